@@ -1,0 +1,2 @@
+//! The omac command.
+fn main() {}

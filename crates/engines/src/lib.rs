@@ -1,0 +1,5 @@
+//! The engines that run agents, run checks and land changes for omac.
+
+mod engine;
+
+pub use engine::*;

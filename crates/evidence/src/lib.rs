@@ -1,0 +1,15 @@
+//! What omac knows about a change: check results, reviews and agents' answers.
+
+mod change;
+mod check;
+mod ledger;
+mod obligation;
+mod review;
+mod usage;
+
+pub use change::*;
+pub use check::*;
+pub use ledger::*;
+pub use obligation::*;
+pub use review::*;
+pub use usage::*;

@@ -1,0 +1,207 @@
+//! What the core asks its host to do.
+
+use std::fmt;
+use std::sync::Arc;
+
+use omac_evidence::{Candidate, CheckResult, Obligation, Oid, TrackedBlocker};
+use omac_manifest::Node;
+use serde::{Deserialize, Serialize};
+
+use crate::{Retries, Setback};
+
+/// Names one job of one delivery, for good. It is the job's idempotency key: after a crash the
+/// same job is issued again under the same id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct JobId(pub u64);
+
+impl fmt::Display for JobId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Something for the host to do, once it has stored the records that came with it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Perform this job and report its [`Outcome`](crate::Outcome).
+    Start(Job),
+    /// Stop this job. Its outcome is still reported.
+    Cancel(JobId),
+}
+
+/// A piece of work for an engine.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Job {
+    /// Run an agent.
+    Agent(Box<AgentJob>),
+    /// Run commands on a commit.
+    Check(CheckJob),
+    /// Make the commit that would land.
+    Merge(MergeJob),
+    /// Move a target to a checked commit.
+    Advance(AdvanceJob),
+    /// Look at a target.
+    Observe(ObserveJob),
+}
+
+impl Job {
+    /// The job's id.
+    pub fn id(&self) -> JobId {
+        match self {
+            Self::Agent(job) => job.id,
+            Self::Check(job) => job.id,
+            Self::Merge(job) => job.id,
+            Self::Advance(job) => job.id,
+            Self::Observe(job) => job.id,
+        }
+    }
+}
+
+/// A branch that changes land on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    /// Its name, without `refs/heads/`.
+    pub branch: String,
+    /// For a delivery branch: the full ref name or commit that stands for its head while it does
+    /// not exist. The first landing creates it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_from: Option<String>,
+}
+
+/// The part that an agent plays in a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Writes the change.
+    Worker,
+    /// Judges it.
+    Reviewer,
+}
+
+impl Role {
+    /// The role's name, as in `OMAC_ROLE`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Worker => "worker",
+            Self::Reviewer => "reviewer",
+        }
+    }
+}
+
+/// One run of one agent, with everything that its brief is made from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AgentJob {
+    /// The job.
+    pub id: JobId,
+    /// The part to play.
+    pub role: Role,
+    /// The agent's name.
+    pub agent: Arc<str>,
+    /// 1 for this role's first run on this task, then 2, ...
+    pub attempt: u32,
+    /// The task.
+    pub node: Arc<Node>,
+    /// Where it will land.
+    pub target: Arc<Target>,
+    /// Who writes the change.
+    pub worker: Option<Arc<str>>,
+    /// Who reviews it.
+    pub reviewer: Option<Arc<str>>,
+    /// The length of the longest path from a root to this task.
+    pub wave: u32,
+    /// For a worker, the work so far: the run starts from it, merged onto the target's present
+    /// head. For a reviewer, the change to judge.
+    pub candidate: Option<Arc<Candidate>>,
+    /// What a worker's run had written when it was interrupted. The run does not start from it,
+    /// since it may be torn, but the agent is told where it is.
+    pub interrupted: Option<Oid>,
+    /// Why this run is needed, unless it is the first.
+    pub setback: Option<Arc<Setback>>,
+    /// The last worker run left the tree as it was.
+    pub unchanged: bool,
+    /// Blockers that earlier reviews left open.
+    pub open_blockers: Vec<TrackedBlocker>,
+    /// How many reviews there have been.
+    pub review_cycles: u32,
+    /// For a reviewer: what it must answer.
+    pub obligations: Vec<Obligation>,
+    /// For a reviewer: what omac saw when it ran the checks on the change.
+    pub checked: Arc<[CheckResult]>,
+    /// The project's checks, which must pass beside the contract's commands.
+    pub project_checks: Arc<[Arc<str>]>,
+    /// A person's note for this run.
+    pub note: Option<Arc<str>>,
+    /// A person's answer to the worker's question.
+    pub answer: Option<Arc<str>>,
+    /// The reworks used so far.
+    pub reworks: Retries,
+    /// How long the agent may run.
+    pub limit_ms: u64,
+}
+
+/// Commands to run, each whatever became of the others, on a clean checkout of one commit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckJob {
+    /// The job.
+    pub id: JobId,
+    /// The task that they are run for. The closing run has none.
+    pub node: Option<Arc<Node>>,
+    /// The commit.
+    pub commit: Oid,
+    /// The commands, without repeats.
+    pub checks: Vec<Check>,
+    /// How long one command may run.
+    pub limit_ms: u64,
+}
+
+/// One command of a [`CheckJob`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Check {
+    /// The shell command.
+    pub command: Arc<str>,
+    /// It belongs to earlier nodes only, so it is worth finding out whether a coverage threshold
+    /// is its sole failure.
+    pub earlier: bool,
+}
+
+/// Merge a candidate onto the target's present head, as one new commit. No branch moves.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MergeJob {
+    /// The job.
+    pub id: JobId,
+    /// The task.
+    pub node: Arc<Node>,
+    /// Where it will land.
+    pub target: Arc<Target>,
+    /// The change.
+    pub candidate: Arc<Candidate>,
+    /// The worker's own summary, for the commit message.
+    pub summary: Option<Arc<str>>,
+}
+
+/// Move the target from `onto` to `commit`, by compare-and-swap, and read it back. If `commit` is
+/// on the target already, that is success.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AdvanceJob {
+    /// The job.
+    pub id: JobId,
+    /// The task.
+    pub node: Arc<Node>,
+    /// The branch.
+    pub target: Arc<Target>,
+    /// The head that the target must still have.
+    pub onto: Oid,
+    /// Its new head.
+    pub commit: Oid,
+}
+
+/// Read the target's head, and find which of these commits are not on it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ObserveJob {
+    /// The job.
+    pub id: JobId,
+    /// The branch.
+    pub target: Arc<Target>,
+    /// What omac landed there, oldest first.
+    pub landed: Vec<Oid>,
+}

@@ -1,0 +1,146 @@
+//! What the host reports back.
+
+use std::sync::Arc;
+
+use omac_evidence::{Candidate, CheckResult, Oid, Review, Usage};
+use serde::{Deserialize, Serialize};
+
+/// How a job ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// Of [`Job::Agent`](crate::Job::Agent).
+    Ran(Box<AgentRun>),
+    /// Of [`Job::Check`](crate::Job::Check).
+    Checked(Checked),
+    /// Of [`Job::Merge`](crate::Job::Merge).
+    Merged(Merged),
+    /// Of [`Job::Advance`](crate::Job::Advance).
+    Advanced(Advanced),
+    /// Of [`Job::Observe`](crate::Job::Observe).
+    Observed(Observed),
+    /// Of any job: the engine could not do it, through no fault of the change. The text names the
+    /// cause and the next step.
+    Fault(String),
+}
+
+/// One finished run of an agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentRun {
+    /// How it ended.
+    pub end: AgentEnd,
+    /// What a worker's checkout held afterwards, however the run ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work: Option<Arc<Candidate>>,
+    /// Whether that differs from what the worker was given.
+    #[serde(default)]
+    pub edited: bool,
+    /// What it cost, where known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// The file with its output, relative to the delivery's state folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+}
+
+impl From<AgentEnd> for AgentRun {
+    fn from(end: AgentEnd) -> Self {
+        Self { end, work: None, edited: false, usage: None, log: None }
+    }
+}
+
+/// How an agent's run ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentEnd {
+    /// A worker says that it has finished.
+    Delivered {
+        /// Its own account, which is not evidence.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        summary: Option<Arc<str>>,
+    },
+    /// A reviewer gave a report.
+    Reviewed(Arc<Review>),
+    /// A worker cannot go on without a person.
+    Blocked {
+        /// Why, and what must be decided.
+        reason: String,
+        /// The blocker report, if it gave one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        report: Option<serde_json::Value>,
+    },
+    /// Its answer is missing where one is needed, or is not valid.
+    Malformed {
+        /// What is wrong with it.
+        errors: Vec<String>,
+    },
+    /// It failed or ran out of time.
+    Failed {
+        /// How, in a few words, such as "exited with code 3".
+        reason: String,
+        /// The useful end of its output.
+        tail: String,
+    },
+    /// It was stopped by a cancellation or by omac's own death.
+    Interrupted,
+    /// It was cancelled before the agent started.
+    NotStarted,
+}
+
+/// What became of a job's commands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Checked {
+    /// One result for each command, in the job's order.
+    Results(Arc<[CheckResult]>),
+    /// No command was run, and the delivery goes on as if all had passed. Only a
+    /// [simulated](crate::Policy::simulated) delivery accepts this.
+    Simulated,
+    /// The job was cancelled.
+    Interrupted,
+}
+
+/// What became of a merge.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Merged {
+    /// The commit that would land.
+    Clean {
+        /// The new commit, whose only parent is `onto`.
+        commit: Oid,
+        /// Its tree.
+        tree: Oid,
+        /// The target's head.
+        onto: Oid,
+    },
+    /// The candidate conflicts with the target.
+    Conflict {
+        /// Where.
+        paths: Vec<String>,
+    },
+}
+
+/// What became of moving a target.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Advanced {
+    /// The commit was read back from the target.
+    Landed,
+    /// The target no longer has the expected head. Nothing was touched.
+    Moved,
+    /// The target is checked out, and something there is in the way. Nothing was touched.
+    Obstructed {
+        /// What is in the way, and in which folder.
+        reason: String,
+    },
+}
+
+/// The state of a target.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Observed {
+    /// Its head.
+    pub head: Oid,
+    /// The landed commits that are not on it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<Oid>,
+}

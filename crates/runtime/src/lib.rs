@@ -1,0 +1,1 @@
+//! omac's journal, driver and project API
