@@ -2,13 +2,17 @@
 
 mod change;
 mod check;
+mod divergence;
+mod faults;
 mod ledger;
 mod obligation;
 mod review;
+mod scope;
 mod usage;
 
 pub use change::*;
 pub use check::*;
+pub use divergence::*;
 pub use ledger::*;
 pub use obligation::*;
 pub use review::*;

@@ -8,6 +8,7 @@ use crate::{Obligation, TrackedBlocker};
 
 /// A reviewer's conclusion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// The change may land.
@@ -20,6 +21,7 @@ pub enum Verdict {
 
 /// A reviewer's report.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Review {
     /// The conclusion.
     pub verdict: Verdict,
@@ -39,6 +41,7 @@ pub struct Review {
 
 /// Whether an obligation holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum ObligationStatus {
     /// It holds.
@@ -49,6 +52,7 @@ pub enum ObligationStatus {
 
 /// The answer to one obligation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ObligationResult {
     /// The obligation.
     pub obligation_id: Cow<'static, str>,
@@ -60,6 +64,7 @@ pub struct ObligationResult {
 
 /// What has become of a blocker that was open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum PriorStatus {
     /// It is gone.
@@ -74,6 +79,7 @@ pub enum PriorStatus {
 
 /// The answer about one blocker that was open.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PriorBlockerResult {
     /// The blocker.
     pub blocker_id: String,
@@ -85,6 +91,7 @@ pub struct PriorBlockerResult {
 
 /// A fault that keeps a change from landing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Blocker {
     /// A short name for the cause, the same in every round.
     pub root_cause_key: String,
@@ -102,21 +109,10 @@ pub struct Blocker {
 }
 
 impl Review {
-    /// Every way in which this report is incomplete or contradicts itself. None means valid.
-    pub fn faults(&self, _obligations: &[Obligation], _open: &[TrackedBlocker]) -> Vec<String> {
-        Vec::new()
-    }
-
     /// A report that finds every obligation met and every open blocker fixed, for scripted
     /// reviewers and simulations.
-    pub fn approving(_obligations: &[Obligation], _open: &[TrackedBlocker]) -> Self {
-        Self {
-            verdict: Verdict::Pass,
-            obligation_results: Vec::new(),
-            prior_blocker_results: Vec::new(),
-            blockers: Vec::new(),
-            nits: Vec::new(),
-        }
+    pub fn approving(obligations: &[Obligation], open: &[TrackedBlocker]) -> Self {
+        Self::scripted(Verdict::Pass, obligations, open, Vec::new())
     }
 
     /// A report that rejects with `blockers`, for scripted reviewers and simulations. An open
@@ -126,6 +122,43 @@ impl Review {
         open: &[TrackedBlocker],
         blockers: Vec<Blocker>,
     ) -> Self {
-        Self { verdict: Verdict::Reject, blockers, ..Self::approving(obligations, open) }
+        Self::scripted(Verdict::Reject, obligations, open, blockers)
+    }
+
+    /// What this report says about the blocker with this id.
+    pub(crate) fn prior_result(&self, blocker_id: &str) -> Option<&PriorBlockerResult> {
+        self.prior_blocker_results.iter().find(|result| result.blocker_id == blocker_id)
+    }
+
+    fn scripted(
+        verdict: Verdict,
+        obligations: &[Obligation],
+        open: &[TrackedBlocker],
+        blockers: Vec<Blocker>,
+    ) -> Self {
+        const EVIDENCE: &str = "Scripted review.";
+        let obligation_results = obligations.iter().map(|obligation| {
+            let failed = blockers.iter().any(|b| b.obligation_id == obligation.obligation_id);
+            ObligationResult {
+                obligation_id: obligation.obligation_id.clone(),
+                status: if failed { ObligationStatus::Fail } else { ObligationStatus::Pass },
+                evidence: EVIDENCE.into(),
+            }
+        });
+        let prior_blocker_results = open.iter().map(|prior| {
+            let again = blockers.iter().any(|b| b.root_cause_key == prior.blocker.root_cause_key);
+            PriorBlockerResult {
+                blocker_id: prior.blocker_id.clone(),
+                status: if again { PriorStatus::Unchanged } else { PriorStatus::Fixed },
+                evidence: EVIDENCE.into(),
+            }
+        });
+        Self {
+            verdict,
+            obligation_results: obligation_results.collect(),
+            prior_blocker_results: prior_blocker_results.collect(),
+            blockers,
+            nits: Vec::new(),
+        }
     }
 }
