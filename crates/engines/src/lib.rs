@@ -1,5 +1,6 @@
 //! The engines that run agents, run checks and land changes for omac.
 
 mod engine;
+pub mod process;
 
 pub use engine::*;

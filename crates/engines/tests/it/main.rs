@@ -1,0 +1,3 @@
+//! Tests of the engines with real processes and repositories.
+
+mod process;
