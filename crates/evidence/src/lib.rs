@@ -1,11 +1,14 @@
 //! What omac knows about a change: check results, reviews and agents' answers.
 
+#[cfg(feature = "schema")]
+pub mod answer;
 mod change;
 mod check;
 mod divergence;
 mod faults;
 mod ledger;
 mod obligation;
+pub mod report;
 mod review;
 mod scope;
 mod usage;

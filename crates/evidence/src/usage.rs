@@ -4,14 +4,18 @@ use serde::{Deserialize, Serialize};
 
 /// Money and tokens spent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Usage {
     /// US dollars, where known.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 0, max = 1_000_000)))]
     pub cost_usd: Option<f64>,
     /// Tokens read, cached ones included.
+    #[cfg_attr(feature = "schema", schemars(range(max = 1_000_000_000_000_u64)))]
     pub input_tokens: u64,
     /// Tokens written.
+    #[cfg_attr(feature = "schema", schemars(range(max = 1_000_000_000_000_u64)))]
     pub output_tokens: u64,
 }
 

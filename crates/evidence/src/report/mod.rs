@@ -1,0 +1,19 @@
+//! Reading what commands print.
+
+mod tail;
+mod tests_run;
+mod threshold;
+
+pub use tail::*;
+pub use tests_run::*;
+pub use threshold::*;
+
+/// A regular expression that is compiled on first use.
+macro_rules! pattern {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        &*REGEX
+    }};
+}
+use pattern;
