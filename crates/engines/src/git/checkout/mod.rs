@@ -1,0 +1,212 @@
+//! A folder of files that omac fills from a commit and reads back into a tree.
+//!
+//! omac's git commands on it use the user's git directory, for its objects, filters and ignore
+//! rules, with an index that is kept beside the folder. The `.git` inside the folder belongs to
+//! whoever works there: it is made anew for each use, and omac runs nothing under it.
+
+mod caches;
+mod dot_git;
+mod patterns;
+mod scan;
+mod snapshot;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use gix::ObjectId;
+use gix::bstr::{BStr, BString, ByteSlice};
+
+pub(crate) use self::dot_git::Head;
+pub(crate) use self::patterns::Patterns;
+use self::scan::Index;
+pub(crate) use self::snapshot::{Baseline, Traces};
+use super::program::Git;
+use super::repository::{object_id, oid};
+use super::{Error, Lock, Repository, Result, files};
+
+/// The user's settings that suit their own checkout only.
+const SETTINGS: &[&str] = &[
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.trustCtime=true",
+    "core.checkStat=default",
+    "core.fileMode=true",
+    "core.safecrlf=false",
+    "index.sparse=false",
+];
+
+/// A checkout, for as long as its lock is held.
+pub(crate) struct Checkout<'a> {
+    repository: Repository,
+    /// The files.
+    root: PathBuf,
+    /// omac's own folder for this checkout. The index there always describes what omac wrote.
+    private: PathBuf,
+    lock: &'a Lock,
+}
+
+impl<'a> Checkout<'a> {
+    pub(crate) fn new(
+        repository: &Repository,
+        root: PathBuf,
+        private: PathBuf,
+        lock: &'a Lock,
+    ) -> Self {
+        Self { repository: repository.clone(), root, private, lock }
+    }
+
+    /// Leaves exactly the files of `head`'s commit, the untracked paths that match `keep`, and a
+    /// new `.git`. Files that are right already are not touched, so builds stay warm.
+    pub(crate) fn reset(&self, head: &Head<'_>, keep: &Patterns) -> Result<()> {
+        self.reset_at(head, keep, Path::new(""))
+    }
+
+    /// `prefix` is where this checkout is in the outermost one.
+    fn reset_at(&self, head: &Head<'_>, keep: &Patterns, prefix: &Path) -> Result<()> {
+        let tree = object_id(&self.repository.tree_of(head.commit)?)?;
+        files::private_folder(&self.private)?;
+        let kept = |path: &Path| keep.matches(&prefix.join(path));
+        let index = self.write_files(tree, &kept, keep.is_empty())?;
+        self.write_dot_git(head, keep)?;
+        for (path, commit) in index.submodules() {
+            let Some(submodule) = self.submodule(path)? else {
+                files::fresh_folder(&self.path(path))?;
+                continue;
+            };
+            if !submodule.repository.gix().has_object(commit) {
+                let path = submodule.repository.work_tree().to_owned();
+                return Err(Error::SubmoduleBehind { path, commit: commit.to_string() });
+            }
+            let head = Head { commit: &oid(commit), target: None };
+            submodule.reset_at(&head, keep, &prefix.join(native(path)))?;
+        }
+        Ok(())
+    }
+
+    fn write_files(
+        &self,
+        tree: ObjectId,
+        kept: &dyn Fn(&Path) -> bool,
+        keeps_nothing: bool,
+    ) -> Result<Index> {
+        let index_file = self.index_file();
+        // Without a usable index every file counts as untracked, and is written again.
+        let old =
+            self.index().or_else(|_| files::remove(&index_file).and_then(|()| self.index()))?;
+        let scan = old.scan(&self.root)?;
+        for path in &scan.untracked {
+            if keeps_nothing {
+                files::remove(&self.path(path))?;
+            } else {
+                self.remove_except(native(path), kept)?;
+            }
+        }
+        let mut stale = scan.changed;
+        stale.extend(self.dropped_submodules(&old, tree)?);
+        for path in &stale {
+            files::remove(&self.path(path))?;
+        }
+        let intact = stale.is_empty() && scan.missing.is_empty();
+        if intact && old.tree() == Some(tree) {
+            return Ok(old);
+        }
+
+        files::remove(&index_file.with_extension("lock"))?;
+        let read_tree = |mode| {
+            let args = [mode, "-u", &tree.to_string()];
+            self.git("read-tree", &index_file).args(args).run_holding(self.lock)
+        };
+        // `-m` looks only at the files that differ, but gives up if a kept file is in the way.
+        if !intact || read_tree("-m").is_err() {
+            read_tree("--reset")?;
+        }
+        let new = self.index()?;
+        if !old.is_empty() && !old.attributes().eq(new.attributes()) {
+            // Attributes change how files are written, also those whose content is the same.
+            files::remove(&index_file)?;
+            return self.write_files(tree, kept, keeps_nothing);
+        }
+        new.wait_for_a_later_time(self.lock)?;
+        Ok(new)
+    }
+
+    /// The submodules that `tree` no longer has. git would leave their files behind.
+    fn dropped_submodules(&self, old: &Index, tree: ObjectId) -> Result<Vec<BString>> {
+        let gix = self.repository.gix();
+        let mut dropped = Vec::new();
+        for (path, _) in old.submodules() {
+            let entry = gix.find_tree(tree)?.lookup_entry_by_path(native(path))?;
+            if !entry.is_some_and(|entry| entry.mode().is_commit()) && self.is_inside(path)? {
+                dropped.push(path.to_owned());
+            }
+        }
+        Ok(dropped)
+    }
+
+    /// Whether `path` is reached through real folders only.
+    fn is_inside(&self, path: &BStr) -> Result<bool> {
+        files::has_no_link_above(&self.root, native(path))
+    }
+
+    fn remove_except(&self, path: &Path, kept: &dyn Fn(&Path) -> bool) -> Result<()> {
+        let mut folders = Vec::new();
+        files::walk(&self.root.join(path), |path, metadata| {
+            if path.strip_prefix(&self.root).is_ok_and(kept) {
+                return Ok(false);
+            }
+            if metadata.is_dir() {
+                folders.push(path.to_owned());
+                return files::regain(path, metadata).map(|()| true);
+            }
+            files::remove(path).map(|()| false)
+        })?;
+        for folder in folders.iter().rev() {
+            // This fails for the folders that hold something kept.
+            let _ = std::fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+
+    /// The checkout of a submodule, if the user has that submodule checked out.
+    fn submodule(&self, path: &BStr) -> Result<Option<Self>> {
+        let theirs = Repository::at(&self.repository.work_tree().join(native(path)))?;
+        let private = self.private.join("modules").join(files::digest(path));
+        Ok(theirs.map(|theirs| Self::new(&theirs, self.path(path), private, self.lock)))
+    }
+
+    fn git(&self, name: &'static str, index: &Path) -> Git {
+        self.repository.git_in(&self.root, SETTINGS, name).env("GIT_INDEX_FILE", index)
+    }
+
+    fn index_file(&self) -> PathBuf {
+        self.private.join("index")
+    }
+
+    fn index(&self) -> Result<Index> {
+        Index::read(&self.index_file(), self.repository.gix().object_hash())
+    }
+
+    /// Copies the index with its time, from which git tells whose content it must compare.
+    fn copy_index(&self, to: &Path) -> std::io::Result<()> {
+        let from = self.index_file();
+        std::fs::copy(&from, to)?;
+        std::fs::File::open(to)?.set_modified(from.metadata()?.modified()?)
+    }
+
+    fn path(&self, path: &[u8]) -> PathBuf {
+        self.root.join(native(path))
+    }
+}
+
+fn native(path: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(path))
+}
+
+/// The folders that `path` is in, outermost first, and then `path`.
+fn lineage(path: &[u8]) -> impl Iterator<Item = &BStr> {
+    let ends = path.find_iter("/").chain([path.len()]);
+    ends.filter_map(|end| path.get(..end)).map(BStr::new)
+}

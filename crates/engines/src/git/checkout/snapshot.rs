@@ -1,0 +1,211 @@
+//! Reading a checkout back into a tree.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use gix::ObjectId;
+use gix::bstr::{BStr, BString, ByteSlice};
+use gix::objs::tree::EntryKind;
+use omac_evidence::Oid;
+use serde::{Deserialize, Serialize};
+
+use super::caches::is_cache;
+use super::scan::{Index, Scan, Stamp};
+use super::{Checkout, Patterns, lineage, native};
+use crate::git::repository::{object_id, oid};
+use crate::git::{AtPath, Result, files};
+
+/// With more new paths than this, git walks the whole tree instead of matching each.
+const MAX_PATHSPECS: usize = 64;
+
+/// What setup did to a checkout, which is nobody's work.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    /// The tracked files that it changed or removed, as it left them.
+    touched: Vec<(Vec<u8>, Option<Stamp>)>,
+    /// The files that it made and that git would add. A nested repository ends with `/`.
+    made: BTreeSet<Vec<u8>>,
+}
+
+/// What is in a checkout besides what omac wrote.
+#[derive(Debug, Default)]
+pub(crate) struct Traces {
+    /// Tracked files that were changed or removed, submodules' included.
+    touched: BTreeMap<PathBuf, Option<Stamp>>,
+    /// Untracked files and folders, less tools' caches.
+    untracked: BTreeSet<PathBuf>,
+}
+
+impl Traces {
+    /// Whether a tracked file has changed since `earlier`.
+    pub(crate) fn touched_since(&self, earlier: &Self) -> bool {
+        self.touched != earlier.touched
+    }
+
+    /// The untracked paths that have appeared since `earlier`.
+    pub(crate) fn made_since(&self, earlier: &Self) -> Vec<PathBuf> {
+        self.untracked.difference(&earlier.untracked).cloned().collect()
+    }
+}
+
+impl Checkout<'_> {
+    /// Notes what has happened since the reset.
+    pub(crate) fn traces(&self) -> Result<Traces> {
+        let index = self.index()?;
+        let scan = index.scan(&self.root)?;
+        let touched = self.stamps(&scan)?.into_iter();
+        let untracked = scan.untracked.iter().filter(|path| !is_cache(&self.path(path)));
+        let mut traces = Traces {
+            touched: touched.map(|(path, stamp)| (native(&path).to_owned(), stamp)).collect(),
+            untracked: untracked.map(|path| native(path).to_owned()).collect(),
+        };
+        for (path, _) in index.submodules().filter(|(path, _)| !scan.is_missing(path)) {
+            let Some(submodule) = self.submodule(path)? else { continue };
+            let (inner, prefix) = (submodule.traces()?, native(path));
+            traces.touched.extend(inner.touched.into_iter().map(|(p, s)| (prefix.join(p), s)));
+            traces.untracked.extend(inner.untracked.iter().map(|path| prefix.join(path)));
+        }
+        Ok(traces)
+    }
+
+    /// Notes what a snapshot would take now, so that a later one can leave it out.
+    pub(crate) fn baseline(&self, excluded: &Patterns) -> Result<Baseline> {
+        let index = self.index()?;
+        let scan = index.scan(&self.root)?;
+        let made = self.new_files(&index, &scan, excluded)?.into_iter().map(Into::into).collect();
+        Ok(Baseline { touched: self.stamps(&scan)?, made })
+    }
+
+    /// Stores the checkout's files in the repository, and returns their tree. `start` is the tree
+    /// that it was reset to. Ignored files, tools' caches, the `baseline` and untracked paths that
+    /// match `excluded` are left out.
+    pub(crate) fn snapshot(
+        &self,
+        start: &Oid,
+        baseline: &Baseline,
+        excluded: &Patterns,
+    ) -> Result<Oid> {
+        let index = self.index()?;
+        let scan = index.scan(&self.root)?;
+        let by_setup: HashMap<_, _> = baseline.touched.iter().map(|(p, s)| (p, s)).collect();
+        let gix = self.repository.gix();
+        let mut tree = gix.edit_tree(object_id(start)?)?;
+        let mut present = self.new_work(&index, &scan, baseline, excluded)?;
+        for (path, stamp) in self.stamps(&scan)? {
+            match stamp {
+                _ if by_setup.get(&path) == Some(&&stamp) => {}
+                Some(_) => present.push(path.into()),
+                None => drop(tree.remove(path.as_bstr())?),
+            }
+        }
+        for (path, kind, id) in self.store(&present)? {
+            tree.upsert(path, kind, id)?;
+        }
+        for (path, _) in index.submodules().filter(|(path, _)| !scan.is_missing(path)) {
+            if let Some(commit) = self.submodule_head(path)? {
+                tree.upsert(path, EntryKind::Commit, commit)?;
+            }
+        }
+        Ok(oid(tree.write()?))
+    }
+
+    fn stamps(&self, scan: &Scan) -> Result<Vec<(Vec<u8>, Option<Stamp>)>> {
+        let missing = scan.missing.iter().map(|path| Ok((path.to_vec(), None)));
+        let changed = scan.changed.iter().map(|path| {
+            Ok((path.to_vec(), files::inspect(&self.path(path))?.as_ref().map(Stamp::from)))
+        });
+        missing.chain(changed).collect()
+    }
+
+    /// The new files that are not setup's. A nested repository becomes a plain folder, since
+    /// nobody else could ever check out its commits.
+    fn new_work(
+        &self,
+        index: &Index,
+        scan: &Scan,
+        baseline: &Baseline,
+        excluded: &Patterns,
+    ) -> Result<Vec<BString>> {
+        let mut opened = BTreeSet::new();
+        loop {
+            let mut paths = self.new_files(index, scan, excluded)?;
+            paths.retain(|path| !baseline.made.contains(&**path) && !opened.contains(path));
+            let nested: Vec<_> = paths.extract_if(.., |path| path.ends_with(b"/")).collect();
+            if nested.is_empty() {
+                return Ok(paths);
+            }
+            for folder in nested {
+                files::regain_folders(&self.path(&folder))?;
+                files::remove(&self.path(&folder).join(".git"))?;
+                opened.insert(folder);
+            }
+        }
+    }
+
+    /// The untracked files that are not ignored, excluded or in a cache.
+    fn new_files(&self, index: &Index, scan: &Scan, excluded: &Patterns) -> Result<Vec<BString>> {
+        let mut caches: HashMap<BString, bool> = HashMap::new();
+        let mut is_wanted = |path: &BStr| {
+            let mut is_untracked_cache = |part: &BStr| {
+                let judge = || !index.has_folder(part) && is_cache(&self.path(part));
+                *caches.entry(part.to_owned()).or_insert_with(judge)
+            };
+            !excluded.matches(native(path)) && !lineage(path).any(&mut is_untracked_cache)
+        };
+        let tops: Vec<_> = scan.untracked.iter().filter(|path| is_wanted(path.as_ref())).collect();
+        if tops.is_empty() {
+            return Ok(Vec::new());
+        }
+        let list = || {
+            let pathspecs = tops.iter().filter(|_| tops.len() <= MAX_PATHSPECS);
+            self.git("ls-files", &self.index_file())
+                .args(["-z", "--others", "--exclude-standard", "--"])
+                .args(pathspecs.map(|path| native(path)))
+                .run()
+        };
+        let mut listed = list()?;
+        if !listed.warnings.is_empty() {
+            // git passes over a folder that it cannot read, with a warning.
+            tops.iter().try_for_each(|path| files::regain_folders(&self.path(path)))?;
+            listed = list()?;
+        }
+        let paths = listed.data.split_str("\0").filter(|path| !path.is_empty()).map(BStr::new);
+        Ok(paths.filter(|path| is_wanted(path)).map(BStr::to_owned).collect())
+    }
+
+    /// Writes files to the object store as `git add` would, through the user's filters.
+    fn store<'p>(&self, paths: &'p [BString]) -> Result<Vec<(&'p BStr, EntryKind, ObjectId)>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut input = Vec::new();
+        for path in paths {
+            let file = self.path(path);
+            files::inspect(&file)?.map_or(Ok(()), |metadata| files::regain(&file, &metadata))?;
+            input.extend(path.iter().chain(b"\0"));
+        }
+        let staging = self.private.join("staging");
+        files::remove(&staging.with_extension("lock"))?;
+        self.copy_index(&staging).at(&staging)?;
+        self.git("update-index", &staging)
+            .args(["--add", "--replace", "-z", "--stdin"])
+            .input(input)
+            .run_holding(self.lock)?;
+        let staged = Index::read(&staging, self.repository.gix().object_hash())?;
+        // git leaves out the names that it refuses to track, such as `.GIT`.
+        let stored = |path: &'p BString| {
+            let entry = staged.entry(path.as_ref())?;
+            Some((path.as_bstr(), entry.mode.to_tree_entry_mode()?.kind(), entry.id))
+        };
+        Ok(paths.iter().filter_map(stored).collect())
+    }
+
+    /// The commit that a submodule is at, if the user's own copy of it has that commit.
+    fn submodule_head(&self, path: &BStr) -> Result<Option<ObjectId>> {
+        let Some(submodule) = self.submodule(path)? else { return Ok(None) };
+        let options = gix::open::Options::isolated().open_path_as_is(true);
+        let opened = gix::open_opts(submodule.root.join(".git"), options).ok();
+        let head = opened.and_then(|opened| Some(opened.head_id().ok()?.detach()));
+        Ok(head.filter(|head| submodule.repository.gix().has_object(head)))
+    }
+}

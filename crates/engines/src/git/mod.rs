@@ -1,0 +1,21 @@
+//! Everything that omac does with git: gix for objects, and the git executable where gix cannot.
+//!
+//! All of it blocks, so async code calls it on a blocking thread.
+
+mod advance;
+mod checkout;
+mod commit;
+mod error;
+pub(crate) mod files;
+mod lock;
+mod preflight;
+mod program;
+mod refs;
+mod repository;
+mod trees;
+
+pub(crate) use checkout::{Baseline, Checkout, Head, Patterns, Traces};
+pub use error::Error;
+pub(crate) use error::{AtPath, Result};
+pub(crate) use lock::Lock;
+pub use repository::{Current, Repository, is_valid_branch_name};

@@ -1,0 +1,104 @@
+//! The one place that runs the git executable.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use gix::bstr::ByteSlice;
+
+use super::{Error, Lock, Result};
+use crate::process::{Environment, Plain, ProcessError};
+
+/// Long enough to check out a very large repository.
+const TIME_LIMIT: Duration = Duration::from_secs(1800);
+const MAX_MESSAGE_CHARS: usize = 4096;
+
+/// No hooks, no daemons, no housekeeping and no prompts.
+const SETTINGS: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+    "credential.interactive=false",
+];
+
+const VARIABLES: &[(&str, &str)] = &[
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", "false"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("GIT_LITERAL_PATHSPECS", "1"),
+    ("GIT_GLOB_PATHSPECS", "0"),
+    ("GIT_NOGLOB_PATHSPECS", "0"),
+    ("GIT_ICASE_PATHSPECS", "0"),
+    ("GIT_LFS_SKIP_SMUDGE", "0"),
+];
+
+/// For a run with no settings of its own.
+pub(super) const NO_SETTINGS: &[&str] = &[];
+
+/// One run of git. It has no terminal, and neither Ctrl-C nor omac's death stops it half way.
+pub(super) struct Git {
+    child: Plain,
+    name: &'static str,
+}
+
+/// What a successful run wrote.
+pub(super) struct Output {
+    pub(super) data: Vec<u8>,
+    pub(super) warnings: String,
+}
+
+impl Git {
+    /// `git <name>` in `folder`, with `settings` on top of the user's configuration.
+    pub(super) fn new(folder: &Path, settings: &[impl AsRef<OsStr>], name: &'static str) -> Self {
+        static INHERITED: LazyLock<Environment> = LazyLock::new(|| Environment::inherit(&[]));
+        let mut child = Plain::new("git", &INHERITED).cwd(folder).limit(TIME_LIMIT);
+        for (variable, value) in VARIABLES {
+            child = child.env(variable, value);
+        }
+        for setting in SETTINGS.iter().map(OsStr::new).chain(settings.iter().map(AsRef::as_ref)) {
+            child = child.arg("-c").arg(setting);
+        }
+        Self { child: child.arg(name), name }
+    }
+
+    pub(super) fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        Self { child: self.child.args(args), ..self }
+    }
+
+    pub(super) fn env(self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        Self { child: self.child.env(name, value), ..self }
+    }
+
+    pub(super) fn limit(self, limit: Duration) -> Self {
+        Self { child: self.child.limit(limit), ..self }
+    }
+
+    pub(super) fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { child: self.child.stdin(input), ..self }
+    }
+
+    /// Runs git, which holds `lock` until it exits, whatever becomes of omac.
+    pub(super) fn run_holding(self, lock: &Lock) -> Result<Output> {
+        Self { child: self.child.holding(lock.file())?, ..self }.run()
+    }
+
+    pub(super) fn run(self) -> Result<Output> {
+        let message = match self.child.run() {
+            Ok(output) => {
+                let said: String = output.stderr.trim().chars().take(MAX_MESSAGE_CHARS).collect();
+                if output.status.success() {
+                    return Ok(Output { data: output.stdout, warnings: said });
+                }
+                if said.is_empty() { output.status.to_string() } else { said }
+            }
+            Err(ProcessError::TimedOut { limit, .. }) => {
+                format!("it did not finish within {} seconds", limit.as_secs())
+            }
+            Err(error) => return Err(error.into()),
+        };
+        Err(Error::Command { command: self.name, message })
+    }
+}

@@ -1,0 +1,82 @@
+//! Reading targets, and keeping work under refs.
+
+use std::collections::HashSet;
+
+use gix::ObjectId;
+use omac_core::{Observed, Target};
+use omac_evidence::Oid;
+
+use super::repository::{branch_ref, object_id, oid};
+use super::{Error, Lock, Repository, Result, files};
+
+impl Repository {
+    /// The lock that every omac, and every git that one starts, holds while it changes a ref.
+    pub(crate) fn writer(&self) -> Result<Lock> {
+        let folder = self.common_dir().join("omac");
+        files::private_folder(&folder)?;
+        Lock::take(&folder.join(".writer"))
+    }
+
+    /// The target's head, or what stands for it while the branch does not exist.
+    pub(crate) fn head_of(&self, target: &Target) -> Result<Oid> {
+        let branch = branch_ref(&target.branch);
+        if let Some(head) = self.resolve(&branch)? {
+            return Ok(oid(head));
+        }
+        let name = target.cut_from.as_deref().unwrap_or(&branch);
+        let head = match object_id(name) {
+            Ok(commit) => Some(commit).filter(|commit| self.gix().has_object(commit)),
+            Err(_) => self.resolve(name)?,
+        };
+        head.map(oid).ok_or_else(|| Error::NoSuchRef(name.to_owned()))
+    }
+
+    /// Finds which of `landed`, oldest first, are not on the target, in one walk that ends at the
+    /// oldest of them.
+    pub(crate) fn observe(&self, target: &Target, landed: &[Oid]) -> Result<Observed> {
+        let (gix, head) = (self.gix(), self.head_of(target)?);
+        let ids = landed.iter().map(|id| object_id(id)).collect::<Result<Vec<_>>>()?;
+        let mut unseen: HashSet<ObjectId> = ids.iter().copied().collect();
+        if let Some(oldest) = ids.iter().find(|id| gix.has_object(id)) {
+            let oldest = gix.find_commit(*oldest)?;
+            let before = oldest.parent_ids().filter(|id| gix.has_object(id));
+            for commit in gix.rev_walk([object_id(&head)?]).with_hidden(before).all()? {
+                unseen.remove(&commit.map_err(Error::data)?.id);
+                if unseen.is_empty() {
+                    break;
+                }
+            }
+        }
+        let missing = ids.into_iter().filter(|id| unseen.contains(id)).map(oid).collect();
+        Ok(Observed { head, missing })
+    }
+
+    /// Keeps `commit` under the ref `name`. If that holds another commit, as it does when job ids
+    /// have started again, the name gets a number.
+    pub(crate) fn pin(&self, name: &str, commit: &Oid) -> Result<()> {
+        let (lock, id) = (self.writer()?, object_id(commit)?);
+        let (mut free, mut number) = (name.to_owned(), 1);
+        while let Some(held) = self.resolve(&free)? {
+            if held == id {
+                return Ok(());
+            }
+            number += 1;
+            free = format!("{name}-{number}");
+        }
+        let update = self.with_identity(self.plain_git("update-ref"));
+        update.args([&free, &**commit, ""]).run_holding(&lock).map(drop)
+    }
+
+    /// The names of the refs under `prefix`.
+    pub(crate) fn refs_under(&self, prefix: &str) -> Result<Vec<String>> {
+        let gix = self.gix();
+        let all = gix.references()?;
+        Ok(all.prefixed(prefix)?.flatten().map(|found| found.name().to_string()).collect())
+    }
+
+    pub(crate) fn delete_refs(&self, names: &[String]) -> Result<()> {
+        let input: String = names.iter().map(|name| format!("delete {name}\n")).collect();
+        let update = self.plain_git("update-ref").args(["--no-deref", "--stdin"]);
+        update.input(input).run_holding(&self.writer()?).map(drop)
+    }
+}
