@@ -1,7 +1,42 @@
 //! The files that people and planners write for omac: config, manifest and acceptance document.
+//!
+//! Without features this crate is the plan's types: [`Node`] and [`Plan`]. The feature `read` adds
+//! `Config`, `Manifest` and `Acceptance`, which turn text into a validated value or into every
+//! diagnostic at once. The feature `schema` adds their JSON Schemas.
 
+mod graph;
 mod node;
 mod plan;
 
 pub use node::*;
 pub use plan::*;
+
+#[cfg(feature = "read")]
+mod acceptance;
+#[cfg(feature = "read")]
+mod config;
+#[cfg(feature = "read")]
+mod context;
+#[cfg(feature = "read")]
+mod diagnostic;
+#[cfg(feature = "read")]
+mod file;
+#[cfg(feature = "read")]
+mod import;
+#[cfg(feature = "read")]
+mod lint;
+#[cfg(feature = "read")]
+mod manifest;
+#[cfg(feature = "read")]
+mod yaml;
+
+#[cfg(feature = "read")]
+pub use {
+    acceptance::*,
+    config::*,
+    context::{Context, Level},
+    diagnostic::{Diagnostic, Diagnostics, Severity},
+    file::save_atomically,
+    import::{Imported, ImportedStatus},
+    manifest::{Manifest, Meta, PlanScale, Registry, is_manifest},
+};

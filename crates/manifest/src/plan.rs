@@ -1,11 +1,9 @@
 //! A validated graph of nodes.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use petgraph::graph::{DiGraph, NodeIndex};
-
 use crate::Node;
+use crate::graph::{Fault, Graph};
 
 /// Nodes with distinct ids, known prerequisites and no cycle, in manifest order.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +25,7 @@ pub enum PlanError {
         /// What it names.
         prerequisite: String,
     },
-    /// These nodes wait for each other.
+    /// Each of these nodes is blocked by the next; the last is the first again.
     #[error("these nodes wait for each other: {}", .0.join(" -> "))]
     Cycle(Vec<String>),
 }
@@ -36,25 +34,24 @@ impl Plan {
     /// Validates the graph of `nodes`.
     pub fn new(nodes: impl IntoIterator<Item = Node>) -> Result<Self, PlanError> {
         let nodes: Vec<_> = nodes.into_iter().map(Arc::new).collect();
-        let mut graph = DiGraph::<(), ()>::new();
-        let mut index = HashMap::<&str, NodeIndex>::new();
-        for node in &nodes {
-            if index.insert(&node.id, graph.add_node(())).is_some() {
-                return Err(PlanError::Duplicate(node.id.clone()));
-            }
-        }
-        for (to, node) in nodes.iter().enumerate() {
-            for id in &node.blocked_by {
-                let from = index.get(id.as_str()).ok_or_else(|| PlanError::Unknown {
-                    node: node.id.clone(),
-                    prerequisite: id.clone(),
-                })?;
-                graph.add_edge(*from, NodeIndex::new(to), ());
-            }
-        }
-        petgraph::algo::toposort(&graph, None)
-            .map_err(|at| PlanError::Cycle(vec![nodes[at.node_id().index()].id.clone()]))?;
-        Ok(Self { nodes })
+        let Some(fault) = Graph::new(&nodes).faults.into_iter().next() else {
+            return Ok(Self { nodes });
+        };
+        let id = |node: usize| nodes[node].id.clone();
+        Err(match fault {
+            Fault::Duplicate { first, second: _ } => PlanError::Duplicate(id(first)),
+            Fault::Unknown { node, entry } => PlanError::Unknown {
+                node: id(node),
+                prerequisite: nodes[node].blocked_by[entry].clone(),
+            },
+            Fault::Cycle(cycle) => PlanError::Cycle(cycle.into_iter().map(id).collect()),
+        })
+    }
+
+    /// Wraps nodes whose [`Graph`] has no faults.
+    #[cfg(feature = "read")]
+    pub(crate) fn checked(nodes: Vec<Arc<Node>>) -> Self {
+        Self { nodes }
     }
 
     /// The nodes, in manifest order.

@@ -1,0 +1,110 @@
+//! `.omac/config.yaml`.
+
+mod agents;
+mod check;
+mod edit;
+mod planning;
+mod run;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::agents::*;
+pub use self::edit::{ConfigFile, to_yaml};
+pub use self::planning::*;
+pub use self::run::*;
+use crate::yaml::{Report, Tree};
+use crate::{Diagnostics, file};
+
+/// A project's settings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Config {
+    /// What runs the agents and lands their changes.
+    pub engine: EngineKind,
+    /// Free-form settings for the engine.
+    pub engine_extra: BTreeMap<String, Value>,
+    /// The agents of the local engine, by name.
+    pub agents: BTreeMap<String, AgentConfig>,
+    /// Which agents do what.
+    pub roles: Roles,
+    /// Shell commands that must pass on every commit that lands.
+    pub checks: Vec<Arc<str>>,
+    /// Bounds on spend and time.
+    pub limits: Limits,
+    /// How checkouts are prepared.
+    pub checkout: CheckoutConfig,
+    /// What agents, setup and checks may touch.
+    pub sandbox: SandboxConfig,
+    /// Variables that are passed on although they look like secrets.
+    pub env: Vec<String>,
+    /// Values that a command-line flag may override.
+    pub defaults: Defaults,
+    /// How often work is tried again.
+    pub retry: Retry,
+    /// How reviews are handled.
+    pub review: ReviewConfig,
+    /// When ready nodes start.
+    pub dispatch: Dispatch,
+    /// The steps of planning.
+    pub workflow: Workflow,
+    /// The size of plans.
+    pub plan: PlanConfig,
+    /// Final acceptance.
+    pub acceptance: AcceptanceConfig,
+    /// Repairs of defects in nodes that have landed.
+    pub defects: Defects,
+    /// The language in which agents are asked to write.
+    pub language: Language,
+    /// The Multica workspace.
+    pub workspace: Option<String>,
+    /// The Multica workspace's name in links.
+    pub workspace_slug: Option<String>,
+    /// The Multica project.
+    pub project: Option<String>,
+    /// How the Multica engine waits for a pull request's checks.
+    pub ci: Ci,
+    /// How the Multica engine merges a pull request.
+    pub merge: Merge,
+}
+
+/// What runs the agents and lands their changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum EngineKind {
+    /// Agents on this machine.
+    #[default]
+    Local,
+    /// Agents of a Multica workspace.
+    Multica,
+    /// No agents and no commands, for trying a plan out.
+    Mock,
+}
+
+impl Config {
+    /// Reads a config and gives it with its notices. A missing or empty file gives the defaults.
+    pub fn load(path: &Path) -> Result<(Self, Diagnostics), Diagnostics> {
+        Self::parse(&file::read_if_present(path)?.unwrap_or_default(), path)
+    }
+
+    /// Like [`Config::load`], for text. `file` names it in diagnostics.
+    pub fn parse(text: &str, file: &Path) -> Result<(Self, Diagnostics), Diagnostics> {
+        let tree = Tree::parse(text, file)?;
+        let mut report = Report::new(&tree, file);
+        let mut config = check::read(&mut report);
+        check::agents_are_complete(&config, &mut report);
+        let notices = report.finish().into_notices()?;
+        for (name, agent) in &mut config.agents {
+            if let Some(line) = tree.scalar(crate::yaml::at!["agents", name.as_str(), "command"]) {
+                agent.run_through_shell(line);
+            }
+        }
+        Ok((config, notices))
+    }
+}

@@ -1,0 +1,180 @@
+//! The settings of a run.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// Bounds on spend and time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Limits {
+    /// The most that a delivery may cost, in US dollars.
+    pub cost_usd: Option<f64>,
+    /// The most tokens that a delivery may use.
+    pub tokens: Option<u64>,
+    /// The longest that one run of an agent may take.
+    pub agent_seconds: u64,
+    /// The longest that one command may take.
+    pub check_seconds: u64,
+    /// The longest that an agent may show no activity.
+    pub idle_seconds: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            cost_usd: None,
+            tokens: None,
+            agent_seconds: 3600,
+            check_seconds: 1800,
+            idle_seconds: 900,
+        }
+    }
+}
+
+/// How checkouts are prepared.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct CheckoutConfig {
+    /// Shell commands that make a checkout ready. Left out is not the same as `[]`, which runs none.
+    pub setup: Option<Vec<Arc<str>>>,
+    /// Untracked files to copy in, relative to the repository.
+    pub copy: Vec<String>,
+    /// Folders that survive between uses of a checkout, relative to the repository.
+    pub keep: Vec<String>,
+}
+
+/// What agents, setup and checks may touch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct SandboxConfig {
+    /// Whether they run in a sandbox.
+    pub enabled: bool,
+    /// Further paths that they may write to.
+    pub writable: Vec<String>,
+    /// Whether checks may use the network.
+    pub network: bool,
+}
+
+impl Default for SandboxConfig {
+    fn default() -> Self {
+        Self { enabled: true, writable: Vec::new(), network: true }
+    }
+}
+
+/// Values that a command-line flag may override.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Defaults {
+    /// How many agents run at once.
+    pub max_parallel: usize,
+    /// Seconds between two looks at Multica.
+    pub poll_interval: f64,
+}
+
+impl Default for Defaults {
+    fn default() -> Self {
+        Self { max_parallel: 4, poll_interval: 30.0 }
+    }
+}
+
+/// How often work is tried again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Retry {
+    /// Reworks after a worker's run ended without a result.
+    pub worker: u32,
+    /// Reworks after failed checks.
+    pub ci: u32,
+    /// Reworks after a rejection.
+    pub review: u32,
+    /// Reworks after a conflict.
+    pub merge: u32,
+    /// Runs in a row that may end without an answer.
+    pub no_submit_runs: u32,
+    /// Reruns after a worker reported that its environment is broken.
+    pub environment: u32,
+    /// The longest wait for a provider's quota.
+    pub capacity_wait_hours: f64,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self {
+            worker: 3,
+            ci: 3,
+            review: 3,
+            merge: 3,
+            no_submit_runs: 2,
+            environment: 1,
+            capacity_wait_hours: 12.0,
+        }
+    }
+}
+
+/// How reviews are handled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct ReviewConfig {
+    /// What follows a `pass-with-nits`.
+    pub node_nits: NodeNits,
+    /// Reruns of a reviewer after an invalid report in planning.
+    pub invalid_evidence_restarts: u32,
+}
+
+impl Default for ReviewConfig {
+    fn default() -> Self {
+        Self { node_nits: NodeNits::Accept, invalid_evidence_restarts: 2 }
+    }
+}
+
+/// What follows a `pass-with-nits`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum NodeNits {
+    /// The node lands and the nits are recorded.
+    #[default]
+    Accept,
+    /// A person decides.
+    Decide,
+}
+
+/// When ready nodes start.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Dispatch {
+    /// Whether a node with `evidence_mode: live` waits to be released.
+    pub hold_live: bool,
+}
+
+/// How the Multica engine waits for a pull request's checks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Ci {
+    /// A shell command, in which `{pr_url}` is replaced.
+    pub check_command: Option<String>,
+    /// The longest wait.
+    pub timeout_minutes: Option<f64>,
+    /// The command's exit code for "still running".
+    pub pending_exit_code: Option<u32>,
+}
+
+/// How the Multica engine merges a pull request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Merge {
+    /// A shell command, in which `{pr_url}` is replaced.
+    pub command: Option<String>,
+    /// The longest wait.
+    pub timeout_minutes: Option<f64>,
+}

@@ -1,0 +1,234 @@
+//! A manifest: a plan as it is written down.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use serde_saphyr::granit_parser::{Event, Parser};
+
+use crate::diagnostic::quote;
+use crate::yaml::{Report, Tree, View, at};
+use crate::{
+    Acceptance, Context, Diagnostic, Diagnostics, Imported, Node, Plan, file, import, lint,
+};
+
+/// A plan: its nodes and what is known about it as a whole.
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub(crate) struct Document {
+    /// About the plan as a whole.
+    meta: Meta,
+    /// The tasks. Their order breaks ties when several are ready.
+    nodes: Vec<Arc<Node>>,
+}
+
+/// About a plan as a whole.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Meta {
+    /// A short name.
+    pub name: Option<String>,
+    /// A one-line name.
+    pub title: Option<String>,
+    /// The id of the final integration node.
+    pub closeout_node: Option<String>,
+    /// The branch to land on, for contracts that name none.
+    pub pr_base: Option<String>,
+    /// The prefix of the nodes' keys on Multica.
+    pub dag_key: Option<String>,
+    /// The planning run that wrote the manifest.
+    pub plan_id: Option<String>,
+    /// Whether a missing acceptance document is an error.
+    pub acceptance_required: Option<bool>,
+    /// The acceptance document, relative to the manifest. Default: `<name>.acceptance.yaml`.
+    pub acceptance_file: Option<String>,
+    /// The version of the format, at most 3.
+    pub omac_schema: Option<u32>,
+    /// Which rules the plan was written to meet.
+    pub plan_scale: Option<PlanScale>,
+    /// Shared tables that several nodes add entries to.
+    pub registries: Vec<Registry>,
+    /// Any other keys, kept as written.
+    #[serde(flatten)]
+    pub extra: BTreeMap<String, Value>,
+}
+
+/// Which rules a plan was written to meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum PlanScale {
+    /// Those for a small plan.
+    Light,
+    /// Also those on interfaces and on the closeout node.
+    Standard,
+}
+
+/// A shared table that several nodes add entries to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Registry {
+    /// Unique in the manifest.
+    pub id: String,
+    /// Where the design describes it.
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    /// The node that tests the whole table.
+    pub guard: String,
+}
+
+/// A manifest that has passed the lint.
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    /// The file, as the caller named it.
+    pub path: PathBuf,
+    /// The keys of `meta`.
+    pub meta: Meta,
+    /// All of `meta` in the order written, for showing.
+    pub meta_json: Map<String, Value>,
+    /// The nodes. A missing worker, reviewer or `pr_base` is still missing.
+    pub plan: Plan,
+    /// The acceptance document, if there is one.
+    pub acceptance: Option<Acceptance>,
+    /// What the author should know although the manifest loads.
+    pub notices: Diagnostics,
+    lines: HashMap<String, usize>,
+    pub(crate) inline_state: BTreeMap<String, Imported>,
+}
+
+impl Manifest {
+    /// Reads and lints a manifest, and the acceptance document beside it.
+    pub fn load(path: &Path, context: &Context) -> Result<Self, Diagnostics> {
+        Self::read(&file::read(path)?, path, context, |meta, report| {
+            acceptance_beside(path, meta, report)
+        })
+    }
+
+    /// Lints text against `acceptance`, reading no other document. `file` names it in diagnostics.
+    pub fn parse(
+        text: &str,
+        file: &Path,
+        acceptance: Option<Acceptance>,
+        context: &Context,
+    ) -> Result<Self, Diagnostics> {
+        Self::read(text, file, context, |_, _| Ok(acceptance))
+    }
+
+    /// The line on which a node starts.
+    pub fn line(&self, node: &str) -> Option<usize> {
+        self.lines.get(node).copied()
+    }
+
+    /// An error about a node that points at its line, for what is found after loading.
+    pub fn error_at(&self, node: &str, message: &str) -> Diagnostic {
+        let mut found = Diagnostic::error(&self.path, format!("node {node}: {message}"));
+        found.line = self.line(node);
+        found
+    }
+
+    fn read(
+        text: &str,
+        path: &Path,
+        context: &Context,
+        acceptance: impl FnOnce(&Meta, &mut Report<'_>) -> Result<Option<Acceptance>, Diagnostics>,
+    ) -> Result<Self, Diagnostics> {
+        let tree = Tree::parse(text, path)?;
+        let mut report = Report::new(&tree, path);
+        if matches!(tree.view(tree.root), View::Null) {
+            report.error(&[], "is empty").help("a manifest lists its tasks under `nodes:`");
+        }
+        let variables = Some(&*context.variables);
+        let Document { meta, mut nodes } = report.read(&[], variables);
+        let (acceptance, of_acceptance) = match acceptance(&meta, &mut report) {
+            Ok(acceptance) => (acceptance, Diagnostics::default()),
+            Err(found) => (None, found),
+        };
+        lint::run(&meta, &nodes, acceptance.as_ref(), context, &mut report);
+
+        let meta_json = report.read(at!["meta"], variables);
+        let numbered = || nodes.iter().enumerate();
+        let lines = numbered()
+            .map(|(index, node)| (node.id.clone(), report.line(at!["nodes", index])))
+            .collect();
+        let inline_state = numbered()
+            .filter_map(|(index, node)| {
+                Some((node.id.clone(), import::state_at(&tree, at!["nodes", index])?))
+            })
+            .collect();
+        let mut found = report.finish();
+        found.0.extend(of_acceptance.0);
+        let notices = found.into_notices()?;
+
+        for node in nodes.iter_mut().filter(|node| node.blocked_by.len() > 1) {
+            let mut seen = HashSet::new();
+            Arc::make_mut(node).blocked_by.retain(|id| seen.insert(id.clone()));
+        }
+        let (path, plan) = (path.to_owned(), Plan::checked(nodes));
+        Ok(Self { path, meta, meta_json, plan, acceptance, notices, lines, inline_state })
+    }
+}
+
+fn acceptance_beside(
+    manifest: &Path,
+    meta: &Meta,
+    report: &mut Report<'_>,
+) -> Result<Option<Acceptance>, Diagnostics> {
+    let path = match &meta.acceptance_file {
+        Some(name) => manifest.with_file_name(name),
+        None => manifest.with_extension("acceptance.yaml"),
+    };
+    if let Some(text) = file::read_if_present(&path)? {
+        return Acceptance::parse(&text, &path).map(Some);
+    }
+    let name = quote(&path.to_string_lossy());
+    if meta.acceptance_required == Some(true) {
+        report
+            .error(
+                at!["meta", "acceptance_required"],
+                format!("is true, but {name} does not exist"),
+            )
+            .help("restore the acceptance document, or set this to false");
+    } else if meta.acceptance_file.is_some() {
+        report
+            .notice(at!["meta", "acceptance_file"], format!("names {name}, which does not exist"))
+            .help("the plan is not checked against an acceptance document");
+    }
+    Ok(None)
+}
+
+/// Whether a file is meant as a manifest, valid or not: it is named `*.yaml` or `*.yml` and has
+/// `nodes` or `meta` at the top. At most its first MiB is read.
+pub fn is_manifest(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let is_yaml = path.extension().is_some_and(|ending| {
+        ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml")
+    });
+    let mut read = || File::open(path)?.take(1 << 20).read_to_end(&mut start);
+    if !is_yaml || !path.is_file() || read().is_err() {
+        return false;
+    }
+    let text = String::from_utf8_lossy(&start);
+    let (mut depth, mut is_key) = (0, true);
+    for (event, _) in Parser::new_from_str(&text).map_while(Result::ok) {
+        if depth == 1 && event.is_node() {
+            if is_key && matches!(event.scalar(), Some(("nodes" | "meta", _))) {
+                return true;
+            }
+            is_key = !is_key;
+        }
+        match event {
+            Event::SequenceStart { .. } if depth == 0 => break,
+            Event::SequenceStart { .. } | Event::MappingStart { .. } => depth += 1,
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => depth -= 1,
+            _ => {}
+        }
+    }
+    false
+}

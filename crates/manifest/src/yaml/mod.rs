@@ -1,0 +1,16 @@
+//! YAML in, typed values and located diagnostics out.
+//!
+//! The text is parsed once into a [`Tree`]. A deserializer walks it, drives the derived
+//! `Deserialize` implementations, and writes each problem into a [`Report`] instead of stopping.
+//! Lint rules add to the same report, naming places by their path.
+
+mod de;
+pub(crate) mod keys;
+mod parse;
+mod report;
+mod scalar;
+mod tree;
+
+pub(crate) use de::Variables;
+pub(crate) use report::{Report, Step, at};
+pub(crate) use tree::{Id, Tree, View};
