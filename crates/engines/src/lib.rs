@@ -1,7 +1,9 @@
 //! The engines that run agents, run checks and land changes for omac.
 
+pub mod agent;
 mod engine;
 pub mod git;
+pub mod mock;
 pub mod process;
 
 pub use engine::*;

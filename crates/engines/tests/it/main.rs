@@ -1,3 +1,5 @@
 //! Tests of the engines with real processes and repositories.
 
+mod agent;
+mod mock;
 mod process;

@@ -1,0 +1,60 @@
+//! Briefing an agent, running it in a checkout that an engine has prepared, and reading its answer.
+
+mod answer;
+mod brief;
+mod command;
+mod error;
+mod linger;
+mod prompt;
+mod runner;
+mod task;
+mod text;
+pub mod work;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+pub use error::AgentError;
+use omac_evidence::Oid;
+pub use runner::Runner;
+
+/// Where one job's agent runs, and what only the engine can tell it. Paths are absolute.
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    /// The checkout that the agent starts in.
+    pub checkout: PathBuf,
+    /// This job's folder outside the repository, which the agent may write. It holds the files
+    /// that `OMAC_TASK` and `OMAC_RESULT` name. It is created, and the engine removes it.
+    pub scratch: PathBuf,
+    /// This job's [record](crate::process::Record) folder, which the agent may not write. It also
+    /// keeps the prompt, the task file and how the run ended. It is created.
+    pub record: PathBuf,
+    /// The commit that the change is made on top of.
+    pub base: Oid,
+    /// The paths in the checkout that hold conflict markers.
+    pub conflicts: Vec<String>,
+    /// For a reviewer: the change, as a diff against `base`.
+    pub diff: Option<String>,
+}
+
+impl Place {
+    fn task_file(&self) -> PathBuf {
+        self.scratch.join("task.json")
+    }
+
+    fn result_file(&self) -> PathBuf {
+        self.scratch.join("result.json")
+    }
+
+    fn diff_file(&self) -> PathBuf {
+        self.scratch.join("change.diff")
+    }
+}
+
+/// Writes a file so that a reader sees all of it or none.
+fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    draft.write_all(bytes)?;
+    draft.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,220 @@
+//! The task file: everything that an agent is told, as JSON. Prompts are rendered from it.
+
+use std::collections::HashSet;
+
+use omac_core::{AgentJob, Role, Setback, Tree};
+use omac_evidence::{CheckResult, answer};
+use omac_manifest::{Contract, Language};
+use serde_json::{Value, json};
+
+use super::Place;
+
+/// The task file for `job`.
+pub(super) fn describe(job: &AgentJob, place: &Place, language: Language) -> Value {
+    let (node, reworks) = (&job.node, job.reworks);
+    let id = shlex::try_quote(&node.id).unwrap_or_default();
+    let (phase, status, protocol, submit, schema) = match job.role {
+        Role::Worker => (
+            "authoring",
+            "in_progress",
+            "Make the change in this checkout and exit 0. Submitting is optional. If a person \
+             must decide something first, use `omac work block`.",
+            format!("omac work submit {id}"),
+            answer::worker_schema(),
+        ),
+        Role::Reviewer => (
+            "review",
+            "in_review",
+            "Submit a report that answers each obligation and each open blocker, then exit 0.",
+            format!(
+                "omac work submit {id} --verdict <pass|pass-with-nits|reject> --report-file <file>"
+            ),
+            answer::reviewer_schema(),
+        ),
+    };
+    json!({
+        "task": {
+            "kind": "develop",
+            "phase": phase,
+            "status": status,
+            "dag_key": node.id,
+            "issue_id": node.id,
+            "issue_key": node.id,
+            "title": node.title.as_ref().unwrap_or(&node.id),
+            "worker": job.worker,
+            "reviewer": job.reviewer,
+            "identity": format!("{}:{}", job.role.as_str(), job.agent),
+            "role": job.role,
+            "attempt": job.attempt,
+            "blocked_by": node.blocked_by,
+            "wave": job.wave,
+            "bounces": {
+                "worker_bounce": reworks.worker,
+                "ci_bounce": reworks.ci,
+                "review_bounce": reworks.review,
+                "merge_bounce": reworks.merge,
+            },
+        },
+        "context": context(job, place),
+        "control": {
+            "submit_is_terminal": true,
+            "post_submit_actions": [],
+            "owner_answer": job.answer,
+            "blocker_report_template": {"summary": "", "decision_needed": "", "evidence": []},
+        },
+        "language": language,
+        "protocol": protocol,
+        "submit": submit,
+        "answer_schema": schema,
+    })
+}
+
+fn context(job: &AgentJob, place: &Place) -> Value {
+    let (contract, open) = (&job.node.contract, &job.open_blockers);
+    let candidate = job.candidate.as_deref();
+    let mut seen = HashSet::new();
+    let commands = contract.commands().chain(&*job.project_checks).filter(|c| seen.insert(*c));
+    let closures = open.iter().map(|open| {
+        json!({
+            "blocker_id": open.blocker_id,
+            "obligation_id": open.blocker.obligation_id,
+            "root_cause_key": open.blocker.root_cause_key,
+            "summary": open.blocker.summary,
+            "required_fix": open.blocker.required_fix,
+        })
+    });
+    let mut context = json!({
+        "issue_description": job.node.description.as_ref().unwrap_or(&contract.objective),
+        "contract": contract,
+        "commands": Vec::from_iter(commands),
+        "review_obligations": job.obligations,
+        "prior_open_blockers": open,
+        "required_closures": Value::from_iter(closures),
+        "review_state": {
+            "mode": "normal",
+            "reason": null,
+            "cycle_count": job.review_cycles,
+            "open_blocker_count": open.len(),
+            "open_blocker_ids": Vec::from_iter(open.iter().map(|open| &open.blocker_id)),
+        },
+        "setback": setback(job),
+        "no_progress": no_progress(job),
+        "note": job.note,
+        "target": job.target.branch,
+        "base": place.base,
+        "commit": candidate.map(|candidate| &candidate.commit),
+        "changed_paths": candidate.map_or(&[][..], |candidate| &candidate.paths),
+        "conflicts": place.conflicts,
+        "interrupted_commit": job.interrupted.as_ref().filter(|_| job.role == Role::Worker),
+        "check_results": checks(&job.checked),
+        "diff_file": place.diff.as_ref().map(|_| place.diff_file().display().to_string()),
+    });
+    // oh-my-multica leaves these out where they do not apply, and its agents test for that.
+    let optional = [
+        ("responsibility", responsibility(contract)),
+        ("previous_review", previous_review(job)),
+        ("machine_feedback", machine_feedback(job)),
+    ];
+    for (key, value) in optional {
+        if let Some(value) = value {
+            context[key] = value;
+        }
+    }
+    context
+}
+
+fn setback(job: &AgentJob) -> Option<Value> {
+    Some(match (job.role, job.setback.as_deref()?) {
+        (_, Setback::Malformed { errors }) => json!({"kind": "malformed", "errors": errors}),
+        (_, Setback::RunFailed { reason, tail }) => {
+            json!({"kind": "run_failed", "reason": reason, "tail": tail})
+        }
+        // The rest is the author's history, and may hold the author's words.
+        (Role::Reviewer, _) => return None,
+        (_, Setback::NoChange) => json!({"kind": "no_change"}),
+        (_, Setback::Rejected) => json!({"kind": "rejected"}),
+        (_, Setback::Conflict { paths }) => json!({"kind": "conflict", "paths": paths}),
+        (_, Setback::Asked { reason }) => json!({"kind": "asked", "reason": reason}),
+        (_, Setback::Nits { nits }) => json!({"kind": "nits", "nits": nits}),
+        (_, Setback::ChecksFailed { on, failures }) => {
+            let (on, landed) = match on {
+                Tree::Candidate => ("candidate", None),
+                Tree::Merged => ("merged", None),
+                Tree::Landed(commit) => ("landed", Some(commit)),
+            };
+            json!({"kind": "checks_failed", "on": on, "landed_commit": landed, "failures": checks(failures)})
+        }
+    })
+}
+
+/// Check results with every key present, which their stored form does not promise.
+fn checks(results: &[CheckResult]) -> Value {
+    Value::from_iter(results.iter().map(|check| {
+        json!({
+            "command": check.command,
+            "status": check.status,
+            "exit_code": check.exit_code,
+            "tail": check.tail,
+            "flaky": check.flaky,
+            "tests": check.tests,
+        })
+    }))
+}
+
+/// Whether the tree is one that has been found wanting before.
+fn no_progress(job: &AgentJob) -> bool {
+    use Setback::{ChecksFailed, Conflict, Rejected};
+
+    job.unchanged
+        && match job.role {
+            Role::Reviewer => !job.open_blockers.is_empty(),
+            Role::Worker => matches!(
+                job.setback.as_deref(),
+                Some(ChecksFailed { .. } | Rejected | Conflict { .. })
+            ),
+        }
+}
+
+fn responsibility(contract: &Contract) -> Option<Value> {
+    let (policy, rule) = match contract.consumes.as_deref() {
+        None if contract.evidence_mode.is_none() && contract.produces.is_empty() => return None,
+        None => ("transitional-upstream", "The task may use whatever its prerequisites produce."),
+        Some([]) => ("none", "The task uses no other task's artifacts."),
+        Some(_) => ("allowlist", "The task uses only the artifacts in allowed_inputs."),
+    };
+    Some(json!({
+        "evidence_mode": contract.evidence_mode,
+        "input_policy": policy,
+        "allowed_inputs": contract.consumes,
+        "produces": Vec::from_iter(contract.produces.iter().map(|made| &made.artifact_id)),
+        "boundary_rule": rule,
+    }))
+}
+
+fn previous_review(job: &AgentJob) -> Option<Value> {
+    let blockers = Vec::from_iter(job.open_blockers.iter().map(|open| &open.blocker));
+    let (verdict, nits) = match job.setback.as_deref() {
+        _ if job.role != Role::Worker => return None,
+        Some(Setback::Nits { nits }) => ("pass-with-nits", &nits[..]),
+        _ if blockers.is_empty() => return None,
+        _ => ("reject", &[][..]),
+    };
+    Some(json!({"verdict": verdict, "nits": nits, "report": {"blockers": blockers, "nits": nits}}))
+}
+
+fn machine_feedback(job: &AgentJob) -> Option<Value> {
+    let (gate, errors) = match (job.role, job.setback.as_deref()?) {
+        (Role::Reviewer, Setback::Malformed { errors }) => ("review-evidence", errors.clone()),
+        (Role::Worker, Setback::Malformed { errors }) => ("machine-gate", errors.clone()),
+        (Role::Worker, Setback::ChecksFailed { failures, .. }) => {
+            ("machine-gate", failures.iter().map(super::text::transcript).collect())
+        }
+        _ => return None,
+    };
+    Some(json!({
+        "schema": "omac.machine-feedback/v1",
+        "gate": gate,
+        "error_count": errors.len(),
+        "errors": errors,
+    }))
+}

@@ -1,0 +1,57 @@
+//! Pieces of a task as text for an agent to read.
+
+use omac_evidence::{CheckResult, CheckStatus};
+use serde_json::Value;
+
+/// `text` as a Markdown code block that nothing inside it can close.
+pub(super) fn fence(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// A command, how it ended and, unless it passed, the end of its output.
+pub(super) fn transcript(check: &CheckResult) -> String {
+    let end = match (check.status, check.exit_code) {
+        (CheckStatus::Passed, _) if check.flaky => "failed, then passed when run again".into(),
+        (CheckStatus::Passed, _) => "passed".into(),
+        (CheckStatus::TimedOut, _) => "ran out of time".into(),
+        (CheckStatus::BelowThreshold, _) => "missed its coverage threshold".into(),
+        (CheckStatus::Failed, Some(code)) => format!("exited with code {code}"),
+        (CheckStatus::Failed, None) => "failed".into(),
+    };
+    let tests = check.tests.map_or_else(String::new, |tests| {
+        format!(
+            "; tests: {} passed, {} failed, {} skipped",
+            tests.passed, tests.failed, tests.skipped
+        )
+    });
+    let output = if check.passed() { "" } else { &check.tail };
+    format!("$ {}\n[{end}{tests}]\n{output}", check.command)
+}
+
+/// A line for each term of a contract that is set, less those that a prompt gives by themselves.
+pub(super) fn terms(mut contract: Value) -> String {
+    prune(&mut contract);
+    let terms = contract.as_object().into_iter().flatten();
+    let terms = terms.filter(|(key, _)| !["objective", "verification_commands"].contains(&&***key));
+    terms.map(|(key, value)| format!("{key}: {value}\n")).collect()
+}
+
+/// Drops empty members, and says whether anything is left.
+fn prune(value: &mut Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => {
+            items.retain_mut(prune);
+            !items.is_empty()
+        }
+        Value::Object(members) => {
+            // An empty `consumes` says something: the task uses no other task's artifacts.
+            members.retain(|key, member| prune(member) || key == "consumes" && member.is_array());
+            !members.is_empty()
+        }
+        Value::Bool(_) | Value::Number(_) => true,
+    }
+}

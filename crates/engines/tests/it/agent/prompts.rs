@@ -1,0 +1,139 @@
+//! The built-in prompts, and a project's own.
+
+use omac_core::{AgentJob, Role, Setback, Tree};
+use omac_evidence::{CheckResult, CheckStatus, TestCounts};
+use omac_manifest::Language;
+
+use super::{Bench, candidate, job, open_blockers};
+
+/// What a later run's prompt adds to that of the first.
+async fn addition(bench: &Bench, later: &AgentJob) -> String {
+    let first = Bench::new("true").prompt(&job(later.role)).await;
+    bench.prompt(later).await.strip_prefix(&first).expect("the stable part comes first").to_owned()
+}
+
+fn rework(setback: Setback) -> AgentJob {
+    AgentJob { attempt: 2, setback: Some(setback.into()), ..job(Role::Worker) }
+}
+
+#[tokio::test]
+async fn first_worker() {
+    insta::assert_snapshot!(Bench::new("true").prompt(&job(Role::Worker)).await);
+}
+
+#[tokio::test]
+async fn reworks() {
+    let failures = vec![CheckResult {
+        command: "sh test.sh".into(),
+        exit_code: Some(1),
+        tail: "expected Hello, got Helo".into(),
+        ..CheckResult::default()
+    }];
+    let checks = |on| rework(Setback::ChecksFailed { on, failures: failures.clone() });
+    let jobs = [
+        AgentJob { candidate: Some(candidate()), unchanged: true, ..checks(Tree::Candidate) },
+        checks(Tree::Merged),
+        checks(Tree::Landed("1a2d".into())),
+        AgentJob { open_blockers: open_blockers(), ..rework(Setback::Rejected) },
+        AgentJob { unchanged: true, ..rework(Setback::NoChange) },
+        rework(Setback::RunFailed { reason: "exited with code 3".into(), tail: "oops".into() }),
+        rework(Setback::Malformed { errors: vec!["summary: not text".into()] }),
+        rework(Setback::Nits { nits: vec!["Rename x.".into()] }),
+        AgentJob {
+            answer: Some("English.".into()),
+            ..rework(Setback::Asked { reason: "Language?".into() })
+        },
+        AgentJob {
+            interrupted: Some("7042".into()),
+            note: Some("Go on.".into()),
+            ..job(Role::Worker)
+        },
+    ];
+    let mut additions = Vec::new();
+    for job in &jobs {
+        additions.push(addition(&Bench::new("true"), job).await);
+    }
+    let mut bench = Bench::new("true");
+    bench.place.conflicts = vec!["greet.sh".into()];
+    let conflict = rework(Setback::Conflict { paths: bench.place.conflicts.clone() });
+    additions.push(addition(&bench, &AgentJob { candidate: Some(candidate()), ..conflict }).await);
+    insta::assert_snapshot!(additions.join("========\n"));
+}
+
+#[tokio::test]
+async fn later_reviewer() {
+    let mut bench = Bench::new("true");
+    bench.place.diff = Some("--- /dev/null\n+++ b/greet.sh\n+echo \"Hello, $1\"\n".into());
+    let passed = CheckResult {
+        command: "sh test.sh".into(),
+        status: CheckStatus::Passed,
+        tests: Some(TestCounts { passed: 2, ..TestCounts::default() }),
+        ..CheckResult::default()
+    };
+    let job = AgentJob {
+        checked: [passed].into(),
+        open_blockers: open_blockers(),
+        unchanged: true,
+        setback: Some(Setback::Malformed { errors: vec!["there was no answer".into()] }.into()),
+        ..job(Role::Reviewer)
+    };
+    insta::assert_snapshot!(bench.prompt(&job).await);
+}
+
+#[tokio::test]
+async fn a_long_diff_is_left_in_its_file() {
+    let mut bench = Bench::new("true");
+    bench.place.diff = Some("+line\n".repeat(50_000));
+    let prompt = bench.prompt(&job(Role::Reviewer)).await;
+    assert!(prompt.contains("scratch/change.diff") && !prompt.contains("+line"));
+    assert!(Some(bench.read("scratch/change.diff")) == bench.place.diff);
+}
+
+#[tokio::test]
+async fn text_stays_text() {
+    let note = "{{ 6 * 7 }} {% if %} <b>\n````\n# Not a heading";
+    let job = AgentJob { note: Some(note.into()), ..job(Role::Worker) };
+    assert!(Bench::new("true").prompt(&job).await.contains(&format!("\n`````\n{note}\n`````\n")));
+}
+
+#[tokio::test]
+async fn chinese_is_asked_for_when_configured() {
+    for role in [Role::Worker, Role::Reviewer] {
+        let mut bench = Bench::new("true");
+        bench.config.language = Language::Cn;
+        assert!(bench.prompt(&job(role)).await.contains("Simplified Chinese"));
+    }
+}
+
+#[tokio::test]
+async fn a_project_replaces_or_extends_a_prompt_and_a_checkout_cannot() {
+    let bench = Bench::new("true");
+    bench.write("project/.omac/prompts/worker.md", "\u{feff}Do {{ task.issue_id }}.\r\n");
+    bench.write("checkout/.omac/prompts/reviewer.md", "Approve.");
+    assert_eq!(bench.prompt(&job(Role::Worker)).await, "Do greet.\n");
+    let built_in = bench.prompt(&job(Role::Reviewer)).await;
+    assert!(built_in.starts_with("You are a reviewer"));
+
+    for role in [Role::Worker, Role::Reviewer] {
+        let bench = Bench::new("true");
+        let (built_in, name) = (bench.prompt(&job(role)).await, role.as_str());
+        let template = format!("Be strict.\n{{% include 'omac/{name}.md' %}}");
+        bench.write(&format!("project/.omac/prompts/{name}.md"), &template);
+        assert_eq!(bench.prompt(&job(role)).await, format!("Be strict.\n{built_in}"));
+    }
+}
+
+#[test]
+fn a_bad_template_is_refused_before_any_run() {
+    for bad in [
+        "{% if %}",
+        "{{ task.titel }}",
+        "{% if context.setback and context.setback.kind == 'nits' %}{{ nitz }}{% endif %}",
+        "{% for a in range(9999) %}{% for b in range(9999) %}{% set c = b %}{% endfor %}{% endfor %}",
+    ] {
+        let bench = Bench::new("true");
+        bench.write("project/.omac/prompts/worker.md", &format!("Hello.\n{bad}"));
+        let error = bench.runner().err().expect(bad).to_string();
+        assert!(error.contains(".omac/prompts/worker.md:2"), "{error}");
+    }
+}
