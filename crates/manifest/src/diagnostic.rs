@@ -101,7 +101,11 @@ impl fmt::Display for Diagnostic {
             .element(origin)
             .elements(snippet)
             .elements(self.help.as_ref().map(|help| Level::HELP.message(help)));
-        out.write_str(&Renderer::plain().render(&[group]))
+        // The place is given apart from the snippet, whose own column would count only the excerpt.
+        // That leaves the snippet an empty header line.
+        let text = Renderer::plain().render(&[group]);
+        let lines: Vec<_> = text.lines().filter(|line| line.trim() != ":::").collect();
+        out.write_str(&lines.join("\n"))
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::yaml::{Step, Tree, View, at};
+use crate::yaml::{Report, Step, Tree, View, at};
 use crate::{Diagnostic, Diagnostics, Manifest, file};
 
 /// How far a node had come.
@@ -93,21 +93,39 @@ fn read_state(path: &Path) -> Result<Option<Imported>, Diagnostics> {
         return Err(damaged("does not match its sha256 digest"));
     }
     let tree = Tree::parse(&text, path)?;
-    match tree.view(tree.root) {
-        View::Map(_) => Ok(state_at(&tree, &[])),
-        _ => Err(damaged("is not a map")),
+    if !matches!(tree.view(tree.root), View::Map(_)) {
+        return Err(damaged("is not a map"));
     }
+    let mut report = Report::new(&tree, path);
+    let state = state_at(&mut report, &[]);
+    report.finish().into_notices().map(|_| state)
+}
+
+/// The statuses of oh-my-multica. Another word is an error: a misspelt `done` would be paid for again.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Todo,
+    InProgress,
+    CiCheck,
+    InReview,
+    Merging,
+    Done,
+    Blocked,
+    Failed,
+    Abandoned,
+    Cancelled,
 }
 
 /// The run state in the map at `path`, unless it says that nothing has happened.
-pub(crate) fn state_at(tree: &Tree<'_>, path: &[Step<'_>]) -> Option<Imported> {
-    let field = |key| tree.scalar(at![path; key]).filter(|text| !text.is_empty());
-    let status = match field("status").map(str::to_ascii_lowercase).as_deref() {
-        Some("done") => ImportedStatus::Done,
-        Some("abandoned") => ImportedStatus::Abandoned,
+pub(crate) fn state_at<'t>(report: &mut Report<'t>, path: &[Step<'t>]) -> Option<Imported> {
+    let status = match report.read(at![path; "status"], None) {
+        Some(Status::Done) => ImportedStatus::Done,
+        Some(Status::Abandoned) => ImportedStatus::Abandoned,
         _ => ImportedStatus::Unfinished,
     };
-    let [work_item_id, merged_at] =
-        ["work_item_id", "merged_at"].map(|key| field(key).map(str::to_owned));
+    let [work_item_id, merged_at] = ["work_item_id", "merged_at"].map(|key| {
+        Some(report.read::<String>(at![path; key], None)).filter(|text| !text.is_empty())
+    });
     Some(Imported { status, work_item_id, merged_at }).filter(|state| *state != Imported::default())
 }

@@ -28,6 +28,10 @@ mod lint;
 #[cfg(feature = "read")]
 mod manifest;
 #[cfg(feature = "read")]
+mod meta;
+#[cfg(feature = "schema")]
+pub mod schema;
+#[cfg(feature = "read")]
 mod yaml;
 
 #[cfg(feature = "read")]
@@ -38,5 +42,6 @@ pub use {
     diagnostic::{Diagnostic, Diagnostics, Severity},
     file::save_atomically,
     import::{Imported, ImportedStatus},
-    manifest::{Manifest, Meta, PlanScale, Registry, is_manifest},
+    manifest::{Manifest, is_manifest},
+    meta::*,
 };

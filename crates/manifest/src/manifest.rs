@@ -6,14 +6,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser};
 
 use crate::diagnostic::quote;
 use crate::yaml::{Report, Tree, View, at};
 use crate::{
-    Acceptance, Context, Diagnostic, Diagnostics, Imported, Node, Plan, file, import, lint,
+    Acceptance, Context, Diagnostic, Diagnostics, Imported, Meta, Node, Plan, file, import, lint,
 };
 
 /// A plan: its nodes and what is known about it as a whole.
@@ -24,64 +24,8 @@ pub(crate) struct Document {
     /// About the plan as a whole.
     meta: Meta,
     /// The tasks. Their order breaks ties when several are ready.
-    nodes: Vec<Arc<Node>>,
-}
-
-/// About a plan as a whole.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default)]
-pub struct Meta {
-    /// A short name.
-    pub name: Option<String>,
-    /// A one-line name.
-    pub title: Option<String>,
-    /// The id of the final integration node.
-    pub closeout_node: Option<String>,
-    /// The branch to land on, for contracts that name none.
-    pub pr_base: Option<String>,
-    /// The prefix of the nodes' keys on Multica.
-    pub dag_key: Option<String>,
-    /// The planning run that wrote the manifest.
-    pub plan_id: Option<String>,
-    /// Whether a missing acceptance document is an error.
-    pub acceptance_required: Option<bool>,
-    /// The acceptance document, relative to the manifest. Default: `<name>.acceptance.yaml`.
-    pub acceptance_file: Option<String>,
-    /// The version of the format, at most 3.
-    pub omac_schema: Option<u32>,
-    /// Which rules the plan was written to meet.
-    pub plan_scale: Option<PlanScale>,
-    /// Shared tables that several nodes add entries to.
-    pub registries: Vec<Registry>,
-    /// Any other keys, kept as written.
-    #[serde(flatten)]
-    pub extra: BTreeMap<String, Value>,
-}
-
-/// Which rules a plan was written to meet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "kebab-case")]
-pub enum PlanScale {
-    /// Those for a small plan.
-    Light,
-    /// Also those on interfaces and on the closeout node.
-    Standard,
-}
-
-/// A shared table that several nodes add entries to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default)]
-pub struct Registry {
-    /// Unique in the manifest.
-    pub id: String,
-    /// Where the design describes it.
-    #[serde(rename = "ref")]
-    pub reference: Option<String>,
-    /// The node that tests the whole table.
-    pub guard: String,
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<Node>"))]
+    nodes: Vec<Option<Arc<Node>>>,
 }
 
 /// A manifest that has passed the lint.
@@ -103,10 +47,17 @@ pub struct Manifest {
     pub(crate) inline_state: BTreeMap<String, Imported>,
 }
 
+/// The nodes that were read during parsing, with their run state, by position.
+type Taken = HashMap<usize, (Arc<Node>, Option<Imported>)>;
+
+/// Gives the acceptance document of a manifest with this `meta`.
+type FindAcceptance<'a> =
+    dyn Fn(&Meta, &mut Report<'_>) -> Result<Option<Acceptance>, Diagnostics> + 'a;
+
 impl Manifest {
     /// Reads and lints a manifest, and the acceptance document beside it.
     pub fn load(path: &Path, context: &Context) -> Result<Self, Diagnostics> {
-        Self::read(&file::read(path)?, path, context, |meta, report| {
+        Self::read(&file::read(path)?, path, context, &|meta, report| {
             acceptance_beside(path, meta, report)
         })
     }
@@ -118,7 +69,7 @@ impl Manifest {
         acceptance: Option<Acceptance>,
         context: &Context,
     ) -> Result<Self, Diagnostics> {
-        Self::read(text, file, context, |_, _| Ok(acceptance))
+        Self::read(text, file, context, &|_, _| Ok(acceptance.clone()))
     }
 
     /// The line on which a node starts.
@@ -133,19 +84,52 @@ impl Manifest {
         found
     }
 
+    /// Takes each node out of the tree as soon as it is parsed, which saves a quarter of the
+    /// memory. Diagnostics need the whole tree for their places, so they cost a second pass.
     fn read(
         text: &str,
         path: &Path,
         context: &Context,
-        acceptance: impl FnOnce(&Meta, &mut Report<'_>) -> Result<Option<Acceptance>, Diagnostics>,
+        acceptance: &FindAcceptance<'_>,
     ) -> Result<Self, Diagnostics> {
-        let tree = Tree::parse(text, path)?;
-        let mut report = Report::new(&tree, path);
+        let mut taken = Taken::new();
+        let tree = Tree::parse_offering_nodes(text, path, &mut |index, tree| {
+            let mut report = Report::new(tree, path);
+            let node = report.read(&[], Some(&*context.variables));
+            let state = import::state_at(&mut report, &[]);
+            report.is_empty() && taken.insert(index, (node, state)).is_none()
+        })?;
+        let first = Self::lint(&tree, taken, path, context, acceptance);
+        if let Some(clean) = first.ok().filter(|manifest| manifest.notices.is_empty()) {
+            return Ok(clean);
+        }
+        Self::lint(&Tree::parse(text, path)?, Taken::new(), path, context, acceptance)
+    }
+
+    fn lint(
+        tree: &Tree<'_>,
+        mut taken: Taken,
+        path: &Path,
+        context: &Context,
+        acceptance: &FindAcceptance<'_>,
+    ) -> Result<Self, Diagnostics> {
+        let mut report = Report::new(tree, path);
         if matches!(tree.view(tree.root), View::Null) {
             report.error(&[], "is empty").help("a manifest lists its tasks under `nodes:`");
         }
         let variables = Some(&*context.variables);
-        let Document { meta, mut nodes } = report.read(&[], variables);
+        let Document { meta, nodes: in_tree } = report.read(&[], variables);
+        let (mut nodes, mut lines, mut inline_state) =
+            (Vec::new(), HashMap::new(), BTreeMap::new());
+        for (index, node) in in_tree.into_iter().enumerate() {
+            let place = at!["nodes", index];
+            let (node, state) = taken.remove(&index).unwrap_or_else(|| {
+                (node.unwrap_or_default(), import::state_at(&mut report, place))
+            });
+            lines.insert(node.id.clone(), report.line(place));
+            inline_state.extend(state.map(|state| (node.id.clone(), state)));
+            nodes.push(node);
+        }
         let (acceptance, of_acceptance) = match acceptance(&meta, &mut report) {
             Ok(acceptance) => (acceptance, Diagnostics::default()),
             Err(found) => (None, found),
@@ -153,15 +137,6 @@ impl Manifest {
         lint::run(&meta, &nodes, acceptance.as_ref(), context, &mut report);
 
         let meta_json = report.read(at!["meta"], variables);
-        let numbered = || nodes.iter().enumerate();
-        let lines = numbered()
-            .map(|(index, node)| (node.id.clone(), report.line(at!["nodes", index])))
-            .collect();
-        let inline_state = numbered()
-            .filter_map(|(index, node)| {
-                Some((node.id.clone(), import::state_at(&tree, at!["nodes", index])?))
-            })
-            .collect();
         let mut found = report.finish();
         found.0.extend(of_acceptance.0);
         let notices = found.into_notices()?;

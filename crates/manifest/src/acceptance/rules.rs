@@ -8,6 +8,10 @@ use crate::lint::distinct;
 use crate::yaml::{Report, Step, at};
 
 pub(super) fn apply(document: &mut Acceptance, report: &mut Report<'_>) {
+    // The rules of an unknown version are unknown too.
+    if report.is_unread(at!["schema"]) {
+        return;
+    }
     if document.flows.is_empty() {
         report.missing(at!["flows"]);
     }

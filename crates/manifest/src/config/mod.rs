@@ -59,7 +59,7 @@ pub struct Config {
     pub acceptance: AcceptanceConfig,
     /// Repairs of defects in nodes that have landed.
     pub defects: Defects,
-    /// The language in which agents are asked to write.
+    /// The language of the project's documents.
     pub language: Language,
     /// The Multica workspace.
     pub workspace: Option<String>,

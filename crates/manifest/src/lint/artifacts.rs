@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::order::{Precedence, Why};
 use super::{Lint, distinct, in_contract};
 use crate::diagnostic::quote;
-use crate::yaml::{Step, View, at};
+use crate::yaml::{Step, at};
 use crate::{Consumed, EvidenceMode};
 
 const MODES: &str = "write `fixture`, `artifact` or `live`";
@@ -18,11 +18,6 @@ impl<'a> Lint<'a, '_> {
         let offers = self.products();
         for (node, contract) in self.nodes.iter().map(|node| &node.contract).enumerate() {
             let list = in_contract(node, "consumes");
-            if matches!(self.report.tree.get(&list), Some(View::Null)) {
-                self.report
-                    .error(&list, "must not be null")
-                    .help("write `[]` for no inputs, or remove the key to allow anything upstream");
-            }
             let has_boundary = contract.consumes.is_some() || !contract.produces.is_empty();
             if has_boundary && contract.evidence_mode.is_none() {
                 self.report.missing(&in_contract(node, "evidence_mode")).help(MODES);

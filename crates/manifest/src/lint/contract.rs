@@ -59,6 +59,16 @@ impl Lint<'_, '_> {
             }
         }
         commands(self.report, at![path; "commands"], &gate.commands);
+        for (name, wanted) in &gate.required_metrics {
+            if wanted.as_str().is_some_and(|text| text.parse::<f64>().is_ok_and(f64::is_finite)) {
+                self.report
+                    .notice(
+                        at![path; "required_metrics", name.as_str()],
+                        "is text, so it must match exactly",
+                    )
+                    .help("for a least value, write the number without quotes");
+            }
+        }
     }
 
     fn responsibility(&mut self, node: usize, contract: &Contract) {

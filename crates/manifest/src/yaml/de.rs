@@ -10,7 +10,7 @@ use serde::de::{
 };
 
 use super::report::sentence;
-use super::{Id, Report, Step, View, keys, scalar};
+use super::{Id, Report, Step, View, at, keys, scalar};
 use crate::diagnostic::{did_you_mean, quote};
 
 /// Looks up the value of `${NAME}`.
@@ -150,6 +150,11 @@ impl<'t> Reader<'_, 't> {
         let name = self.report.tree.text(key);
         let is_null = matches!(self.report.tree.view(value), View::Null);
         if fields.contains(&name) {
+            if is_null && name == keys::NEVER_NULL.0 {
+                self.report
+                    .error(at![self.path; name], "must not be null")
+                    .help(keys::NEVER_NULL.1);
+            }
             return !is_null;
         }
         self.path.push(Step::Key(name));

@@ -7,6 +7,10 @@ pub(crate) const COMMANDS: &[&str] = &["commands", "verification_commands"];
 pub(crate) const PROSE: &[&str] =
     &["non_goals", "covers", "acceptance", "acceptance_claims", "acceptance_refs"];
 
+/// A key for which null is neither of its two empty meanings, and what to write in its place.
+pub(crate) const NEVER_NULL: (&str, &str) =
+    ("consumes", "write `[]` for no inputs, or remove the key to allow anything upstream");
+
 /// Keys of oh-my-multica that are accepted although no field takes them.
 pub(crate) struct Foreign {
     /// The name of the type in whose map they may appear.

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use serde_saphyr::granit_parser::{self, ErrorKind, Event, Marker, Parser, ScalarStyle, Tag};
+use serde_saphyr::granit_parser::{
+    self, ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Tag,
+};
 
 use super::report::Lines;
 use super::tree::{Id, Item, Kind, Tree, View};
@@ -20,6 +22,9 @@ const QUOTE_IT: &str = "if this is text, put all of it in quotes";
 fn alias_budget(length: usize) -> usize {
     length.saturating_mul(200).saturating_add(16 << 20).min(1 << 30)
 }
+
+/// Is given the position of a node and a tree whose root is that node; says whether it took it.
+type Take<'a> = dyn FnMut(usize, &Tree<'_>) -> bool + 'a;
 
 /// Why parsing stopped: the offset, the message and the help.
 struct Stop(usize, String, &'static str);
@@ -39,6 +44,8 @@ struct Open {
     anchor: usize,
     /// Where its children start in `Builder::pending`.
     first: usize,
+    /// How many items, children, decoded bytes and anchors there were before it.
+    before: [usize; 4],
     weight: usize,
     height: usize,
 }
@@ -54,6 +61,16 @@ struct Builder<'t> {
 impl<'t> Tree<'t> {
     /// Parses the one document in `text`. An empty text is a null.
     pub fn parse(text: &'t str, file: &Path) -> Result<Self, Diagnostics> {
+        Self::parse_offering_nodes(text, file, &mut |_, _| false)
+    }
+
+    /// Like [`Tree::parse`], but offers the maps under `nodes` to `take` as they end. One that is
+    /// taken leaves only a null at its place, so the tree of a large manifest stays small.
+    pub fn parse_offering_nodes(
+        text: &'t str,
+        file: &Path,
+        take: &mut Take<'_>,
+    ) -> Result<Self, Diagnostics> {
         if text.len() > file::MOST_BYTES {
             return Err(file::too_large(file));
         }
@@ -75,7 +92,7 @@ impl<'t> Tree<'t> {
             anchors: HashMap::new(),
             budget,
         };
-        builder.build().map_err(|Stop(offset, message, help)| {
+        builder.build(take).map_err(|Stop(offset, message, help)| {
             let mut found = Diagnostic::error(file, message).with_help(help);
             Lines::new(source).place([(&mut found, offset, 1)]);
             found.into()
@@ -84,7 +101,7 @@ impl<'t> Tree<'t> {
 }
 
 impl<'t> Builder<'t> {
-    fn build(mut self) -> Result<Tree<'t>, Stop> {
+    fn build(mut self, take: &mut Take<'_>) -> Result<Tree<'t>, Stop> {
         let source = self.tree.source;
         if let Some(offset) = source.find('\0') {
             let help = "save it as plain text with the encoding UTF-8";
@@ -93,17 +110,8 @@ impl<'t> Builder<'t> {
         let offset_of = |mark: &Marker| mark.byte_offset().unwrap_or(source.len());
         let options = granit_parser::options! { emit_comments: false };
         for event in Parser::new_from_str_with_options(source, options) {
-            let (event, span) = event.map_err(|error| {
-                let offset = offset_of(error.marker());
-                let help = match error.kind() {
-                    ErrorKind::RecursionLimitExceeded => return too_deep(offset),
-                    ErrorKind::TabNotAllowed
-                    | ErrorKind::TabInBlockIndentation
-                    | ErrorKind::TabInIndentation => "indent with spaces",
-                    _ => "check the indentation, and quote text that holds `: ` or starts with a symbol",
-                };
-                Stop(offset, format!("not valid YAML: {}", error.info()), help)
-            })?;
+            let (event, span) =
+                event.map_err(|error| syntax_error(&error, source, offset_of(error.marker())))?;
             let offset = offset_of(&span.start);
             let is_text = event.tag().map_or(Ok(false), |tag| is_text_tag(tag, offset))?;
             match event {
@@ -122,7 +130,7 @@ impl<'t> Builder<'t> {
                 Event::MappingStart { anchor_id, .. } => {
                     self.begin(Kind::Map, anchor_id, offset)?
                 }
-                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end()?,
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(take)?,
                 Event::Alias { anchor_id, .. } => self.alias(anchor_id, offset)?,
                 _ => {}
             }
@@ -155,11 +163,21 @@ impl<'t> Builder<'t> {
             return Err(too_deep(offset));
         }
         let first = self.pending.len();
-        self.open.push(Open { kind, offset, anchor, first, weight: ITEM_WEIGHT, height: 1 });
+        let Tree { items, children, decoded, .. } = &self.tree;
+        let before = [items.len(), children.len(), decoded.len(), self.anchors.len()];
+        self.open.push(Open {
+            kind,
+            offset,
+            anchor,
+            first,
+            before,
+            weight: ITEM_WEIGHT,
+            height: 1,
+        });
         Ok(())
     }
 
-    fn end(&mut self) -> Result<(), Stop> {
+    fn end(&mut self, take: &mut Take<'_>) -> Result<(), Stop> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let start = self.tree.children.len();
         if open.kind == Kind::Map {
@@ -169,9 +187,34 @@ impl<'t> Builder<'t> {
             self.tree.children.extend(&self.pending[open.first..]);
         }
         self.pending.truncate(open.first);
-        let id = self.push(open.kind, open.offset, start, self.tree.children.len() - start);
+        let mut id = self.push(open.kind, open.offset, start, self.tree.children.len() - start);
+        if let Some(position) = self.position_of_node(&open) {
+            let root = std::mem::replace(&mut self.tree.root, id);
+            let is_taken = take(position, &self.tree);
+            self.tree.root = root;
+            if is_taken {
+                let [items, children, decoded, _] = open.before;
+                self.tree.items.truncate(items);
+                self.tree.children.truncate(children);
+                self.tree.decoded.truncate(decoded);
+                id = self.scalar("", true, open.offset);
+            }
+        }
         let measured = Measured { id, weight: open.weight, height: open.height };
         self.attach(measured, open.anchor, open.offset)
+    }
+
+    /// Where `ended` is in the list under `nodes`, if it is a map there that nothing else may need.
+    fn position_of_node(&self, ended: &Open) -> Option<usize> {
+        let [root, list] = &self.open[..] else { return None };
+        let is_node = (root.kind, list.kind, ended.kind) == (Kind::Map, Kind::List, Kind::Map)
+            && list.first % 2 == 1
+            && self.tree.text(self.pending[list.first - 1]) == "nodes";
+        let is_needed = list.anchor != 0
+            || ended.anchor != 0
+            || self.anchors.len() != ended.before[3]
+            || !self.tree.duplicates.is_empty();
+        (is_node && !is_needed).then(|| self.pending.len() - list.first)
     }
 
     /// The entries of the map that ends now: its own, then the merged ones that they do not hide.
@@ -252,6 +295,21 @@ impl<'t> Builder<'t> {
         }
         Ok(())
     }
+}
+
+fn syntax_error(error: &ScanError, source: &str, offset: usize) -> Stop {
+    let help = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => return too_deep(offset),
+        ErrorKind::TabNotAllowed
+        | ErrorKind::TabInBlockIndentation
+        | ErrorKind::TabInIndentation => "indent with spaces",
+        _ if source.trim_start().starts_with("```") => "remove the Markdown fence around it",
+        _ if source.contains(":\u{a0}") || source.contains("\n\u{a0}") => {
+            "replace the no-break spaces in the file with plain ones"
+        }
+        _ => "check the indentation, and quote text that holds `: ` or starts with a symbol",
+    };
+    Stop(offset, format!("not valid YAML: {}", error.info()), help)
 }
 
 fn too_deep(offset: usize) -> Stop {

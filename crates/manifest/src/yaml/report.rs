@@ -129,6 +129,14 @@ impl<'t> Report<'t> {
         (shown, self.unread.contains(&id))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.findings.is_empty()
+    }
+
+    pub fn is_unread(&self, path: &[Step<'_>]) -> bool {
+        self.locate(path).1
+    }
+
     pub fn line(&self, path: &[Step<'_>]) -> usize {
         self.line_of(self.locate(path).0)
     }

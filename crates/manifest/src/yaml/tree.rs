@@ -89,14 +89,9 @@ impl Tree<'_> {
         path.iter().try_fold(self.root, |id, &step| Some(self.entry(id, step)?[1]))
     }
 
-    /// What is at `path`, if anything is written there.
-    pub fn get(&self, path: &[Step<'_>]) -> Option<View<'_>> {
-        self.find(path).map(|id| self.view(id))
-    }
-
     /// The scalar at `path`, unless it is null.
     pub fn scalar(&self, path: &[Step<'_>]) -> Option<&str> {
-        match self.get(path)? {
+        match self.view(self.find(path)?) {
             View::Scalar { text, .. } => Some(text),
             _ => None,
         }
