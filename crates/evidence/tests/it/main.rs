@@ -1,0 +1,26 @@
+//! Tests of the judgments about a change.
+
+#[cfg(feature = "schema")]
+mod answers;
+mod ledger;
+mod obligations;
+mod pytest;
+mod report;
+mod reviews;
+
+use omac_evidence::{Blocker, Obligation};
+
+fn dimensions() -> Vec<Obligation> {
+    omac_evidence::obligations(&Default::default(), &[])
+}
+
+fn blocker(root: &str) -> Blocker {
+    Blocker {
+        root_cause_key: root.into(),
+        obligation_id: "dimension:execution".into(),
+        summary: "It crashes.".into(),
+        evidence: "I ran it.".into(),
+        required_fix: "Handle the error.".into(),
+        owner: None,
+    }
+}
