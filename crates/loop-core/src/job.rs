@@ -117,6 +117,9 @@ pub struct AgentJob {
     pub interrupted: Option<Oid>,
     /// Why this run is needed, unless it is the first.
     pub setback: Option<Arc<Setback>>,
+    /// If `setback` is only about the last run: what was wrong with the change before it, and
+    /// still is.
+    pub standing: Option<Arc<Setback>>,
     /// The last worker run left the tree as it was.
     pub unchanged: bool,
     /// Blockers that earlier reviews left open.

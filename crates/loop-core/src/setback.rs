@@ -1,6 +1,8 @@
 //! Why work goes back to an agent, and how often it may.
 
-use omac_evidence::{CheckResult, Oid};
+use std::fmt;
+
+use omac_evidence::{CheckResult, CheckStatus, Oid};
 use serde::{Deserialize, Serialize};
 
 /// Why work goes back to an agent, with the evidence.
@@ -70,4 +72,121 @@ pub struct Retries {
     pub review: u32,
     /// Conflicts.
     pub merge: u32,
+}
+
+/// One of the four rework budgets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Budget {
+    /// Worker runs that ended without a result.
+    Worker,
+    /// Failed checks.
+    Ci,
+    /// Rejections.
+    Review,
+    /// Conflicts.
+    Merge,
+}
+
+impl Budget {
+    /// Its key under `retry` in the config.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Worker => "worker",
+            Self::Ci => "ci",
+            Self::Review => "review",
+            Self::Merge => "merge",
+        }
+    }
+}
+
+impl Retries {
+    /// The number for `budget`.
+    pub fn of(mut self, budget: Budget) -> u32 {
+        *self.of_mut(budget)
+    }
+
+    pub(crate) fn of_mut(&mut self, budget: Budget) -> &mut u32 {
+        match budget {
+            Budget::Worker => &mut self.worker,
+            Budget::Ci => &mut self.ci,
+            Budget::Review => &mut self.review,
+            Budget::Merge => &mut self.merge,
+        }
+    }
+}
+
+impl Setback {
+    /// The budget that pays for the rework.
+    pub fn budget(&self) -> Budget {
+        match self {
+            Self::RunFailed { .. } | Self::Malformed { .. } => Budget::Worker,
+            Self::NoChange | Self::Asked { .. } => Budget::Worker,
+            Self::ChecksFailed { .. } => Budget::Ci,
+            Self::Rejected | Self::Nits { .. } => Budget::Review,
+            Self::Conflict { .. } => Budget::Merge,
+        }
+    }
+
+    /// The commands that failed, if that is what happened.
+    pub fn failures(&self) -> &[CheckResult] {
+        match self {
+            Self::ChecksFailed { failures, .. } => failures,
+            _ => &[],
+        }
+    }
+
+    /// Whether the change failed in the way that it did `before`. Output is not compared, since
+    /// it holds times and paths that differ on every run.
+    pub(crate) fn repeats(&self, before: &Self) -> bool {
+        match (self, before) {
+            (Self::ChecksFailed { failures: now, .. }, Self::ChecksFailed { failures, .. }) => {
+                now.iter().all(|now| failures.iter().any(|then| then.command == now.command))
+            }
+            (Self::Rejected, Self::Rejected) => true,
+            (Self::Conflict { paths: now }, Self::Conflict { paths }) => now == paths,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Setback {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::RunFailed { reason, .. } => write!(f, "the agent {reason}"),
+            Self::Malformed { errors } => write!(f, "its answer is not valid: {}", few(errors)),
+            Self::NoChange => f.write_str("the worker changed nothing"),
+            Self::ChecksFailed { on, failures } => {
+                write!(f, "{}", failed(failures))?;
+                match on {
+                    Tree::Candidate => Ok(()),
+                    Tree::Merged => f.write_str(" once the change was merged with the target"),
+                    Tree::Landed(commit) => write!(f, " since it landed as {}", commit.short()),
+                }
+            }
+            Self::Rejected => f.write_str("the reviewer rejected the change"),
+            Self::Conflict { paths } => write!(f, "it conflicts with the target in {}", few(paths)),
+            Self::Asked { reason } => write!(f, "the worker asked: {reason}"),
+            Self::Nits { nits } => write!(f, "the reviewer has nits: {}", few(nits)),
+        }
+    }
+}
+
+/// Names the first few of `items`, and counts the rest.
+pub(crate) fn few(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    let mut items = items.into_iter();
+    let named: Vec<_> = items.by_ref().take(3).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => named.join(", "),
+        rest => format!("{} and {rest} more", named.join(", ")),
+    }
+}
+
+/// Says which commands failed, and how.
+pub(crate) fn failed(failures: &[CheckResult]) -> String {
+    few(failures.iter().map(|result| match (result.status, result.exit_code) {
+        (CheckStatus::TimedOut, _) => format!("`{}` ran out of time", result.command),
+        (_, Some(code)) => format!("`{}` failed (exit {code})", result.command),
+        (_, None) => format!("`{}` failed", result.command),
+    }))
 }

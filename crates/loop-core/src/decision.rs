@@ -1,0 +1,84 @@
+//! What stops a task, and what a person can do about it.
+
+use std::sync::Arc;
+
+use omac_evidence::{CheckResult, Divergence, Oid};
+use serde::{Deserialize, Serialize};
+
+use crate::{Budget, TaskId};
+
+/// Why a task waits for a person. It stands until they give a [`Command`] or edit the node.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    /// It failed again with no rework left in this budget.
+    Exhausted(Budget),
+    /// It keeps failing in the same way, and the worker leaves it as it is.
+    NoProgress,
+    /// The rounds of review are not getting anywhere.
+    Diverged(Divergence),
+    /// The worker cannot go on without an answer to this.
+    Asked(String),
+    /// The review passed with nits, and the policy leaves those to a person.
+    Nits,
+    /// The reviewer keeps ending without a valid report.
+    NoVerdict,
+    /// There is nobody to write it.
+    NoWorker,
+    /// Everyone who could review it has written some of it.
+    NoReviewer,
+    /// A person accepted it, and it then failed in a way that they had not seen.
+    BeyondWaiver,
+}
+
+/// What holds up a task or a branch through no fault of its own. It costs no rework, and the next
+/// run tries again unasked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hold {
+    /// The engine could not do a job.
+    Fault(String),
+    /// The target is checked out, and something there is in the way.
+    Obstructed(String),
+    /// Commands fail on the target alone, and no landing that can be reworked broke them.
+    RedTarget {
+        /// The target's head.
+        commit: Oid,
+        /// The failures.
+        failures: Vec<CheckResult>,
+    },
+    /// This task's landing broke a command, and it is being reworked.
+    Repair(TaskId),
+    /// These tasks' landings are no longer on the target.
+    Missing(Vec<TaskId>),
+    /// The target has moved every time that a commit was ready for it.
+    KeepsMoving,
+}
+
+/// What a person can say about a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Send it back to its worker, with fresh budgets.
+    Retry(Retry),
+    /// Have the change reviewed again as it is, with fresh budgets.
+    RetryReview,
+    /// Land the change as it is, waiving its review and its failing commands.
+    Accept,
+    /// Land a change that passed with nits.
+    AcceptNits,
+    /// Give it up. Its dependants go on without it, unless they consume its artifacts.
+    Abandon,
+}
+
+/// The details of [`Command::Retry`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Retry {
+    /// Another worker.
+    pub worker: Option<Arc<str>>,
+    /// A note for the worker.
+    pub note: Option<Arc<str>>,
+    /// The answer to what the worker asked.
+    pub answer: Option<Arc<str>>,
+}

@@ -1,0 +1,181 @@
+//! Taking up a plan, or an edited one.
+
+use std::sync::Arc;
+
+use omac_manifest::{Contract, Node, Plan};
+
+use super::{Delivery, Lane};
+use crate::setback::few;
+use crate::{BranchId, Decision, Fact, Imported, Millis, Stage, Target, Task, TaskId};
+
+/// Why a plan was not taken up. Nothing has changed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AdoptError {
+    /// These nodes have landed, and the plan changes them, drops them or gives them another target.
+    #[error(
+        "a node that has landed cannot be changed, removed or given another target: {}. Put it \
+         back as it was, and add a new node for the further work",
+        few(.0)
+    )]
+    Landed(Vec<String>),
+    /// The plan changes a node that may or may not have landed.
+    #[error(
+        "node {0} was landing when omac stopped; run the manifest once as it was, then edit it"
+    )]
+    InDoubt(String),
+}
+
+impl Delivery {
+    /// Takes up `plan`. Its nodes land on their `pr_base`, or else on `default`.
+    ///
+    /// An unfinished node that has changed keeps its work and gets fresh budgets. It goes back to
+    /// its worker, or only to the machine gate if nothing but the way to verify it has changed.
+    pub fn adopt(&mut self, now: Millis, plan: &Plan, default: &Target) -> Result<(), AdoptError> {
+        self.set_time(now);
+        let branch_of = |node: &'_ Node| node.contract.pr_base.clone();
+        let mut kept = vec![false; self.state.next_task().index()];
+        let mut frozen = Vec::new();
+        let mut changes = Vec::with_capacity(plan.nodes().len());
+        for node in plan.nodes() {
+            let id = self.state.known(&node.id);
+            let Some((id, task)) = id.map(|id| (id, &self.state[id])) else {
+                changes.push((None, true));
+                continue;
+            };
+            kept[id.index()] = true;
+            let branch = node.contract.pr_base.as_ref().unwrap_or(&default.branch);
+            let moved = self.state[task.branch].target.branch != *branch;
+            let changed = moved || task.node != *node;
+            if (changed && task.stage == Stage::Done) || (moved && task.is_repairing()) {
+                frozen.push(node.id.clone());
+            }
+            changes.push((Some(id), changed));
+            if changed {
+                self.refuse_in_doubt(id)?;
+            }
+        }
+        let dropped = self.state.tasks().map(|it| it.0).filter(|id| !kept[id.index()]);
+        let dropped: Vec<_> = dropped.collect();
+        for &id in &dropped {
+            self.refuse_in_doubt(id)?;
+            let task = &self.state[id];
+            if task.stage == Stage::Done || task.is_repairing() {
+                frozen.push(task.key().into());
+            }
+        }
+        if !frozen.is_empty() {
+            return Err(AdoptError::Landed(frozen));
+        }
+
+        let before = self.output.records.len();
+        let mut order = Vec::with_capacity(changes.len());
+        for (node, (id, changed)) in plan.nodes().iter().zip(changes) {
+            let branch = self.target(branch_of(node), default);
+            order.push(id.unwrap_or(self.state.next_task()));
+            if changed {
+                self.define(id, node.clone(), branch);
+            }
+        }
+        dropped.into_iter().for_each(|task| self.supersede(task));
+        if self.output.records.len() > before || order != self.state.graph.order {
+            self.record(Fact::Planned { order });
+            for lane in &mut self.lanes {
+                (lane.seen, lane.settled) = (false, false);
+            }
+            self.wake_all();
+        }
+        Ok(())
+    }
+
+    /// Takes over what another tool knew about a task that has not begun here. `stage` says where
+    /// it stands: done, abandoned, or anything else for unfinished.
+    pub fn import(&mut self, now: Millis, task: TaskId, origin: Imported, stage: Stage) {
+        self.set_time(now);
+        if self.state.graph.of(task).planned && self.state[task].since.is_none() {
+            self.record(Fact::Imported { task, origin });
+            if stage.is_final() {
+                self.move_to(task, stage);
+            }
+        }
+    }
+
+    pub(super) fn is_in_doubt(&self, task: TaskId) -> bool {
+        self.state[self.state[task].branch].in_doubt.as_ref().is_some_and(|it| it.task == task)
+    }
+
+    fn refuse_in_doubt(&self, task: TaskId) -> Result<(), AdoptError> {
+        if self.is_in_doubt(task) {
+            return Err(AdoptError::InDoubt(self.state[task].key().into()));
+        }
+        Ok(())
+    }
+
+    /// The branch called `name`, or the default one, made a target if it is none yet.
+    fn target(&mut self, name: Option<String>, default: &Target) -> BranchId {
+        let name = name.filter(|name| *name != default.branch);
+        let named = name.map(|branch| Target { branch, cut_from: None });
+        let target = named.as_ref().unwrap_or(default);
+        let known = self.state.branches().find(|(_, it)| it.target.branch == target.branch);
+        let branch = match known {
+            Some((branch, known)) if *known.target == *target => return branch,
+            Some((branch, _)) => branch,
+            None => {
+                self.lanes.push(Lane::default());
+                BranchId(self.state.branches().len() as u32)
+            }
+        };
+        self.record(Fact::Targeted { branch, target: Arc::new(target.clone()) });
+        branch
+    }
+
+    fn define(&mut self, id: Option<TaskId>, node: Arc<Node>, branch: BranchId) {
+        let Some(task) = id else {
+            return self.record(Fact::Defined { task: self.state.next_task(), node, branch });
+        };
+        let restart = restart_at(&self.state[task], &node, branch);
+        if restart.is_some() {
+            self.supersede(task);
+            self.record(Fact::Renewed { task });
+        }
+        self.record(Fact::Defined { task, node, branch });
+        if let Some(stage) = restart {
+            self.move_to(task, stage);
+        }
+    }
+}
+
+/// Where a task must begin again when its definition becomes `new`, if it must.
+fn restart_at(task: &Task, new: &Node, branch: BranchId) -> Option<Stage> {
+    let old = &*task.node;
+    let as_before = |new: &Node| Node {
+        title: old.title.clone(),
+        risk: old.risk.clone(),
+        gate: old.gate.clone(),
+        ..new.clone()
+    };
+    let begun = task.since.is_some() || task.stage != Stage::Todo;
+    let same_branch = task.branch == branch;
+    if !begun || task.stage == Stage::Abandoned || (same_branch && as_before(new) == *old) {
+        return None;
+    }
+    let verified_as_before = Node {
+        reviewer: old.reviewer.clone(),
+        contract: Contract {
+            verification_commands: old.contract.verification_commands.clone(),
+            integration_gates: old.contract.integration_gates.clone(),
+            coverage_gate: old.contract.coverage_gate,
+            scope_paths: old.contract.scope_paths.clone(),
+            supersedes: old.contract.supersedes.clone(),
+            ..new.contract.clone()
+        },
+        ..as_before(new)
+    };
+    let delivered = match &task.stage {
+        Stage::Gate | Stage::Review | Stage::Land => true,
+        Stage::Decision(why) => !matches!(**why, Decision::Asked(_)) && task.mishap.is_none(),
+        _ => false,
+    };
+    let whole = task.candidate.as_ref().is_some_and(|it| it.unresolved.is_empty());
+    let recheck = same_branch && delivered && whole && verified_as_before == *old;
+    Some(if recheck { Stage::Gate } else { Stage::Todo })
+}

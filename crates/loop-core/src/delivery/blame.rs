@@ -1,0 +1,130 @@
+//! Blame is earned: finding out whose change made a command fail.
+
+use std::ops::Range;
+
+use omac_evidence::{CheckResult, CheckStatus, Oid};
+
+use super::{Checklist, Delivery, Judge, Owner};
+use crate::{BranchId, Hold, Setback, Stage, State, TaskId, Tree};
+
+/// A bisection for the commit at which a command began to fail on a branch.
+#[derive(Debug)]
+pub(super) struct Trace {
+    branch: BranchId,
+    /// The task whose landing ran into the failure. The closing run has none.
+    waiting: Option<TaskId>,
+    /// What fails on the head. The first of them is traced.
+    failures: Vec<CheckResult>,
+    /// Commits of the branch, oldest first and the head last, with the task that each landed.
+    points: Vec<(Oid, Option<TaskId>)>,
+    /// The first red point is one of these, or the one just after.
+    unknown: Range<usize>,
+}
+
+/// Whether a command that is not a task's own holds, as far as that task is concerned.
+fn holds(state: &State, result: &CheckResult) -> bool {
+    let excused = || !state.policy().checks.contains(&result.command);
+    result.passed() || (result.status == CheckStatus::BelowThreshold && excused())
+}
+
+/// Those of `failures` that hold without the change.
+pub(super) fn broken_by_change(
+    state: &State,
+    failures: Vec<CheckResult>,
+    without: &[CheckResult],
+) -> Vec<CheckResult> {
+    let both = failures.into_iter().zip(without);
+    both.filter(|(_, without)| holds(state, without)).map(|(failure, _)| failure).collect()
+}
+
+impl Delivery {
+    pub(super) fn landing_blamed(
+        &mut self,
+        id: TaskId,
+        failures: Vec<CheckResult>,
+        head: Oid,
+        on_target: &[CheckResult],
+    ) {
+        let failures = broken_by_change(&self.state, failures, on_target);
+        if failures.is_empty() {
+            self.trace(self.state[id].branch, Some(id), head, on_target.to_vec());
+        } else {
+            self.send_back(id, Setback::ChecksFailed { on: Tree::Merged, failures });
+        }
+    }
+
+    /// Looks for the landing that made the first of `failures` fail on `head`.
+    pub(super) fn trace(
+        &mut self,
+        branch: BranchId,
+        waiting: Option<TaskId>,
+        head: Oid,
+        failures: Vec<CheckResult>,
+    ) {
+        let Some(command) = failures.first().map(|it| &it.command) else { return };
+        // Only what came after the last landing that is known to have passed it is suspect.
+        let everywhere = self.state.policy().checks.contains(command);
+        let mut points = vec![(head, None)];
+        for (_, landing) in self.state[branch].standing(0).rev() {
+            points.pop_if(|(commit, _)| *commit == landing.commit);
+            points.push((landing.commit.clone(), Some(landing.task)));
+            let own = self.state[landing.task].has_command(command);
+            if everywhere || own || landing.mended.contains(command) {
+                break;
+            }
+            points.push((landing.onto.clone(), None));
+        }
+        points.reverse();
+        let unknown = 0..points.len() - 1;
+        self.bisect(Trace { branch, waiting, failures, points, unknown });
+    }
+
+    pub(super) fn traced(&mut self, mut trace: Trace, results: &[CheckResult]) {
+        let tried = trace.unknown.start.midpoint(trace.unknown.end);
+        if results.iter().all(|result| holds(&self.state, result)) {
+            trace.unknown.start = tried + 1;
+        } else {
+            trace.unknown.end = tried;
+        }
+        self.bisect(trace);
+    }
+
+    fn bisect(&mut self, trace: Trace) {
+        let Range { start, end } = trace.unknown;
+        if start == end {
+            // Red from the first point on means that something outside the repository changed.
+            let (commit, lander) = trace.points[end].clone();
+            return self.blame(trace, lander.filter(|_| end > 0).zip(Some(commit)));
+        }
+        let commit = trace.points[start.midpoint(end)].0.clone();
+        let list = Checklist::again(&self.state, &trace.failures[..1]);
+        let owner = Owner { task: trace.waiting, lane: Some(trace.branch) };
+        self.check(owner, commit, list, Judge::Trace(trace));
+    }
+
+    fn blame(&mut self, mut trace: Trace, culprit: Option<(TaskId, Oid)>) {
+        // A repair never waits for another that is under way, since that one may wait for it.
+        let repairs = trace.waiting.is_some_and(|task| self.state[task].is_repairing());
+        let culprit = culprit.filter(|&(task, _)| {
+            Some(task) == trace.waiting
+                || self.state[task].stage == Stage::Done
+                || (self.state[task].is_repairing() && !repairs)
+        });
+        let Some((culprit, commit)) = culprit else {
+            let commit = trace.points.pop().map(|(head, _)| head).unwrap_or_default();
+            let hold = Hold::RedTarget { commit, failures: trace.failures };
+            return match trace.waiting {
+                Some(task) => self.hold(task, hold),
+                None => self.hold_branch(trace.branch, hold),
+            };
+        };
+        if Some(culprit) == trace.waiting || self.state[culprit].stage == Stage::Done {
+            trace.failures.truncate(1);
+            let on = Tree::Landed(commit);
+            self.send_back(culprit, Setback::ChecksFailed { on, failures: trace.failures });
+        }
+        if let Some(task) = trace.waiting.filter(|&task| task != culprit) {
+            self.hold(task, Hold::Repair(culprit));
+        }
+    }
+}

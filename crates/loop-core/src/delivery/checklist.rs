@@ -1,0 +1,161 @@
+//! Which commands a commit must pass, and which of their failures count.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use omac_evidence::{CheckResult, CheckStatus, Oid};
+
+use super::{Delivery, Judge, Owner, Then};
+use crate::{
+    BranchId, Check, CheckJob, Excuse, Excused, Job, Purpose, Stage, State, Task, TaskId, Work,
+};
+
+/// Commands without repeats: first a task's own, then the project's, then earlier tasks'.
+#[derive(Debug, Default)]
+pub(super) struct Checklist {
+    checks: Vec<Check>,
+    own: usize,
+}
+
+/// A checklist's failures, sorted by what they mean.
+#[derive(Debug, Default)]
+pub(super) struct Failures {
+    /// The task pays for these without further question.
+    pub own: Vec<CheckResult>,
+    /// It pays for these only if they pass without its change.
+    pub foreign: Vec<CheckResult>,
+    pub excused: Vec<Excused>,
+}
+
+impl Checklist {
+    fn new<'a>(
+        state: &'a State,
+        task: Option<&'a Task>,
+        earlier: impl Iterator<Item = &'a Task>,
+    ) -> Self {
+        let mut seen = BTreeSet::<(usize, &str)>::new();
+        let mut checks = Vec::new();
+        let mut add = |command: &'a Arc<str>, earlier: bool| {
+            if seen.insert((command.len(), command)) {
+                checks.push(Check { command: command.clone(), earlier });
+            }
+            checks.len()
+        };
+        let own = task.iter().flat_map(|task| task.node.contract.commands());
+        let own = own.fold(0, |_, command| add(command, false));
+        for command in state.policy().checks.iter() {
+            add(command, false);
+        }
+        let owed = task.iter().flat_map(|task| &task.owes);
+        for command in owed.chain(earlier.flat_map(|task| task.node.contract.commands())) {
+            add(command, true);
+        }
+        Self { checks, own }
+    }
+
+    /// For the change as its author left it.
+    pub fn gate(state: &State, id: TaskId) -> Self {
+        Self::new(state, Some(&state[id]), std::iter::empty())
+    }
+
+    /// For the merged tree: also the commands of its direct prerequisites, and of whatever has
+    /// landed since its author started.
+    pub fn landing(state: &State, id: TaskId) -> Self {
+        let task = &state[id];
+        let since = state[task.branch].standing(task.since.unwrap_or(0)).map(|(_, it)| it.task);
+        let earlier = state.graph.of(id).prerequisites.iter().copied().chain(since);
+        let earlier = earlier.map(|id| &state[id]).filter(|it| stands(it, task.branch));
+        Self::new(state, Some(task), earlier)
+    }
+
+    /// For the final commit.
+    pub fn closing(state: &State, branch: BranchId) -> Self {
+        Self::new(state, None, state.tasks().map(|it| it.1).filter(|it| stands(it, branch)))
+    }
+
+    /// For running `failures`, which are not a task's own, on another commit.
+    pub fn again(state: &State, failures: &[CheckResult]) -> Self {
+        let check = |failure: &CheckResult| Check {
+            command: failure.command.clone(),
+            earlier: !state.policy().checks.contains(&failure.command),
+        };
+        Self { checks: failures.iter().map(check).collect(), own: 0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.checks.is_empty()
+    }
+
+    pub fn is_answered_by(&self, results: &[CheckResult]) -> bool {
+        self.checks.iter().map(|it| &it.command).eq(results.iter().map(|it| &it.command))
+    }
+
+    /// Sorts the failures among `results`, for landing `task` or, without one, for closing.
+    pub fn failures(
+        &self,
+        state: &State,
+        branch: BranchId,
+        task: Option<TaskId>,
+        results: &[CheckResult],
+    ) -> Failures {
+        let mut failures = Failures::default();
+        let waiver = task.and_then(|id| state[id].waiver.as_ref());
+        let debts = task.map(|id| &state[id]).filter(|it| it.is_repairing()).map(|it| &it.owes);
+        for (at, (check, result)) in self.checks.iter().zip(results).enumerate() {
+            let (own, command) = (at < self.own, &check.command);
+            let excuse = if result.passed() {
+                continue;
+            } else if check.earlier && result.status == CheckStatus::BelowThreshold {
+                Excuse::CoverageThreshold
+            } else if check.earlier && is_superseded(state, branch, task, command) {
+                Excuse::Superseded
+            } else if waiver.is_some_and(|waived| own || waived.contains(command))
+                // A project check guards every change, so it is waived for one landing at a time.
+                || ((check.earlier || task.is_none()) && state[branch].waived.contains(command))
+            {
+                Excuse::Waived
+            } else {
+                let pays = own || debts.is_some_and(|owed| owed.contains(command));
+                if pays { &mut failures.own } else { &mut failures.foreign }.push(result.clone());
+                continue;
+            };
+            failures.excused.push(Excused { command: command.clone(), excuse });
+        }
+        failures
+    }
+}
+
+/// Whether the task's change is on `branch`, so that its commands must hold there.
+fn stands(task: &Task, branch: BranchId) -> bool {
+    task.branch == branch && (task.stage == Stage::Done || task.is_repairing())
+}
+
+/// Whether every task that has `command` is superseded, by one that is done or by `lander`.
+fn is_superseded(state: &State, branch: BranchId, lander: Option<TaskId>, command: &str) -> bool {
+    let by = |later: &TaskId| Some(*later) == lander || stands(&state[*later], branch);
+    let mut owners = state.tasks().filter(|it| stands(it.1, branch) && it.1.has_command(command));
+    owners.all(|(id, _)| state.graph.of(id).superseders.iter().any(by))
+}
+
+impl Delivery {
+    /// Has `list` run on `commit`. An empty list passes at once.
+    pub(super) fn check(&mut self, owner: Owner, commit: Oid, list: Checklist, judge: Judge) {
+        if list.is_empty() {
+            return self.checked(owner, &list, judge, &[]);
+        }
+        let purpose = match judge {
+            Judge::Gate => Purpose::Gate,
+            Judge::Landing(_) => Purpose::Landing,
+            Judge::GateBlame(_) | Judge::LandingBlame(..) | Judge::Trace(_) => Purpose::Blame,
+            Judge::Closing(_) => Purpose::Closing,
+        };
+        let job = Job::Check(CheckJob {
+            id: self.state.next_job(),
+            node: owner.task.map(|task| self.state[task].node.clone()),
+            commit: commit.clone(),
+            checks: list.checks.clone(),
+            limit_ms: self.state.policy().check_ms,
+        });
+        self.start(owner, Work::Check { purpose, commit }, job, Then::Checks(list, judge));
+    }
+}

@@ -1,0 +1,370 @@
+//! The part that decides: what runs next, what lands and when the work is done.
+
+mod adopt;
+mod agents;
+mod blame;
+mod checklist;
+mod closing;
+mod command;
+mod gate;
+mod lane;
+mod schedule;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use adopt::AdoptError;
+pub use command::CommandError;
+use omac_evidence::{CheckResult, Obligation, Oid};
+
+use crate::{
+    BranchId, Checked, Decision, Effect, Fact, Hold, Job, JobId, Landing, Millis, Outcome, Policy,
+    Record, Stage, State, TaskId, Work,
+};
+use blame::Trace;
+use checklist::Checklist;
+use lane::Lane;
+use schedule::Queues;
+
+/// One delivery's state machine.
+///
+/// Make one from a replayed [`State`], or start from the default. Call [`begin`](Self::begin) and
+/// [`adopt`](Self::adopt), then alternate [`poll`](Self::poll) with [`handle`](Self::handle) until
+/// it [is idle](Self::is_idle). Every method that takes the time expects it not to go back.
+#[derive(Debug, Default)]
+pub struct Delivery {
+    state: State,
+    now: Millis,
+    admit: Admit,
+    /// What to do with the result of each job that this run has issued.
+    flights: BTreeMap<JobId, Flight>,
+    /// Agents' jobs that an earlier run left open, to be issued again.
+    orphans: Vec<JobId>,
+    /// Tasks that may be able to move.
+    woken: Vec<TaskId>,
+    /// Tasks that a landing may release from their hold.
+    held: BTreeSet<TaskId>,
+    queues: Queues,
+    lanes: Vec<Lane>,
+    output: Output,
+}
+
+/// Something that happened outside.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A job ended. A second report, or one that comes after its deadline, is ignored.
+    Finished(JobId, Outcome),
+    /// The run should end now. Running jobs are cancelled at no cost to any budget.
+    Stop,
+}
+
+/// What the host must do next.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Output {
+    /// To be appended to the journal, all or none, before any of the effects is performed.
+    pub records: Vec<Record>,
+    /// To be performed, in this order.
+    pub effects: Vec<Effect>,
+    /// When to poll again if nothing happens before.
+    pub deadline: Option<Millis>,
+}
+
+/// Which jobs may start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Admit {
+    /// All.
+    Everything,
+    /// All but new runs of agents.
+    NoNewAgents,
+    /// Those that land this one task.
+    LandingOf(TaskId),
+    /// Those that find out whether a landing that was under way took place.
+    Settling,
+    /// None. This holds until a run begins, and after it has been stopped.
+    #[default]
+    Nothing,
+}
+
+#[derive(Debug)]
+struct Flight {
+    /// When its report is taken for lost.
+    deadline: Millis,
+    /// The merge queue that waits for it.
+    lane: Option<BranchId>,
+    then: Then,
+}
+
+/// The step that a job belongs to.
+#[derive(Debug)]
+enum Then {
+    Agent(Vec<Obligation>),
+    Observe,
+    Merge,
+    Advance(Arc<Landing>),
+    Checks(Checklist, Judge),
+}
+
+/// What the results of commands are for.
+#[derive(Debug)]
+enum Judge {
+    Gate,
+    /// The gate's failures that are not the task's own, run on its base.
+    GateBlame(Vec<CheckResult>),
+    Landing(Landing),
+    /// The same for the merged tree, with the target's head.
+    LandingBlame(Vec<CheckResult>, Oid),
+    Trace(Trace),
+    Closing(Oid),
+}
+
+impl From<State> for Delivery {
+    fn from(state: State) -> Self {
+        let lanes = state.branches().map(|_| Lane::default()).collect();
+        Self { now: state.now(), state, lanes, ..Self::default() }
+    }
+}
+
+impl Delivery {
+    /// What is known so far.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The same, by value.
+    pub fn into_state(self) -> State {
+        self.state
+    }
+
+    /// Begins a run under `policy`: whatever was held is tried again, and agents' jobs that a
+    /// crash left open are issued again. Call it once, before anything is polled.
+    pub fn begin(&mut self, now: Millis, policy: Policy) {
+        self.begin_with(now, policy, Admit::Everything);
+    }
+
+    /// The same, admitting only some jobs. Holds on tasks that it does not admit stay.
+    pub fn begin_with(&mut self, now: Millis, policy: Policy, admit: Admit) {
+        self.set_time(now);
+        self.record(Fact::Began { policy: Arc::new(policy) });
+        self.flights.clear();
+        self.orphans = self.state.open_jobs().keys().copied().collect();
+        self.lanes.fill_with(Lane::default);
+        let only = if let Admit::LandingOf(task) = admit { Some(task) } else { None };
+        let held = self.state.tasks().filter(|(_, task)| task.hold.is_some()).map(|(id, _)| id);
+        for task in held.filter(|&id| only.is_none_or(|only| only == id)).collect::<Vec<_>>() {
+            self.record(Fact::Held { task, hold: None });
+        }
+        let held = self.state.branches().filter(|(_, it)| it.hold.is_some()).map(|(id, _)| id);
+        for branch in held.collect::<Vec<_>>() {
+            self.record(Fact::BranchHeld { branch, hold: None });
+        }
+        self.admit = admit;
+        self.wake_all();
+    }
+
+    /// Changes which jobs may start. A run that has been stopped, or never began, stays so.
+    pub fn admit(&mut self, admit: Admit) {
+        if self.admit != Admit::Nothing {
+            self.admit = admit;
+        }
+    }
+
+    /// Takes in an event.
+    pub fn handle(&mut self, now: Millis, event: Event) {
+        self.set_time(now);
+        match event {
+            Event::Finished(job, outcome) => self.finish(job, outcome),
+            Event::Stop if self.admit == Admit::Nothing => {}
+            Event::Stop => {
+                self.admit = Admit::Nothing;
+                self.output.effects.extend(self.flights.keys().copied().map(Effect::Cancel));
+            }
+        }
+    }
+
+    /// Starts whatever can start, and hands out all that has come up since the last poll.
+    pub fn poll(&mut self, now: Millis) -> Output {
+        self.set_time(now);
+        while let Some((&job, _)) = self.flights.iter().find(|(_, it)| it.deadline <= self.now) {
+            self.output.effects.push(Effect::Cancel(job));
+            let lost = "the engine did not report on a job in time; see that it is not still \
+                        running, then run again";
+            self.finish(job, Outcome::Fault(lost.into()));
+        }
+        let timer = self.schedule();
+        self.output.deadline = self.flights.values().map(|it| it.deadline).chain(timer).min();
+        std::mem::take(&mut self.output)
+    }
+
+    /// Whether, as of the last poll, nothing is running and nothing more that is admitted can
+    /// start. [`State::overview`] then says how things stand.
+    pub fn is_idle(&self) -> bool {
+        self.flights.is_empty()
+    }
+
+    fn set_time(&mut self, now: Millis) {
+        self.now = self.now.max(now);
+    }
+
+    /// The one way in which the state changes.
+    fn record(&mut self, fact: Fact) {
+        let record = Record { at: self.now, fact };
+        let applied = self.state.apply(&record, &mut self.woken);
+        debug_assert_eq!(applied, Ok(()), "{record:?}");
+        self.output.records.push(record);
+    }
+
+    fn move_to(&mut self, task: TaskId, to: Stage) {
+        self.record(Fact::Moved { task, to });
+    }
+
+    fn ask_person(&mut self, task: TaskId, decision: Decision) {
+        self.move_to(task, Stage::Decision(Arc::new(decision)));
+    }
+
+    fn hold(&mut self, task: TaskId, hold: Hold) {
+        self.held.insert(task);
+        self.record(Fact::Held { task, hold: Some(Arc::new(hold)) });
+    }
+
+    fn hold_branch(&mut self, branch: BranchId, hold: Hold) {
+        self.record(Fact::BranchHeld { branch, hold: Some(Arc::new(hold)) });
+    }
+
+    /// Issues a job, unless the run has been stopped. `job` must carry [`State::next_job`].
+    fn start(&mut self, owner: Owner, work: Work, job: Job, then: Then) {
+        if self.admit != Admit::Nothing {
+            self.record(Fact::Started { job: job.id(), task: owner.task, work });
+            self.launch(owner.lane, job, then);
+        }
+    }
+
+    fn launch(&mut self, lane: Option<BranchId>, job: Job, then: Then) {
+        let limit = match &job {
+            Job::Agent(job) => job.limit_ms,
+            // A command may be run a second time, and a third with its coverage threshold lifted.
+            Job::Check(job) => job.limit_ms.saturating_mul(3 * job.checks.len() as u64),
+            Job::Merge(_) | Job::Advance(_) | Job::Observe(_) => 0,
+        };
+        let allowed = limit.saturating_add(self.state.policy().overhead_ms).max(1);
+        if let Some(lane) = lane {
+            self.lanes[lane.index()].busy = true;
+        }
+        self.queues.count(&then, 1);
+        let flight = Flight { deadline: self.now.saturating_add(allowed), lane, then };
+        self.flights.insert(job.id(), flight);
+        self.output.effects.push(Effect::Start(job));
+    }
+
+    /// Sees to it that the task's running job, if any, is stopped and its result does not count.
+    fn supersede(&mut self, task: TaskId) {
+        let Some(job) = self.state[task].job else { return };
+        if self.state.open_jobs().get(&job).is_some_and(|open| !open.superseded) {
+            self.record(Fact::Superseded { job });
+            if self.flights.contains_key(&job) {
+                self.output.effects.push(Effect::Cancel(job));
+            }
+        }
+    }
+
+    fn finish(&mut self, job: JobId, outcome: Outcome) {
+        let Some(Flight { lane, then, .. }) = self.flights.remove(&job) else { return };
+        let Some(open) = self.state.open_jobs().get(&job).cloned() else { return };
+        self.queues.count(&then, -1);
+        if let Some(lane) = lane {
+            self.lanes[lane.index()].busy = false;
+        }
+        self.queues.time(&open.work, self.now.saturating_sub(open.since));
+        let outcome = self.vet(&then, outcome);
+        self.record(Fact::Finished { job, outcome: outcome.clone() });
+        if open.superseded {
+            return;
+        }
+        let owner = Owner { task: open.task, lane };
+        match (then, outcome, open.task, lane) {
+            (Then::Advance(_), Outcome::Fault(why), _, Some(branch))
+            | (_, Outcome::Fault(why), None, Some(branch)) => {
+                self.hold_branch(branch, Hold::Fault(why));
+            }
+            (_, Outcome::Fault(why), Some(task), _) => self.hold(task, Hold::Fault(why)),
+            (Then::Agent(obligations), Outcome::Ran(run), Some(task), _) => {
+                self.agent_ended(task, *run, &obligations);
+            }
+            (Then::Observe, Outcome::Observed(seen), _, Some(branch)) => {
+                self.observed(branch, seen)
+            }
+            (Then::Merge, Outcome::Merged(merged), Some(task), _) => self.merged(task, merged),
+            (Then::Advance(landing), Outcome::Advanced(advanced), _, _) => {
+                self.advanced(&landing, advanced);
+            }
+            (Then::Checks(list, judge), Outcome::Checked(Checked::Results(results)), ..) => {
+                self.checked(owner, &list, judge, &results);
+            }
+            (Then::Checks(list, judge), Outcome::Checked(Checked::Simulated), ..) => {
+                self.checked(owner, &list, judge, &[]);
+            }
+            // Only interrupted checks are left. They are issued again, unless the run is over.
+            _ => {}
+        }
+    }
+
+    /// Turns an outcome that does not answer its job into a fault, so that nothing can pass on it.
+    fn vet(&self, then: &Then, outcome: Outcome) -> Outcome {
+        let answers = match (then, &outcome) {
+            (Then::Checks(list, _), Outcome::Checked(checked)) => match checked {
+                Checked::Results(results) => list.is_answered_by(results),
+                Checked::Simulated => self.state.policy().simulated,
+                Checked::Interrupted => true,
+            },
+            (_, Outcome::Fault(_))
+            | (Then::Agent(_), Outcome::Ran(_))
+            | (Then::Observe, Outcome::Observed(_))
+            | (Then::Merge, Outcome::Merged(_))
+            | (Then::Advance(_), Outcome::Advanced(_)) => true,
+            _ => false,
+        };
+        if answers {
+            return outcome;
+        }
+        Outcome::Fault("the engine's report does not answer the job that it was given".into())
+    }
+
+    fn checked(&mut self, owner: Owner, list: &Checklist, judge: Judge, results: &[CheckResult]) {
+        match (judge, owner.task, owner.lane) {
+            (Judge::Gate, Some(task), _) => self.gate_checked(task, list, results),
+            (Judge::GateBlame(failures), Some(task), _) => {
+                self.gate_blamed(task, failures, results);
+            }
+            (Judge::Landing(landing), ..) => self.landing_checked(landing, list, results),
+            (Judge::LandingBlame(failures, head), Some(task), _) => {
+                self.landing_blamed(task, failures, head, results);
+            }
+            (Judge::Trace(trace), ..) => self.traced(trace, results),
+            (Judge::Closing(head), _, Some(branch)) => {
+                self.closing_checked(branch, head, list, results);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Who waits for a job: a task, a merge queue, or a task at the head of its merge queue.
+#[derive(Clone, Copy, Debug)]
+struct Owner {
+    task: Option<TaskId>,
+    lane: Option<BranchId>,
+}
+
+impl Owner {
+    fn task(task: TaskId) -> Self {
+        Self { task: Some(task), lane: None }
+    }
+
+    fn lane(branch: BranchId) -> Self {
+        Self { task: None, lane: Some(branch) }
+    }
+
+    fn landing(task: TaskId, state: &State) -> Self {
+        Self { task: Some(task), lane: Some(state[task].branch) }
+    }
+}

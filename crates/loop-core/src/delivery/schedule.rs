@@ -1,0 +1,258 @@
+//! Who goes next: the queues, the slots and the order of dispatch.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{Admit, Delivery, Judge, Then};
+use crate::{BranchId, Millis, Purpose, Stage, TaskId, Work};
+
+/// No new task begins while this many changes, or twice `max_parallel` if that is more, wait for a
+/// gate or a merge queue. They would only grow stale there, and each landing that passes one adds
+/// commands to its own, which would make the work quadratic.
+const BACKLOG: usize = 8;
+
+/// A slot is kept for a critical task if its wait is under this share of an agent's usual run.
+const SHORT_WAIT: u64 = 4;
+
+/// Tasks by priority. An entry may be stale, so whoever takes one asks whether it still applies.
+#[derive(Debug, Default)]
+pub(super) struct Queue(BinaryHeap<Reverse<(u32, TaskId)>>);
+
+impl Queue {
+    /// The first entry that is `valid`, once those before it have been dropped.
+    fn first(&mut self, valid: impl Fn(TaskId) -> bool) -> Option<(u32, TaskId)> {
+        while let Some(&Reverse(entry)) = self.0.peek() {
+            if valid(entry.1) {
+                return Some(entry);
+            }
+            self.0.pop();
+        }
+        None
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Queues {
+    /// Tasks that have not begun.
+    fresh: Queue,
+    /// Reworks and reviews.
+    going: Queue,
+    gates: Queue,
+    /// Which queue each task was last put in, so that it stands in none twice.
+    queued: Vec<Option<Need>>,
+    backlog: usize,
+    agents: usize,
+    gating: usize,
+    agent_time: Mean,
+    check_time: Mean,
+}
+
+/// What a task is waiting its turn for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Need {
+    Start,
+    Agent,
+    Gate,
+    Lane,
+}
+
+#[derive(Debug, Default)]
+struct Mean {
+    total: Millis,
+    count: u64,
+}
+
+impl Mean {
+    fn get(&self) -> Option<Millis> {
+        self.total.checked_div(self.count)
+    }
+}
+
+impl Queues {
+    /// Counts a job in or out of the limit that it falls under.
+    pub fn count(&mut self, then: &Then, change: isize) {
+        let running = match then {
+            Then::Agent(_) => &mut self.agents,
+            Then::Checks(_, Judge::Gate | Judge::GateBlame(_)) => &mut self.gating,
+            _ => return,
+        };
+        *running = running.saturating_add_signed(change);
+    }
+
+    /// Takes note of how long a job took.
+    pub fn time(&mut self, work: &Work, took: Millis) {
+        let mean = match work {
+            Work::Agent { .. } => &mut self.agent_time,
+            Work::Check { .. } => &mut self.check_time,
+            _ => return,
+        };
+        mean.total = mean.total.saturating_add(took);
+        mean.count += 1;
+    }
+
+    fn place(&mut self, task: TaskId, need: Option<Need>) -> bool {
+        if self.queued.len() <= task.index() {
+            self.queued.resize(task.index() + 1, None);
+        }
+        let before = std::mem::replace(&mut self.queued[task.index()], need);
+        let waits = |need| usize::from(matches!(need, Some(Need::Gate | Need::Lane)));
+        self.backlog = self.backlog + waits(need) - waits(before);
+        before != need
+    }
+}
+
+impl Delivery {
+    /// Starts whatever can start. Returns when a slot that is being kept free is given up.
+    pub(super) fn schedule(&mut self) -> Option<Millis> {
+        loop {
+            let before = self.output.records.len();
+            self.sort_woken();
+            for index in 0..self.lanes.len() {
+                self.run_lane(BranchId(index as u32));
+            }
+            let mut timer = None;
+            if matches!(self.admit, Admit::Everything | Admit::NoNewAgents) {
+                self.reissue_orphans();
+                self.start_gates();
+            }
+            if self.admit == Admit::Everything {
+                timer = self.start_agents();
+            }
+            if self.woken.is_empty() && self.output.records.len() == before {
+                return timer;
+            }
+        }
+    }
+
+    /// Sorts every task anew, after priorities or what is open to them have changed.
+    pub(super) fn wake_all(&mut self) {
+        let queues = &mut self.queues;
+        let lanes = self.lanes.iter_mut().map(|lane| &mut lane.queue);
+        for queue in lanes.chain([&mut queues.fresh, &mut queues.going, &mut queues.gates]) {
+            queue.0.clear();
+        }
+        queues.queued.clear();
+        queues.backlog = 0;
+        self.woken.clone_from(&self.state.graph.order);
+    }
+
+    fn need(&self, id: TaskId) -> Option<Need> {
+        let (task, vertex) = (&self.state[id], self.state.graph.of(id));
+        let released = (vertex.unmet == 0 && vertex.unfed == 0) || task.is_repairing();
+        let free = task.job.is_none() && task.hold.is_none();
+        if !(vertex.planned && released && free && self.is_open(task.branch)) {
+            return None;
+        }
+        match task.stage {
+            Stage::Todo => Some(Need::Start),
+            Stage::Author | Stage::Review => Some(Need::Agent),
+            Stage::Gate => Some(Need::Gate),
+            Stage::Land => Some(Need::Lane),
+            Stage::Decision(_) | Stage::Done | Stage::Abandoned => None,
+        }
+    }
+
+    fn sort_woken(&mut self) {
+        while let Some(id) = self.woken.pop() {
+            let need = self.need(id);
+            if let (true, Some(need)) = (self.queues.place(id, need), need) {
+                let entry = Reverse((self.state.graph.of(id).priority, id));
+                self.queue(need, self.state[id].branch).0.push(entry);
+            }
+        }
+    }
+
+    fn queue(&mut self, need: Need, branch: BranchId) -> &mut Queue {
+        match need {
+            Need::Start => &mut self.queues.fresh,
+            Need::Agent => &mut self.queues.going,
+            Need::Gate => &mut self.queues.gates,
+            Need::Lane => &mut self.lanes[branch.index()].queue,
+        }
+    }
+
+    /// The first task that still has `need`. Only [`Need::Lane`] looks at `branch`.
+    fn first(&mut self, need: Need, branch: BranchId) -> Option<(u32, TaskId)> {
+        let mut queue = std::mem::take(self.queue(need, branch));
+        let mut first = None;
+        while let Some(entry) = queue.first(|id| self.queues.queued[id.index()] == Some(need)) {
+            let now = self.need(entry.1);
+            if now == Some(need) {
+                first = Some(entry);
+                break;
+            }
+            // A prerequisite was reopened, or its branch is held. It is woken when that ends.
+            self.queues.place(entry.1, None);
+            self.woken.extend(now.map(|_| entry.1));
+        }
+        *self.queue(need, branch) = queue;
+        first
+    }
+
+    /// Takes the next task out of a branch's merge queue.
+    pub(super) fn next_to_land(&mut self, branch: BranchId) -> Option<TaskId> {
+        let task = match self.admit {
+            Admit::LandingOf(only) => Some(only).filter(|&task| {
+                self.state.graph.of(task).planned
+                    && self.state[task].branch == branch
+                    && self.need(task) == Some(Need::Lane)
+            })?,
+            _ => self.first(Need::Lane, branch)?.1,
+        };
+        self.queues.place(task, None);
+        Some(task)
+    }
+
+    fn start_gates(&mut self) {
+        while self.queues.gating < self.state.policy().slots().max(2) {
+            let Some((_, task)) = self.first(Need::Gate, BranchId(0)) else { break };
+            self.queues.place(task, None);
+            self.start_gate(task);
+        }
+    }
+
+    fn start_agents(&mut self) -> Option<Millis> {
+        let slots = self.state.policy().slots();
+        while self.queues.agents < slots {
+            let going = self.first(Need::Agent, BranchId(0));
+            let room = self.queues.backlog < BACKLOG.max(2 * slots);
+            let fresh = room.then(|| self.first(Need::Start, BranchId(0))).flatten();
+            let (_, task) = going.into_iter().chain(fresh).min()?;
+            if let Some(until) = self.keep_free(task, slots - self.queues.agents) {
+                return Some(until);
+            }
+            self.queues.place(task, None);
+            self.start_agent(task);
+        }
+        None
+    }
+
+    /// Until when the `free` slots should be kept from `task`, for tasks on the critical path that
+    /// are about to come out of their checks and will want a reviewer or a successor.
+    fn keep_free(&self, task: TaskId, free: usize) -> Option<Millis> {
+        let patience = self.queues.agent_time.get()? / SHORT_WAIT;
+        if self.queues.check_time.get()? >= patience {
+            return None;
+        }
+        let graph = &self.state.graph;
+        let matters = |id: TaskId| {
+            let rank = graph.of(id).rank;
+            let critical = rank as usize * self.state.policy().slots() >= graph.unfinished;
+            critical && rank > graph.of(task).rank
+        };
+        let last_wait = |after: &TaskId| graph.of(*after).unmet == 1 && matters(*after);
+        let soon = self.state.open_jobs().values().filter_map(|job| {
+            let id = job.task?;
+            let wants_slot = match job.work {
+                Work::Agent { .. } | Work::Check { purpose: Purpose::Blame, .. } => false,
+                Work::Check { purpose: Purpose::Gate, .. } if self.state.needs_review(id) => {
+                    matters(id)
+                }
+                _ => graph.of(id).dependants.iter().any(last_wait),
+            };
+            Some(job.since.saturating_add(patience)).filter(|&until| wants_slot && until > self.now)
+        });
+        let (count, until) = soon.fold((0, Millis::MAX), |(n, min), until| (n + 1, min.min(until)));
+        (count >= free).then_some(until)
+    }
+}

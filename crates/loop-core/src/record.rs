@@ -1,0 +1,133 @@
+//! What goes into the journal.
+//!
+//! Records hold what happened and what the core decided about it, not only the inputs. Folding
+//! them into a [`State`](crate::State) therefore takes no decision, and a journal means the same
+//! to a later version that would have scheduled it differently.
+
+use std::sync::Arc;
+
+use omac_evidence::Oid;
+use omac_manifest::Node;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    BranchId, Command, Hold, JobId, Landing, Millis, Outcome, Policy, Role, Setback, Stage, Target,
+    TaskId,
+};
+
+/// The version of the serialised form of [`Record`]. It rises when an older reader would misread
+/// a newer journal.
+pub const RECORD_FORMAT: u32 = 1;
+
+/// One entry of the journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// When it happened.
+    pub at: Millis,
+    /// What happened.
+    pub fact: Fact,
+}
+
+/// Something that happened, or was decided.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "the variants' descriptions cover their fields")]
+pub enum Fact {
+    /// A run began. Open jobs are forgotten, except those of agents, which are paid for.
+    Began { policy: Arc<Policy> },
+    /// A branch became a target, or its source changed.
+    Targeted { branch: BranchId, target: Arc<Target> },
+    /// A task was added, or its definition changed.
+    Defined { task: TaskId, node: Arc<Node>, branch: BranchId },
+    /// A task's budgets and reviews begin again.
+    Renewed { task: TaskId },
+    /// The plan is now these tasks, in this order.
+    Planned { order: Vec<TaskId> },
+    /// Another tool had worked on this task.
+    Imported { task: TaskId, origin: Imported },
+    /// A job was issued.
+    Started { job: JobId, task: Option<TaskId>, work: Work },
+    /// A job's result will no longer count.
+    Superseded { job: JobId },
+    /// A job ended.
+    Finished { job: JobId, outcome: Outcome },
+    /// A review was found valid and entered in the task's ledger.
+    Reviewed { task: TaskId },
+    /// A task failed. With `charged` it cost a rework; with `repeated` it had failed in the same
+    /// way on the same tree before.
+    SetBack { task: TaskId, role: Role, setback: Arc<Setback>, charged: bool, repeated: bool },
+    /// A task entered a stage.
+    Moved { task: TaskId, to: Stage },
+    /// A task is held up by something that is not its fault, or no longer is.
+    Held { task: TaskId, hold: Option<Arc<Hold>> },
+    /// The same for a whole branch.
+    BranchHeld { branch: BranchId, hold: Option<Arc<Hold>> },
+    /// A person gave a command.
+    Commanded { task: TaskId, command: Command },
+    /// A person waived the task's review and these commands.
+    Waived { task: TaskId, commands: Vec<Arc<str>> },
+    /// Every done task's commands held on this commit, but for those excused.
+    Closed { branch: BranchId, commit: Oid, excused: Vec<Excused> },
+}
+
+/// What a job is for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "the variants' descriptions cover their fields")]
+pub enum Work {
+    /// A run of an agent.
+    Agent { role: Role, agent: Arc<str>, attempt: u32 },
+    /// Commands on a commit.
+    Check { purpose: Purpose, commit: Oid },
+    /// Making the commit that would land.
+    Merge,
+    /// Moving a branch.
+    Advance { landing: Arc<Landing> },
+    /// Reading a branch.
+    Observe { branch: BranchId },
+}
+
+/// Why commands are run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// The machine gate, on the change as its author left it.
+    Gate,
+    /// On the merged tree, before it lands.
+    Landing,
+    /// On the target without the change, to see who is to blame.
+    Blame,
+    /// On the final commit.
+    Closing,
+}
+
+/// A failing command that did not count.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Excused {
+    /// The command.
+    pub command: Arc<str>,
+    /// Why it did not count.
+    pub excuse: Excuse,
+}
+
+/// Why a failing command did not count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Excuse {
+    /// It is an earlier node's, and a coverage threshold was its sole failure.
+    CoverageThreshold,
+    /// It is an earlier node's, which a later contract supersedes.
+    Superseded,
+    /// A person waived it.
+    Waived,
+}
+
+/// What another tool knew about a task.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Imported {
+    /// The id of its issue there.
+    pub work_item_id: Option<String>,
+    /// When it was merged.
+    pub merged_at: Option<String>,
+}

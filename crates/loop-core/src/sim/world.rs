@@ -1,0 +1,189 @@
+//! Scripted agents and a repository in which a commit is just the set of commands that fail on it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use omac_evidence::{Blocker, Candidate, CheckResult, CheckStatus, Oid, Review};
+
+use super::{Dice, Odds};
+use crate::{
+    AdvanceJob, Advanced, AgentEnd, AgentJob, AgentRun, Check, Checked, Job, JobId, MergeJob,
+    Merged, Observed, Outcome, Role,
+};
+
+/// Scripted agents, checks and branches that answer the core's jobs at once.
+#[derive(Debug, Default)]
+pub struct World {
+    /// How often things go wrong.
+    pub odds: Odds,
+    dice: Dice,
+    commits: BTreeMap<Oid, Commit>,
+    heads: BTreeMap<String, Oid>,
+    /// Every commit that is on a branch.
+    reachable: BTreeSet<Oid>,
+    /// The first command of each node that has landed.
+    breakable: Vec<Arc<str>>,
+    runs: BTreeMap<JobId, AgentRun>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Commit {
+    red: BTreeSet<Arc<str>>,
+    /// For a candidate: the commands that it makes fail (true) or pass (false).
+    edits: BTreeMap<Arc<str>, bool>,
+}
+
+impl World {
+    /// A world that goes wrong as often as `odds` say, at the moments that `seed` picks.
+    pub fn new(odds: Odds, seed: u64) -> Self {
+        Self { odds, dice: Dice::new(seed), ..Self::default() }
+    }
+
+    /// Does `job`. Like an engine, it runs an agent once for each job id.
+    pub fn perform(&mut self, job: &Job) -> Outcome {
+        let outcome = match job {
+            Job::Agent(job) => {
+                let run = self.runs.get(&job.id).cloned().unwrap_or_else(|| self.run(job));
+                self.runs.insert(job.id, run.clone());
+                Outcome::Ran(Box::new(run))
+            }
+            Job::Check(job) => {
+                let results = job.checks.iter().map(|check| self.check(&job.commit, check));
+                Outcome::Checked(Checked::Results(results.collect()))
+            }
+            Job::Merge(job) => Outcome::Merged(self.merge(job)),
+            Job::Advance(job) => Outcome::Advanced(self.advance(job)),
+            Job::Observe(job) => {
+                let missing = job.landed.iter().filter(|it| !self.reachable.contains(*it));
+                let missing = missing.cloned().collect();
+                Outcome::Observed(Observed { head: self.head(&job.target.branch), missing })
+            }
+        };
+        // The worst kind of fault: the job took effect, and the engine cannot tell.
+        if self.dice.chance(self.odds.fault) { Outcome::Fault("scripted".into()) } else { outcome }
+    }
+
+    /// Adds somebody else's commit to `branch`, which makes these commands fail (true) or pass.
+    pub fn commit(&mut self, branch: &str, edits: &[(&str, bool)]) {
+        let edits = edits.iter().map(|&(command, red)| (command.into(), red)).collect();
+        let commit = self.make(&self.head(branch), edits);
+        self.reachable.insert(commit.clone());
+        self.heads.insert(branch.into(), commit);
+    }
+
+    /// The commands that fail on the head of `branch`.
+    pub fn failing(&self, branch: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.commits.get(&self.head(branch)).into_iter().flat_map(|it| &it.red).map(|it| &**it)
+    }
+
+    pub(super) fn cut_off(&mut self, job: JobId) {
+        if let Some(run) = self.runs.get_mut(&job) {
+            run.end = AgentEnd::Interrupted;
+        }
+    }
+
+    fn head(&self, branch: &str) -> Oid {
+        self.heads.get(branch).cloned().unwrap_or_else(|| "root".into())
+    }
+
+    fn make(&mut self, parent: &Oid, edits: BTreeMap<Arc<str>, bool>) -> Oid {
+        let mut red = self.commits.get(parent).map(|it| it.red.clone()).unwrap_or_default();
+        red.retain(|command| !edits.contains_key(command));
+        red.extend(edits.iter().filter(|it| *it.1).map(|it| it.0.clone()));
+        let name = Oid::from(format!("{:010}", self.commits.len()));
+        self.commits.insert(name.clone(), Commit { red, edits });
+        name
+    }
+
+    fn edits(&self, candidate: Option<&Candidate>) -> BTreeMap<Arc<str>, bool> {
+        let commit = candidate.and_then(|it| self.commits.get(&it.commit));
+        commit.map(|it| it.edits.clone()).unwrap_or_default()
+    }
+
+    fn run(&mut self, job: &AgentJob) -> AgentRun {
+        if self.dice.chance(self.odds.agent_fails) {
+            let reason = "exited with code 1".into();
+            return AgentEnd::Failed { reason, tail: String::new() }.into();
+        }
+        if job.role == Role::Reviewer {
+            return AgentEnd::Reviewed(Arc::new(self.review(job))).into();
+        }
+        let mut edits = self.edits(job.candidate.as_deref());
+        let shown = job.setback.iter().chain(&job.standing).flat_map(|it| it.failures());
+        edits.extend(shown.map(|failure| (failure.command.clone(), false)));
+        edits.extend(job.node.contract.commands().map(|own| (own.clone(), false)));
+        if self.dice.chance(self.odds.bug) {
+            edits.extend(job.node.contract.commands().next().map(|own| (own.clone(), true)));
+        }
+        if self.dice.chance(self.odds.regression) {
+            let victim = self.breakable.get(self.dice.below(self.breakable.len() as u64) as usize);
+            edits.extend(victim.map(|command| (command.clone(), true)));
+        }
+        let base = self.head(&job.target.branch);
+        let commit = self.make(&base, edits);
+        let (tree, paths) = (commit.clone(), vec![job.node.id.clone()]);
+        let work = Some(Arc::new(Candidate { commit, tree, base, paths, unresolved: Vec::new() }));
+        AgentRun { work, edited: true, ..AgentEnd::Delivered { summary: None }.into() }
+    }
+
+    fn review(&mut self, job: &AgentJob) -> Review {
+        if !self.dice.chance(self.odds.reject) {
+            return Review::approving(&job.obligations, &job.open_blockers);
+        }
+        let blocker = Blocker {
+            root_cause_key: format!("cause-{}", self.dice.below(2)),
+            obligation_id: "dimension:execution".into(),
+            summary: "It is wrong".into(),
+            evidence: "The script says so".into(),
+            required_fix: "Make it right".into(),
+            ..Blocker::default()
+        };
+        Review::rejecting(&job.obligations, &job.open_blockers, vec![blocker])
+    }
+
+    fn check(&self, commit: &Oid, check: &Check) -> CheckResult {
+        let red = self.commits.get(commit).is_some_and(|it| it.red.contains(&check.command));
+        CheckResult {
+            command: check.command.clone(),
+            status: if red { CheckStatus::Failed } else { CheckStatus::Passed },
+            exit_code: Some(red.into()),
+            ..CheckResult::default()
+        }
+    }
+
+    fn merge(&mut self, job: &MergeJob) -> Merged {
+        let onto = self.head(&job.target.branch);
+        if onto != job.candidate.base && self.dice.chance(self.odds.conflict) {
+            return Merged::Conflict { paths: job.candidate.paths.clone() };
+        }
+        let commit = self.make(&onto, self.edits(Some(&job.candidate)));
+        Merged::Clean { tree: commit.clone(), commit, onto }
+    }
+
+    fn advance(&mut self, job: &AdvanceJob) -> Advanced {
+        if self.reachable.contains(&job.commit) {
+            return Advanced::Landed;
+        }
+        if self.dice.chance(self.odds.race) {
+            self.commit(&job.target.branch, &[]);
+        }
+        if self.head(&job.target.branch) != job.onto {
+            return Advanced::Moved;
+        }
+        self.reachable.insert(job.commit.clone());
+        self.heads.insert(job.target.branch.clone(), job.commit.clone());
+        self.breakable.extend(job.node.contract.commands().next().cloned());
+        Advanced::Landed
+    }
+
+    pub(super) fn is_on_a_branch(&self, commit: &Oid) -> bool {
+        self.reachable.contains(commit)
+    }
+
+    /// Whether `commit` made a command fail that passed on `parent`.
+    pub(super) fn broke_something(&self, parent: &Oid, commit: &Oid) -> bool {
+        let red = |commit| self.commits.get(commit).map(|it| &it.red);
+        let was_red = |command| red(parent).is_some_and(|red| red.contains(command));
+        red(commit).is_some_and(|red| !red.iter().all(was_red))
+    }
+}

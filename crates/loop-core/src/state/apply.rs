@@ -1,0 +1,287 @@
+//! How each record changes the state. This is bookkeeping only: nothing is decided here, and
+//! what a record means here must never change.
+
+use std::sync::Arc;
+
+use omac_evidence::Verdict;
+
+use super::{Graph, OpenJob, ReplayError, State};
+use crate::{
+    Advanced, AgentEnd, AgentRun, Branch, BranchId, Budget, Checked, Closing, Command, Decision,
+    Excuse, Fact, Hold, JobId, Landing, Outcome, Purpose, Record, Role, Setback, Stage, Task,
+    TaskId, Tree, Work,
+};
+
+type Applied = Result<(), ReplayError>;
+
+impl State {
+    /// Takes in the next record of a journal.
+    pub fn replay(&mut self, record: &Record) -> Applied {
+        self.apply(record, &mut Vec::new())
+    }
+
+    /// The same, and adds to `woken` each task that may now be able to move.
+    pub(crate) fn apply(&mut self, record: &Record, woken: &mut Vec<TaskId>) -> Applied {
+        self.now = record.at;
+        match &record.fact {
+            Fact::Began { policy } => {
+                if policy.checks != self.policy.checks {
+                    self.branches.iter_mut().for_each(|branch| branch.closed = None);
+                }
+                self.policy = policy.clone();
+                self.jobs.retain(|_, job| {
+                    let paid = matches!(job.work, Work::Agent { .. });
+                    if let (false, Some(task)) = (paid, job.task) {
+                        self.tasks[task.index()].job = None;
+                    }
+                    paid
+                });
+            }
+            Fact::Targeted { branch, target } if branch.index() == self.branches.len() => {
+                self.branches.push(Branch::new(target.clone()));
+            }
+            Fact::Targeted { branch, target } => self.branch_mut(*branch)?.target = target.clone(),
+            Fact::Defined { task, node, branch } if *task == self.next_task() => {
+                self.branch_mut(*branch)?.closed = None;
+                self.ids.insert(node.id.clone(), *task);
+                self.tasks.push(Task::new(node.clone(), *branch));
+            }
+            Fact::Defined { task, node, branch } => {
+                self.branch_mut(*branch)?;
+                let task = self.task_mut(*task)?;
+                if task.node.worker != node.worker {
+                    task.chosen = None;
+                }
+                if task.branch != *branch {
+                    (task.since, task.landing) = (None, None);
+                }
+                task.gated &= task.node.contract == node.contract;
+                (task.node, task.branch) = (node.clone(), *branch);
+            }
+            Fact::Planned { order } => self.graph = Graph::new(order, &self.tasks, &self.ids)?,
+            Fact::Imported { task, origin } => {
+                self.task_mut(*task)?.imported = Some(origin.clone());
+            }
+            Fact::Started { job, task, work } => self.started(*job, *task, work, record.at)?,
+            Fact::Superseded { job } => {
+                self.jobs.get_mut(job).ok_or(ReplayError::UnknownJob(*job))?.superseded = true;
+            }
+            Fact::Finished { job, outcome } => {
+                let job = self.jobs.remove(job).ok_or(ReplayError::UnknownJob(*job))?;
+                self.finished(&job, outcome)?;
+                woken.extend(job.task);
+            }
+            Fact::Reviewed { task } => {
+                let task = self.task_mut(*task)?;
+                if let Some(review) = &task.review {
+                    task.ledger.record(review);
+                    task.approved = review.verdict != Verdict::Reject;
+                }
+                (task.mishap, task.silent_reviews) = (None, 0);
+                task.carried.clear();
+            }
+            Fact::SetBack { task, role: Role::Reviewer, setback, .. } => {
+                let task = self.task_mut(*task)?;
+                task.silent_reviews = task.silent_reviews.saturating_add(1);
+                task.mishap = Some(setback.clone());
+            }
+            Fact::SetBack { task, setback, charged, repeated, .. } => {
+                set_back(self.task_mut(*task)?, setback, *charged, *repeated);
+            }
+            Fact::Moved { task: id, to } => {
+                let task = self.task_mut(*id)?;
+                task.gated |=
+                    task.stage == Stage::Gate && matches!(to, Stage::Review | Stage::Land);
+                (task.stage, task.hold) = (to.clone(), None);
+                self.graph.restage(*id, &self.tasks, woken);
+                woken.push(*id);
+            }
+            Fact::Held { task, hold } => {
+                self.task_mut(*task)?.hold = hold.clone();
+                woken.push(*task);
+            }
+            Fact::BranchHeld { branch, hold } => {
+                if let Some(Hold::Missing(tasks)) = hold.as_deref() {
+                    tasks.iter().try_for_each(|task| self.task_mut(*task).map(drop))?;
+                }
+                self.branch_mut(*branch)?.hold = hold.clone();
+            }
+            Fact::Renewed { task } => self.task_mut(*task)?.begin_afresh(),
+            Fact::Commanded { task, command } => self.commanded(*task, command)?,
+            Fact::Waived { task, commands } => {
+                let task = self.task_mut(*task)?;
+                task.waiver.get_or_insert_default().extend(commands.iter().cloned());
+                // With nothing left to land, the waiver takes effect on the branch at once.
+                if task.stage == Stage::Done || task.candidate.is_none() {
+                    let branch = task.branch;
+                    self.branch_mut(branch)?.waived.extend(commands.iter().cloned());
+                }
+            }
+            Fact::Closed { branch, commit, excused } => {
+                let closing = Closing { commit: commit.clone(), excused: excused.clone() };
+                self.branch_mut(*branch)?.closed = Some(closing);
+            }
+        }
+        Ok(())
+    }
+
+    fn task_mut(&mut self, id: TaskId) -> Result<&mut Task, ReplayError> {
+        self.tasks.get_mut(id.index()).ok_or(ReplayError::UnknownTask(id))
+    }
+
+    fn branch_mut(&mut self, id: BranchId) -> Result<&mut Branch, ReplayError> {
+        self.branches.get_mut(id.index()).ok_or(ReplayError::UnknownBranch(id))
+    }
+
+    fn started(&mut self, job: JobId, task: Option<TaskId>, work: &Work, at: u64) -> Applied {
+        if job != self.next_job() {
+            return Err(ReplayError::UnknownJob(job));
+        }
+        if let Some(id) = task {
+            let task = self.tasks.get_mut(id.index()).ok_or(ReplayError::UnknownTask(id))?;
+            let branch = &mut self.branches[task.branch.index()];
+            task.job = Some(job);
+            match work {
+                Work::Agent { role, agent, attempt } => {
+                    let seat = task.seat_mut(*role);
+                    (seat.agent, seat.runs) = (Some(agent.clone()), *attempt);
+                    if *role == Role::Worker {
+                        task.since.get_or_insert(branch.landings.len());
+                    }
+                }
+                Work::Advance { landing } if landing.task != id => {
+                    return Err(ReplayError::UnknownTask(landing.task));
+                }
+                Work::Advance { landing } => branch.in_doubt = Some(landing.clone()),
+                _ => {}
+            }
+        }
+        self.issued = job.0;
+        self.jobs.insert(job, OpenJob { task, work: work.clone(), since: at, superseded: false });
+        Ok(())
+    }
+
+    fn finished(&mut self, job: &OpenJob, outcome: &Outcome) -> Applied {
+        if let (Work::Observe { branch }, Outcome::Observed(seen)) = (&job.work, outcome) {
+            self.branch_mut(*branch)?.closed.take_if(|closing| closing.commit != seen.head);
+        }
+        let Some(id) = job.task else { return Ok(()) };
+        let task = &mut self.tasks[id.index()];
+        let branch = &mut self.branches[task.branch.index()];
+        task.job = None;
+        match (&job.work, outcome) {
+            (Work::Agent { role, agent, .. }, Outcome::Ran(run)) => {
+                self.spent += run.usage.unwrap_or_default();
+                ran(task, *role, agent, run, job.superseded);
+            }
+            (Work::Check { purpose: Purpose::Gate, .. }, Outcome::Checked(checked)) => {
+                if let (Checked::Results(results), false) = (checked, job.superseded) {
+                    task.checked = results.clone();
+                }
+            }
+            (Work::Advance { landing }, Outcome::Advanced(advanced)) => {
+                branch.in_doubt = None;
+                if *advanced == Advanced::Landed {
+                    landed(task, branch, landing);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn commanded(&mut self, id: TaskId, command: &Command) -> Applied {
+        let task = self.tasks.get_mut(id.index()).ok_or(ReplayError::UnknownTask(id))?;
+        let branch = &mut self.branches[task.branch.index()];
+        if branch.missing().contains(&id) {
+            let own = branch.standing(0).filter(|(_, landing)| landing.task == id);
+            let own: Vec<_> = own.map(|(index, _)| index).collect();
+            branch.undone.extend(own);
+            (branch.closed, task.landing) = (None, None);
+        }
+        match command {
+            Command::Retry(retry) => {
+                if let Stage::Decision(decision) = &task.stage {
+                    if let Decision::Asked(reason) = &**decision {
+                        task.mishap = Some(Arc::new(Setback::Asked { reason: reason.clone() }));
+                    } else if let (Decision::Nits, Some(review)) = (&**decision, &task.review) {
+                        task.setback = Some(Arc::new(Setback::Nits { nits: review.nits.clone() }));
+                    } else if **decision == Decision::NoVerdict {
+                        task.mishap = None;
+                    }
+                }
+                task.chosen = retry.worker.clone().or(task.chosen.take());
+                (task.note, task.answer) = (retry.note.clone(), retry.answer.clone());
+            }
+            Command::RetryReview => task.mishap = None,
+            Command::Accept | Command::AcceptNits | Command::Abandon => {}
+        }
+        Ok(())
+    }
+}
+
+fn ran(task: &mut Task, role: Role, agent: &Arc<str>, run: &AgentRun, superseded: bool) {
+    task.spent += run.usage.unwrap_or_default();
+    if run.end == AgentEnd::NotStarted {
+        let seat = task.seat_mut(role);
+        seat.runs = seat.runs.saturating_sub(1);
+    }
+    if let (Role::Reviewer, AgentEnd::Reviewed(review), false) = (role, &run.end, superseded) {
+        task.review = Some(review.clone());
+    }
+    let (Role::Worker, Some(work)) = (role, &run.work) else { return };
+    if superseded || run.end == AgentEnd::Interrupted {
+        if run.edited {
+            task.interrupted = Some(work.commit.clone());
+        }
+        return;
+    }
+    if !work.paths.is_empty() && !task.authors.contains(agent) {
+        task.authors.push(agent.clone());
+    }
+    task.candidate = (!work.paths.is_empty()).then(|| work.clone());
+    task.edited |= run.edited;
+    (task.gated, task.approved, task.interrupted) = (false, false, None);
+    task.checked = Arc::default();
+    if let AgentEnd::Delivered { summary } = &run.end {
+        task.summary = summary.clone().or(task.summary.take());
+        task.mishap = None;
+    }
+}
+
+fn set_back(task: &mut Task, setback: &Arc<Setback>, charged: bool, repeated: bool) {
+    let budget = setback.budget();
+    let used = task.reworks.of_mut(budget);
+    *used = used.saturating_add(charged.into());
+    task.waiver = None;
+    if budget == Budget::Worker {
+        task.mishap = Some(setback.clone());
+        return;
+    }
+    if let Setback::ChecksFailed { on, failures } = &**setback {
+        if matches!(on, Tree::Landed(_)) && task.stage == Stage::Done {
+            // The repair is a further commit, so it starts from the target and not from old work.
+            (task.candidate, task.summary, task.since) = (None, None, None);
+        }
+        for failure in failures {
+            if !task.has_command(&failure.command) && !task.owes.contains(&failure.command) {
+                task.owes.push(failure.command.clone());
+            }
+        }
+    }
+    task.repeats = if repeated { task.repeats.saturating_add(1) } else { 0 };
+    (task.setback, task.mishap, task.edited) = (Some(setback.clone()), None, false);
+}
+
+fn landed(task: &mut Task, branch: &mut Branch, landing: &Arc<Landing>) {
+    let waived = landing.excused.iter().filter(|it| it.excuse == Excuse::Waived);
+    branch.waived.extend(waived.map(|it| it.command.clone()));
+    for command in &landing.mended {
+        branch.waived.remove(command);
+    }
+    task.landing = Some(branch.landings.len());
+    branch.landings.push(landing.clone());
+    branch.closed = None;
+    (task.setback, task.mishap, task.note, task.answer) = (None, None, None, None);
+    task.owes.clear();
+}

@@ -1,0 +1,178 @@
+//! The plan's edges, its order of dispatch, and who is still waiting for whom.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::{ReplayError, Stage, Task, TaskId};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Graph {
+    /// By task id. A task that has left the plan has a vertex that is not `planned`.
+    vertices: Vec<Vertex>,
+    /// The planned tasks, in manifest order.
+    pub order: Vec<TaskId>,
+    /// The same, prerequisites first.
+    pub sorted: Vec<TaskId>,
+    /// How many of them are neither done nor abandoned.
+    pub unfinished: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Vertex {
+    pub planned: bool,
+    pub prerequisites: Vec<TaskId>,
+    pub dependants: Vec<TaskId>,
+    /// The tasks that consume its artifacts.
+    pub consumers: Vec<TaskId>,
+    /// The tasks that name it under `supersedes`.
+    pub superseders: Vec<TaskId>,
+    /// The number of tasks on the longest path that starts here.
+    pub rank: u32,
+    /// The number of edges on the longest path that ends here.
+    pub wave: u32,
+    /// Its place in the order of dispatch: longest remaining path first, then manifest order.
+    pub priority: u32,
+    /// Prerequisites that have not released it.
+    pub unmet: u32,
+    /// Producers of its artifacts that are not done.
+    pub unfed: u32,
+    releases: bool,
+    feeds: bool,
+    finished: bool,
+}
+
+static UNPLANNED: Vertex = Vertex {
+    planned: false,
+    prerequisites: Vec::new(),
+    dependants: Vec::new(),
+    consumers: Vec::new(),
+    superseders: Vec::new(),
+    rank: 0,
+    wave: 0,
+    priority: 0,
+    unmet: 0,
+    unfed: 0,
+    releases: false,
+    feeds: false,
+    finished: false,
+};
+
+impl Graph {
+    pub fn new(
+        order: &[TaskId],
+        tasks: &[Task],
+        ids: &BTreeMap<String, TaskId>,
+    ) -> Result<Self, ReplayError> {
+        let mut vertices = vec![Vertex::default(); tasks.len()];
+        for &id in order {
+            let vertex = vertices.get_mut(id.index()).ok_or(ReplayError::UnknownTask(id))?;
+            if std::mem::replace(&mut vertex.planned, true) {
+                return Err(ReplayError::NotAPlan);
+            }
+        }
+        for &id in order {
+            let node = &tasks[id.index()].node;
+            for key in &node.blocked_by {
+                let before = *ids.get(key).ok_or(ReplayError::NotAPlan)?;
+                vertices[id.index()].prerequisites.push(before);
+                vertices[id.index()].unmet += 1;
+                vertices[before.index()].dependants.push(id);
+            }
+            let consumed = node.contract.consumes.iter().flatten();
+            for producer in consumed.filter_map(|artifact| ids.get(&artifact.producer)) {
+                vertices[id.index()].unfed += 1;
+                vertices[producer.index()].consumers.push(id);
+            }
+            for earlier in node.contract.supersedes.iter().filter_map(|key| ids.get(key)) {
+                vertices[earlier.index()].superseders.push(id);
+            }
+        }
+        let sorted = sort(order, &mut vertices)?;
+        let mut graph = Self { vertices, order: order.to_vec(), sorted, unfinished: order.len() };
+        for &id in order {
+            graph.restage(id, tasks, &mut Vec::new());
+        }
+        Ok(graph)
+    }
+
+    pub fn of(&self, id: TaskId) -> &Vertex {
+        self.vertices.get(id.index()).unwrap_or(&UNPLANNED)
+    }
+
+    /// Takes note of a task's new stage, and adds the tasks that no longer wait to `woken`.
+    ///
+    /// An abandoned task releases its dependants only once its own prerequisites have released it,
+    /// since they may rely on those without naming them.
+    pub fn restage(&mut self, id: TaskId, tasks: &[Task], woken: &mut Vec<TaskId>) {
+        if !self.of(id).planned {
+            return;
+        }
+        let mut rest = Vec::new();
+        let mut next = Some(id);
+        while let Some(id) = next {
+            let stage = &tasks[id.index()].stage;
+            let vertex = &mut self.vertices[id.index()];
+            let feeds = *stage == Stage::Done;
+            let releases = feeds || (*stage == Stage::Abandoned && vertex.unmet == 0);
+            match (std::mem::replace(&mut vertex.finished, stage.is_final()), stage.is_final()) {
+                (false, true) => self.unfinished -= 1,
+                (true, false) => self.unfinished += 1,
+                _ => {}
+            }
+            let fed = std::mem::replace(&mut vertex.feeds, feeds);
+            if std::mem::replace(&mut vertex.releases, releases) != releases {
+                for at in 0..self.vertices[id.index()].dependants.len() {
+                    let after = self.vertices[id.index()].dependants[at];
+                    count(&mut self.vertices[after.index()].unmet, releases, after, woken);
+                    if tasks[after.index()].stage == Stage::Abandoned {
+                        rest.push(after);
+                    }
+                }
+            }
+            if fed != feeds {
+                for at in 0..self.vertices[id.index()].consumers.len() {
+                    let after = self.vertices[id.index()].consumers[at];
+                    count(&mut self.vertices[after.index()].unfed, feeds, after, woken);
+                }
+            }
+            next = rest.pop();
+        }
+    }
+}
+
+fn count(waiting: &mut u32, met: bool, task: TaskId, woken: &mut Vec<TaskId>) {
+    *waiting = if met { *waiting - 1 } else { *waiting + 1 };
+    if *waiting == 0 {
+        woken.push(task);
+    }
+}
+
+/// Sorts the tasks so that prerequisites come first, and fills in waves, ranks and priorities.
+fn sort(order: &[TaskId], vertices: &mut [Vertex]) -> Result<Vec<TaskId>, ReplayError> {
+    let mut waiting: Vec<_> = vertices.iter().map(|vertex| vertex.unmet).collect();
+    let mut sorted: Vec<_> = order.iter().copied().filter(|id| waiting[id.index()] == 0).collect();
+    let mut at = 0;
+    while let Some(&id) = sorted.get(at) {
+        let before = vertices[id.index()].prerequisites.iter();
+        vertices[id.index()].wave =
+            before.map(|id| vertices[id.index()].wave + 1).max().unwrap_or(0);
+        for &after in &vertices[id.index()].dependants {
+            count(&mut waiting[after.index()], true, after, &mut sorted);
+        }
+        at += 1;
+    }
+    if sorted.len() != order.len() {
+        return Err(ReplayError::NotAPlan);
+    }
+    for id in sorted.iter().rev() {
+        let after = vertices[id.index()].dependants.iter();
+        vertices[id.index()].rank =
+            1 + after.map(|id| vertices[id.index()].rank).max().unwrap_or(0);
+    }
+    let mut by_rank = order.to_vec();
+    by_rank.sort_by_key(|id| Reverse(vertices[id.index()].rank));
+    for (priority, id) in (0..).zip(by_rank) {
+        vertices[id.index()].priority = priority;
+    }
+    Ok(sorted)
+}

@@ -1,0 +1,151 @@
+//! Everything that is known about a delivery: the fold of its records.
+
+mod apply;
+mod cast;
+mod graph;
+mod overview;
+
+use std::collections::BTreeMap;
+use std::ops::Index;
+use std::sync::Arc;
+
+use omac_evidence::Usage;
+pub use overview::{Attention, Overview, Remedy, Status};
+
+use crate::{Branch, BranchId, JobId, Millis, Policy, Task, TaskId, Work};
+use graph::Graph;
+
+/// Everything that is known about a delivery. Start from the default and
+/// [`replay`](Self::replay) its records.
+///
+/// Indexing with the ids that it hands out gives its tasks and branches.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    policy: Arc<Policy>,
+    tasks: Vec<Task>,
+    ids: BTreeMap<String, TaskId>,
+    pub(crate) graph: Graph,
+    branches: Vec<Branch>,
+    jobs: BTreeMap<JobId, OpenJob>,
+    issued: u64,
+    spent: Usage,
+    now: Millis,
+}
+
+/// A job that was issued and has not ended.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct OpenJob {
+    /// The task that it is for.
+    pub task: Option<TaskId>,
+    /// What it does.
+    pub work: Work,
+    /// When it was issued.
+    pub since: Millis,
+    /// Its result will not count.
+    pub superseded: bool,
+}
+
+/// Why a record cannot follow the ones before it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReplayError {
+    /// It names a task that was never defined.
+    #[error("it names task {}, which was never defined", .0.0)]
+    UnknownTask(TaskId),
+    /// It names a branch that was never a target.
+    #[error("it names branch {}, which was never a target", .0.0)]
+    UnknownBranch(BranchId),
+    /// It ends a job that is not open, or starts one out of turn.
+    #[error("it names job {0} out of turn")]
+    UnknownJob(JobId),
+    /// Its tasks repeat, wait for each other or wait for a task that is not among them.
+    #[error("its tasks do not form a plan")]
+    NotAPlan,
+}
+
+impl State {
+    /// The policy of the latest run.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// The plan's tasks, in manifest order.
+    pub fn tasks(&self) -> impl ExactSizeIterator<Item = (TaskId, &Task)> {
+        self.graph.order.iter().map(|&id| (id, &self[id]))
+    }
+
+    /// The task of the plan's node `key`.
+    pub fn find(&self, key: &str) -> Option<TaskId> {
+        self.known(key).filter(|&id| self.graph.of(id).planned)
+    }
+
+    /// The targets.
+    pub fn branches(&self) -> impl ExactSizeIterator<Item = (BranchId, &Branch)> {
+        self.branches.iter().enumerate().map(|(index, it)| (BranchId(index as u32), it))
+    }
+
+    /// The jobs that were issued and have not ended.
+    pub fn open_jobs(&self) -> &BTreeMap<JobId, OpenJob> {
+        &self.jobs
+    }
+
+    /// What the agents have cost.
+    pub fn spent(&self) -> Usage {
+        self.spent
+    }
+
+    /// The time of the latest record.
+    pub fn now(&self) -> Millis {
+        self.now
+    }
+
+    /// Whether there is no plan yet.
+    pub fn is_empty(&self) -> bool {
+        self.tasks.is_empty()
+    }
+
+    /// The number of edges on the longest path from a root to `task`.
+    pub fn wave(&self, task: TaskId) -> u32 {
+        self.graph.of(task).wave
+    }
+
+    /// Every task that waits for `task`, directly or not, prerequisites first.
+    pub fn downstream(&self, task: TaskId) -> Vec<TaskId> {
+        let mut reached = vec![false; self.tasks.len()];
+        let waits = |id: &TaskId| {
+            let before = &self.graph.of(*id).prerequisites;
+            reached[id.index()] = before.iter().any(|&it| it == task || reached[it.index()]);
+            reached[id.index()]
+        };
+        self.graph.sorted.iter().copied().filter(waits).collect()
+    }
+
+    /// The task that `key` has or had.
+    pub(crate) fn known(&self, key: &str) -> Option<TaskId> {
+        self.ids.get(key).copied()
+    }
+
+    pub(crate) fn next_task(&self) -> TaskId {
+        TaskId(self.tasks.len() as u32)
+    }
+
+    pub(crate) fn next_job(&self) -> JobId {
+        JobId(self.issued + 1)
+    }
+}
+
+impl Index<TaskId> for State {
+    type Output = Task;
+
+    fn index(&self, id: TaskId) -> &Task {
+        &self.tasks[id.index()]
+    }
+}
+
+impl Index<BranchId> for State {
+    type Output = Branch;
+
+    fn index(&self, id: BranchId) -> &Branch {
+        &self.branches[id.index()]
+    }
+}

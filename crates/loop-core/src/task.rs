@@ -1,0 +1,198 @@
+//! One task, and how far it has come.
+
+use std::sync::Arc;
+
+use omac_evidence::{Candidate, CheckResult, Ledger, Oid, Review, TrackedBlocker, Usage};
+use omac_manifest::Node;
+use serde::{Deserialize, Serialize};
+
+use crate::{BranchId, Decision, Hold, Imported, JobId, Retries, Role, Setback};
+
+/// Names one task of one delivery, for good: it survives edits to the plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TaskId(pub u32);
+
+impl TaskId {
+    /// The id as an index. Ids are dense, from 0.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Where a task is in its life cycle.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// It has not begun, or a person has sent it back to the start.
+    #[default]
+    Todo,
+    /// Its worker is running, or is next.
+    Author,
+    /// Its commands are being run on the change.
+    Gate,
+    /// Its reviewer is running, or is next.
+    Review,
+    /// It waits for a person.
+    Decision(Arc<Decision>),
+    /// It is in the merge queue.
+    Land,
+    /// It has landed.
+    Done,
+    /// A person gave it up.
+    Abandoned,
+}
+
+impl Stage {
+    /// Whether nothing more is to be done.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Done | Self::Abandoned)
+    }
+}
+
+/// One task, and how far it has come.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Task {
+    /// Its definition.
+    pub node: Arc<Node>,
+    /// Where it lands.
+    pub branch: BranchId,
+    /// Where it is in its life cycle.
+    pub stage: Stage,
+    /// What holds it up in that stage.
+    pub hold: Option<Arc<Hold>>,
+    /// The job that is running for it. There is never more than one.
+    pub job: Option<JobId>,
+    /// The reworks used since a person last gave it fresh ones.
+    pub reworks: Retries,
+    /// The work so far.
+    pub candidate: Option<Arc<Candidate>>,
+    /// The worker's own account of it.
+    pub summary: Option<Arc<str>>,
+    /// What the machine gate saw when it last ran on the candidate.
+    pub checked: Arc<[CheckResult]>,
+    /// The latest review.
+    pub review: Option<Arc<Review>>,
+    /// Its blockers across rounds of review.
+    pub ledger: Ledger,
+    /// What was last wrong with the change.
+    pub setback: Option<Arc<Setback>>,
+    /// What was wrong with the last run of an agent, if it gave no result.
+    pub mishap: Option<Arc<Setback>>,
+    /// The commands that a person has waived, along with its review.
+    pub waiver: Option<Vec<Arc<str>>>,
+    /// Its latest landing, as an index into its branch's landings.
+    pub landing: Option<usize>,
+    /// What another tool knew about it.
+    pub imported: Option<Imported>,
+    /// What its agents have cost.
+    pub spent: Usage,
+    pub(crate) seats: [Seat; 2],
+    /// The worker that a person picked.
+    pub(crate) chosen: Option<Arc<str>>,
+    /// Everyone who has written any of it, and so may not review it.
+    pub(crate) authors: Vec<Arc<str>>,
+    pub(crate) interrupted: Option<Oid>,
+    /// Whether a worker has touched the change since it last failed.
+    pub(crate) edited: bool,
+    /// How often in a row it has failed in the same way without being touched.
+    pub(crate) repeats: u32,
+    pub(crate) silent_reviews: u32,
+    pub(crate) gated: bool,
+    pub(crate) approved: bool,
+    /// How many landings its branch had when its author first started.
+    pub(crate) since: Option<usize>,
+    /// Other tasks' commands that it was shown to break.
+    pub(crate) owes: Vec<Arc<str>>,
+    /// The open blockers of a ledger that a person has closed, which the worker should still see.
+    pub(crate) carried: Vec<TrackedBlocker>,
+    pub(crate) note: Option<Arc<str>>,
+    pub(crate) answer: Option<Arc<str>>,
+}
+
+/// Who plays a role on a task, and how often they have run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Seat {
+    pub agent: Option<Arc<str>>,
+    pub runs: u32,
+}
+
+impl Task {
+    pub(crate) fn new(node: Arc<Node>, branch: BranchId) -> Self {
+        Self {
+            node,
+            branch,
+            stage: Stage::Todo,
+            hold: None,
+            job: None,
+            reworks: Retries::default(),
+            candidate: None,
+            summary: None,
+            checked: Arc::default(),
+            review: None,
+            ledger: Ledger::default(),
+            setback: None,
+            mishap: None,
+            waiver: None,
+            landing: None,
+            imported: None,
+            spent: Usage::default(),
+            seats: Default::default(),
+            chosen: None,
+            authors: Vec::new(),
+            interrupted: None,
+            edited: false,
+            repeats: 0,
+            silent_reviews: 0,
+            gated: false,
+            approved: false,
+            since: None,
+            owes: Vec::new(),
+            carried: Vec::new(),
+            note: None,
+            answer: None,
+        }
+    }
+
+    /// The node's id.
+    pub fn key(&self) -> &str {
+        &self.node.id
+    }
+
+    /// How many runs there have been in `role`.
+    pub fn runs(&self, role: Role) -> u32 {
+        self.seat(role).runs
+    }
+
+    pub(crate) fn seat(&self, role: Role) -> &Seat {
+        &self.seats[role as usize]
+    }
+
+    pub(crate) fn seat_mut(&mut self, role: Role) -> &mut Seat {
+        &mut self.seats[role as usize]
+    }
+
+    pub(crate) fn has_command(&self, command: &str) -> bool {
+        self.node.contract.commands().any(|own| **own == *command)
+    }
+
+    /// Whether it has landed and is being reworked because that broke something.
+    pub(crate) fn is_repairing(&self) -> bool {
+        self.landing.is_some() && !self.stage.is_final()
+    }
+
+    /// Gives fresh budgets and a fresh ledger. The work so far stays.
+    pub(crate) fn begin_afresh(&mut self) {
+        let open = std::mem::take(&mut self.ledger).open();
+        if !open.is_empty() {
+            self.carried = open;
+        }
+        self.reworks = Retries::default();
+        self.repeats = 0;
+        self.silent_reviews = 0;
+        self.approved = false;
+        self.review = None;
+        self.waiver = None;
+        self.hold = None;
+    }
+}

@@ -1,0 +1,153 @@
+//! Random graphs in a world where everything goes wrong. The simulator checks the promises.
+
+use omac_core::manifest::{Node, Plan};
+use omac_core::sim::{Odds, Simulation};
+use omac_core::*;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+use crate::bench::node;
+
+fn nodes() -> impl Strategy<Value = Vec<Node>> {
+    let edges = prop::collection::vec(prop::collection::vec(any::<Index>(), 0..3), 1..12);
+    let nodes = edges.prop_map(|edges| {
+        let make = |(n, before): (usize, Vec<Index>)| Node {
+            blocked_by: before
+                .iter()
+                .filter(|_| n > 0)
+                .map(|it| format!("n{}", it.index(n)))
+                .collect(),
+            ..node(&format!("n{n}"), &[])
+        };
+        edges.into_iter().enumerate().map(make).collect::<Vec<_>>()
+    });
+    nodes.prop_shuffle()
+}
+
+fn policy() -> impl Strategy<Value = Policy> {
+    let agents = |count| ["ada", "bob", "cy"].into_iter().take(count).map(Into::into).collect();
+    (1..5u32, [0..4u32, 0..4, 0..4, 0..4], 1..4usize, prop_oneof![Just(0), Just(3)], any::<bool>())
+        .prop_map(move |(max_parallel, [worker, ci, review, merge], workers, reviewers, lint)| {
+            Policy {
+                max_parallel,
+                retries: Retries { worker, ci, review, merge },
+                workers: agents(workers),
+                reviewers: agents(reviewers),
+                checks: lint.then(|| "make lint".into()).into_iter().collect(),
+                ..Policy::default()
+            }
+        })
+}
+
+fn odds() -> impl Strategy<Value = Odds> {
+    let some = |most: u8| prop_oneof![Just(0), 0..most];
+    let work = [some(30), some(40), some(60), some(40), some(30), some(30)];
+    (work, [some(4), some(50), some(4), some(30)]).prop_map(|(work, engine)| {
+        let [agent_fails, bug, regression, reject, conflict, race] = work;
+        let [fault, duplicate, late, crash] = engine;
+        Odds { agent_fails, bug, regression, reject, conflict, race, fault, duplicate, late, crash }
+    })
+}
+
+fn simulation(nodes: Vec<Node>, policy: Policy, odds: Odds, seed: u64) -> Simulation {
+    Simulation::new(Plan::new(nodes).unwrap(), policy, odds, seed)
+}
+
+fn command_for(remedy: Remedy) -> Option<(TaskId, Command)> {
+    Some(match remedy {
+        Remedy::Retry(task) | Remedy::Answer(task) => (task, Command::Retry(Retry::default())),
+        Remedy::RetryReview(task) => (task, Command::RetryReview),
+        Remedy::Accept(task) => (task, Command::Accept),
+        Remedy::AcceptNits(task) => (task, Command::AcceptNits),
+        Remedy::Abandon(task) => (task, Command::Abandon),
+        Remedy::RunAgain => return None,
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn the_promises_hold(nodes in nodes(), policy in policy(), odds in odds(), seed: u64) {
+        let mut sim = simulation(nodes, policy.clone(), odds, seed);
+        prop_assert_eq!(sim.run(), Ok(()));
+        // Counted from the journal, apart from the core's own counters.
+        let Retries { worker, ci, review, merge } = policy.retries;
+        for (id, _) in sim.state().tasks() {
+            let failed = sim.journal().iter().filter(|record| {
+                matches!(record.fact, Fact::SetBack { task, role: Role::Worker, .. } if task == id)
+            });
+            prop_assert!(failed.count() as u32 <= worker + ci + review + merge + 1);
+        }
+    }
+
+    #[test]
+    fn crashes_races_and_duplicates_alone_cost_nothing(
+        nodes in nodes(), policy in policy(), crash in 0..60u8, seed: u64,
+    ) {
+        let count = nodes.len();
+        let odds = Odds { crash, duplicate: 30, race: 10, ..Odds::default() };
+        let mut sim = simulation(nodes, policy, odds, seed);
+        prop_assert_eq!(sim.run(), Ok(()));
+        prop_assert!(sim.state().overview().converged);
+        prop_assert_eq!(sim.state()[BranchId(0)].landings.len(), count);
+        prop_assert!(sim.state().tasks().all(|(_, task)| task.reworks == Retries::default()));
+    }
+
+    #[test]
+    fn every_offered_remedy_is_accepted_and_the_promises_still_hold(
+        nodes in nodes(), policy in policy(), odds in odds(), seed: u64,
+        picks in prop::collection::vec(any::<Index>(), 8),
+    ) {
+        let mut sim = simulation(nodes, policy, odds, seed);
+        for pick in picks {
+            prop_assert_eq!(sim.run(), Ok(()));
+            let attention = sim.state().overview().attention;
+            let remedies: Vec<_> = attention.into_iter().flat_map(|it| it.remedies).collect();
+            if remedies.is_empty() {
+                break;
+            }
+            if let Some((task, command)) = command_for(*pick.get(&remedies)) {
+                let key = sim.state()[task].key().to_owned();
+                prop_assert_eq!(sim.command(&key, command), Ok(()));
+            }
+        }
+    }
+
+    #[test]
+    fn a_seed_gives_one_journal_and_its_json_gives_one_state(
+        nodes in nodes(), policy in policy(), odds in odds(), seed: u64,
+    ) {
+        let [mut one, mut other] = [(); 2].map(|()| simulation(nodes.clone(), policy.clone(), odds, seed));
+        prop_assert_eq!(one.run(), other.run());
+        prop_assert_eq!(one.journal(), other.journal());
+        let mut state = State::default();
+        for record in one.journal() {
+            let stored = serde_json::to_string(record).unwrap();
+            prop_assert_eq!(state.replay(&serde_json::from_str(&stored).unwrap()), Ok(()));
+        }
+        prop_assert_eq!(&state, one.state());
+    }
+
+    #[test]
+    fn a_journal_with_records_missing_is_refused_or_read_but_never_panics(
+        nodes in nodes(), odds in odds(), seed: u64, gaps in prop::collection::vec(any::<Index>(), 1..4),
+    ) {
+        let mut sim = simulation(nodes, crate::bench::reviewed(), odds, seed);
+        prop_assert_eq!(sim.run(), Ok(()));
+        let mut journal = sim.journal().to_vec();
+        for gap in gaps {
+            journal.remove(gap.index(journal.len()));
+        }
+        let mut state = State::default();
+        if journal.iter().try_for_each(|record| state.replay(record)).is_ok() {
+            let overview = state.overview();
+            prop_assert!(!overview.converged || state.tasks().all(|(_, task)| task.stage.is_final()));
+        }
+    }
+}
