@@ -123,6 +123,7 @@ fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
         candidate: (role == Role::Reviewer).then(Arc::default),
         interrupted: None,
         setback: None,
+        standing: None,
         unchanged: false,
         open_blockers: Vec::new(),
         review_cycles: 0,

@@ -43,6 +43,7 @@ pub fn job(role: Role) -> AgentJob {
         candidate: reviews.then(candidate),
         interrupted: None,
         setback: None,
+        standing: None,
         unchanged: false,
         open_blockers: Vec::new(),
         review_cycles: 0,
