@@ -140,6 +140,7 @@ fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
     ledger.record(&Review::rejecting(&[], &[], vec![Blocker::default()]));
     let later = AgentJob {
         attempt: 2,
+        standing: Some(Setback::Rejected.into()),
         candidate: Some(Arc::new(Candidate { paths: vec![text()], ..Candidate::default() })),
         interrupted: Some(text().into()),
         unchanged: true,

@@ -97,8 +97,9 @@ fn context(job: &AgentJob, place: &Place) -> Value {
             "open_blocker_count": open.len(),
             "open_blocker_ids": Vec::from_iter(open.iter().map(|open| &open.blocker_id)),
         },
-        "setback": setback(job),
-        "no_progress": no_progress(job),
+        "setback": setback(job.role, job.setback.as_deref()),
+        "standing": setback(job.role, job.standing.as_deref()),
+        "no_progress": job.unchanged,
         "note": job.note,
         "target": job.target.branch,
         "base": place.base,
@@ -123,8 +124,8 @@ fn context(job: &AgentJob, place: &Place) -> Value {
     context
 }
 
-fn setback(job: &AgentJob) -> Option<Value> {
-    Some(match (job.role, job.setback.as_deref()?) {
+fn setback(role: Role, setback: Option<&Setback>) -> Option<Value> {
+    Some(match (role, setback?) {
         (_, Setback::Malformed { errors }) => json!({"kind": "malformed", "errors": errors}),
         (_, Setback::RunFailed { reason, tail }) => {
             json!({"kind": "run_failed", "reason": reason, "tail": tail})
@@ -161,20 +162,6 @@ fn checks(results: &[CheckResult]) -> Value {
     }))
 }
 
-/// Whether the tree is one that has been found wanting before.
-fn no_progress(job: &AgentJob) -> bool {
-    use Setback::{ChecksFailed, Conflict, Rejected};
-
-    job.unchanged
-        && match job.role {
-            Role::Reviewer => !job.open_blockers.is_empty(),
-            Role::Worker => matches!(
-                job.setback.as_deref(),
-                Some(ChecksFailed { .. } | Rejected | Conflict { .. })
-            ),
-        }
-}
-
 fn responsibility(contract: &Contract) -> Option<Value> {
     let (policy, rule) = match contract.consumes.as_deref() {
         None if contract.evidence_mode.is_none() && contract.produces.is_empty() => return None,
@@ -193,7 +180,7 @@ fn responsibility(contract: &Contract) -> Option<Value> {
 
 fn previous_review(job: &AgentJob) -> Option<Value> {
     let blockers = Vec::from_iter(job.open_blockers.iter().map(|open| &open.blocker));
-    let (verdict, nits) = match job.setback.as_deref() {
+    let (verdict, nits) = match job.standing.as_deref().or(job.setback.as_deref()) {
         _ if job.role != Role::Worker => return None,
         Some(Setback::Nits { nits }) => ("pass-with-nits", &nits[..]),
         _ if blockers.is_empty() => return None,

@@ -35,7 +35,7 @@ async fn reworks() {
         checks(Tree::Merged),
         checks(Tree::Landed("1a2d".into())),
         AgentJob { open_blockers: open_blockers(), ..rework(Setback::Rejected) },
-        AgentJob { unchanged: true, ..rework(Setback::NoChange) },
+        AgentJob { standing: checks(Tree::Candidate).setback, ..rework(Setback::NoChange) },
         rework(Setback::RunFailed { reason: "exited with code 3".into(), tail: "oops".into() }),
         rework(Setback::Malformed { errors: vec!["summary: not text".into()] }),
         rework(Setback::Nits { nits: vec!["Rename x.".into()] }),
