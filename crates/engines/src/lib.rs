@@ -5,5 +5,6 @@ mod engine;
 pub mod git;
 pub mod mock;
 pub mod process;
+pub mod sandbox;
 
 pub use engine::*;

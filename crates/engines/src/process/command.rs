@@ -48,7 +48,6 @@ pub(super) enum Input {
 #[derive(Debug)]
 #[must_use]
 pub struct Command {
-    #[expect(dead_code, reason = "read by the sandbox")]
     pub(crate) kind: Kind,
     pub(super) program: Program,
     pub(crate) cwd: PathBuf,
@@ -105,6 +104,16 @@ impl Command {
         }
     }
 
+    /// Whether it can be ended and run again without its caller noticing.
+    pub(crate) fn can_start_over(&self) -> bool {
+        self.live.is_none() && !matches!(self.input, Input::Pipe(_))
+    }
+
+    /// The same for every run of the same program or script.
+    pub(crate) fn text(&self) -> String {
+        format!("{:?}", self.program)
+    }
+
     /// Sets a variable, whatever its name looks like.
     pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.vars.push((name.into(), value.into()));
@@ -131,6 +140,8 @@ impl Command {
     }
 
     /// Keeps a part of a writable folder read-only in the sandbox, such as a runtime's settings.
+    ///
+    /// Nothing new can be created beside it if it is missing or a link, or under Landlock.
     pub fn read_only(mut self, path: impl Into<PathBuf>) -> Self {
         self.read_only.push(path.into());
         self

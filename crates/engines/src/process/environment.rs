@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Command;
@@ -92,6 +93,17 @@ impl Environment {
     /// The variables that every command gets, in order of name.
     pub fn vars(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.passing(&[])
+    }
+
+    /// The executable file that `name` stands for, by the absolute folders of `PATH`.
+    pub fn find_program(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
+        self.path().map(|folder| folder.join(&name)).find(|file| {
+            file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+        })
+    }
+
+    pub(crate) fn path(&self) -> impl Iterator<Item = PathBuf> {
+        std::env::split_paths(self.get("PATH").unwrap_or_default()).filter(|it| it.is_absolute())
     }
 
     /// Replaces known secrets and common shapes of token in `text`.

@@ -35,6 +35,9 @@ pub enum ProcessError {
         /// What is known of the cause.
         reason: String,
     },
+    /// The sandbox worked when it was tried, but failed to start for this command.
+    #[error("the sandbox did not start: {0}. Check `sandbox.writable`, or run `omac doctor`")]
+    Sandbox(String),
     /// A [`Plain`](super::Plain) child ran past its limit and was ended.
     #[error("`{program}` did not finish in {limit:?} and was ended. Run it by hand to see why")]
     TimedOut {

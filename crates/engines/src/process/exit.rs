@@ -37,6 +37,12 @@ pub enum Ending {
     Stopped,
 }
 
+impl Ending {
+    pub(super) fn of(status: rustix::process::WaitStatus) -> Option<Self> {
+        status.exit_status().map(Self::Exited).or(status.terminating_signal().map(Self::Signalled))
+    }
+}
+
 impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

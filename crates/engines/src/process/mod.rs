@@ -4,10 +4,13 @@
 //! session of its own, which writes the command's [`Record`] and ends its whole process tree, also
 //! when omac is killed. Short trusted children such as git use [`Plain`].
 
+mod attempt;
 mod command;
+mod control;
 mod environment;
 mod error;
 mod exit;
+mod init;
 mod lines;
 mod log;
 mod mask;

@@ -60,6 +60,7 @@ impl Source {
 }
 
 /// Standard output on its way to omac.
+#[derive(Default)]
 pub(super) struct Live {
     pipe: Option<pipe::Sender>,
     backlog: Vec<u8>,
@@ -76,7 +77,7 @@ impl Live {
         let Some(pipe) = &mut self.pipe else { return };
         match pipe.write(&self.backlog).await {
             Ok(sent) => drop(self.backlog.drain(..sent)),
-            Err(_) => *self = Self { pipe: None, backlog: Vec::new() },
+            Err(_) => *self = Self::default(),
         }
     }
 

@@ -116,12 +116,10 @@ impl Record {
 
     /// Under the lock: reads the command's fate, first doing a killed supervisor's work.
     fn settle(&self) -> io::Result<Recovered> {
-        if !self.0.join(STARTED).try_exists()? {
-            return Ok(Recovered::NeverStarted);
-        }
         match self.read(ENDED)? {
             Some(Ended::Finished(exit)) => return Ok(Recovered::Finished(exit)),
             Some(Ended::CutOff) => {}
+            None if !self.0.join(STARTED).try_exists()? => return Ok(Recovered::NeverStarted),
             None => {
                 if let Some(mark) = self.read(STARTED)? {
                     tree::end_marked(&mark);

@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -13,12 +14,14 @@ use super::command::Input;
 use super::protocol::{Order, Report, SERVE};
 use super::{Command, Ending, Environment, Exit, ProcessError, Record, Recovered, tree};
 use crate::Stop;
+use crate::sandbox::Sandbox;
 
 /// Runs commands, each under a supervisor process of its own. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Supervisor {
     program: PathBuf,
     environment: Environment,
+    sandbox: Option<Arc<Sandbox>>,
 }
 
 impl Supervisor {
@@ -32,13 +35,24 @@ impl Supervisor {
 
     /// Uses another program that serves, such as this crate's `omac-supervisor`.
     pub fn program(path: impl Into<PathBuf>) -> Self {
-        Self { program: path.into(), environment: Environment::inherit(&[]) }
+        Self { program: path.into(), environment: Environment::inherit(&[]), sandbox: None }
     }
 
     /// Replaces the default, which is [`Environment::inherit`] with no secret passed on.
     #[must_use]
     pub fn with_environment(self, environment: Environment) -> Self {
         Self { environment, ..self }
+    }
+
+    /// Confines every command. Without this call none is confined.
+    #[must_use]
+    pub fn with_sandbox(self, sandbox: Sandbox) -> Self {
+        Self { sandbox: Some(Arc::new(sandbox)), ..self }
+    }
+
+    /// The sandbox that commands run in.
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        self.sandbox.as_deref()
     }
 
     /// The variables that commands get.
@@ -50,16 +64,28 @@ impl Supervisor {
     ///
     /// A stop or a limit sends SIGINT, then SIGTERM, and SIGKILL after two seconds. Dropping the
     /// future does the same and leaves the record cut off, as omac's death does.
+    ///
+    /// With a sandbox, a check that needs a port which another command holds is ended, and starts
+    /// over when the port is free. Only its last run counts, for its limits too.
     pub async fn run(&self, mut command: Command, stop: &Stop) -> Result<Exit, ProcessError> {
         if stop.is_cancelled() {
             return Ok(Exit { ending: Ending::Stopped, duration: Duration::ZERO });
         }
         make_folders(&mut command)?;
-        let (program, record) = (command.program.name(), command.record.clone());
+        let (program, text) = (command.program.name(), command.text());
+        let record = command.record.clone();
         let (mut child, mut control, order) = self.start(command)?;
         let answer = converse(&mut control, &order, stop).await;
         let reason = match serde_json::from_slice(&answer) {
-            Ok(Report::Finished(exit)) => return Ok(exit),
+            Ok(Report::Finished { exit, contested }) => {
+                if let Some(sandbox) = &self.sandbox {
+                    sandbox.remember(text, contested);
+                }
+                return Ok(exit);
+            }
+            Ok(Report::NoSandbox) => {
+                return Err(ProcessError::Sandbox(Record::new(record).tail(1000)?.trim().into()));
+            }
             Ok(Report::NotStarted(errno)) => {
                 let source = io::Error::from_raw_os_error(errno);
                 return Err(ProcessError::Spawn { program, source });
@@ -97,6 +123,7 @@ impl Supervisor {
         ours.set_nonblocking(true)?;
         let vars = self.environment.vars_for(&command);
         let secrets = self.environment.secrets_for(&command);
+        let confinement = self.sandbox().map(|it| it.confine(&command)).unwrap_or_default();
         let (stdin, input) = match command.input {
             Input::Closed => (Stdio::null(), None),
             Input::Bytes(bytes) => (Stdio::null(), Some(bytes)),
@@ -111,6 +138,7 @@ impl Supervisor {
             limit: command.limit,
             idle_limit: command.idle_limit,
             secrets,
+            confinement,
         };
         let mut bytes = serde_json::to_vec(&order).map_err(io::Error::from)?;
         bytes.push(b'\n');

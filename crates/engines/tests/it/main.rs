@@ -3,3 +3,4 @@
 mod agent;
 mod mock;
 mod process;
+mod sandbox;

@@ -1,21 +1,22 @@
 //! Finds and ends the processes of a command.
 
+mod mark;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
-use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{self, SignalKind};
 
-use super::Ending;
+use self::mark::{Identity, Process};
+pub(super) use self::mark::{Mark, end_marked};
+use super::init::News;
+use super::{Ending, Lines};
 
 /// How long each of SIGINT and SIGTERM gets to end a command.
 const GRACE: Duration = Duration::from_secs(1);
@@ -25,81 +26,6 @@ const LEFTOVER_GRACE: Duration = Duration::from_millis(300);
 const KILL_PATIENCE: Duration = Duration::from_secs(5);
 /// How often to look again while processes that are not our own children are ending.
 const RECHECK: Duration = Duration::from_millis(20);
-
-/// A living process. Its id may be used again, but not with the same start time.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Identity {
-    pid: i32,
-    started: u64,
-}
-
-struct Process {
-    identity: Identity,
-    parent: i32,
-    session: i32,
-}
-
-/// Tells a command's processes from all others, without its supervisor.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Mark {
-    /// The name of a variable that they inherit. Each command has its own, so the processes of a
-    /// nested omac carry the outer mark too.
-    variable: String,
-    /// The first process, which counts even if it clears its variables.
-    first: Option<Identity>,
-    /// Start times count from the boot, so they mean nothing after another.
-    boot: String,
-}
-
-impl Mark {
-    pub fn new() -> Self {
-        let random = RandomState::new().hash_one(std::process::id());
-        Self { variable: format!("OMAC_MARK_{random:016X}"), first: None, boot: system::boot() }
-    }
-
-    /// The processes that are marked or `known`, their descendants, and whatever shares a session
-    /// with one of them. A session is only inherited, and the command started in a new one.
-    fn find(&self, known: &BTreeSet<Identity>) -> BTreeSet<Identity> {
-        let entry = format!("{}=1", self.variable);
-        let marked = |process: &Process| {
-            known.contains(&process.identity)
-                || Some(process.identity) == self.first
-                || system::variables(process.identity.pid)
-                    .split(|byte| *byte == 0)
-                    .any(|variable| variable == entry.as_bytes())
-        };
-        let us = std::process::id().cast_signed();
-        let all = system::pids().into_iter().filter(|pid| *pid != us).filter_map(system::process);
-        let (mut next, mut others): (Vec<_>, Vec<_>) = all.partition(marked);
-        let (mut found, mut sessions) = (BTreeMap::new(), BTreeSet::new());
-        while !next.is_empty() {
-            // Session 0 stands for any whose leader is out of sight.
-            sessions.extend(next.iter().map(|process| process.session).filter(|id| *id > 0));
-            found.extend(next.iter().map(|process| (process.identity.pid, process.identity)));
-            (next, others) = others.into_iter().partition(|process| {
-                found.contains_key(&process.parent) || sessions.contains(&process.session)
-            });
-        }
-        found.into_values().collect()
-    }
-}
-
-/// Ends the processes of a command whose supervisor is gone.
-pub(super) fn end_marked(mark: &Mark) {
-    if mark.boot != system::boot() {
-        return;
-    }
-    let start = Instant::now();
-    let mut left = mark.find(&BTreeSet::new());
-    send(left.iter().map(|process| process.pid), Signal::TERM);
-    while !left.is_empty() && start.elapsed() < GRACE + KILL_PATIENCE {
-        std::thread::sleep(RECHECK);
-        left = mark.find(&left);
-        if start.elapsed() > GRACE {
-            send(left.iter().map(|process| process.pid), Signal::KILL);
-        }
-    }
-}
 
 fn send(pids: impl IntoIterator<Item = i32>, signal: Signal) {
     for pid in pids.into_iter().filter_map(Pid::from_raw) {
@@ -115,21 +41,48 @@ pub(super) fn in_new_session(command: &mut Command) {
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
+pub(super) fn errno(error: &io::Error) -> i32 {
+    error.raw_os_error().unwrap_or(libc::EINVAL)
+}
+
+/// What became of a command's first process.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fate {
+    Ended(Ending),
+    /// The program did not start, with this error number.
+    NotStarted(i32),
+    /// The sandbox around it did not start.
+    NoSandbox,
+    /// The sandbox around it was killed.
+    Lost,
+}
+
 /// A supervisor's view of its command's processes.
 pub(super) struct Tree {
     first: Pid,
-    first_ending: Option<Ending>,
+    fate: Option<Fate>,
+    /// Where `first` is only a sandbox, the fate comes from inside.
+    news: Option<Lines>,
+    entered: bool,
     mark: Mark,
     child_ended: unix::Signal,
 }
 
 impl Tree {
-    pub fn start(mut command: Command, mut mark: Mark) -> io::Result<Self> {
+    /// The inner errors are the program's, the outer ones ours.
+    pub fn start(
+        mut command: Command,
+        mut mark: Mark,
+        news: Option<Lines>,
+        spawn: impl FnOnce(&mut Command) -> io::Result<io::Result<Child>>,
+    ) -> io::Result<io::Result<Self>> {
         system::adopt_orphans()?;
         let child_ended = unix::signal(SignalKind::child())?;
-        let first = Pid::from_child(&command.env(&mark.variable, "1").spawn()?);
-        mark.first = system::process(first.as_raw_pid()).map(|process| process.identity);
-        Ok(Self { first, first_ending: None, mark, child_ended })
+        Ok(spawn(command.env(&mark.variable, "1"))?.map(|child| {
+            let first = Pid::from_child(&child);
+            mark.first = system::process(first.as_raw_pid()).map(|process| process.identity);
+            Self { first, fate: None, news, entered: false, mark, child_ended }
+        }))
     }
 
     pub fn mark(&self) -> &Mark {
@@ -137,13 +90,22 @@ impl Tree {
     }
 
     /// Waits for the first process to end. Safe to cancel.
-    pub async fn first_ended(&mut self) -> Ending {
+    pub async fn first_ended(&mut self) -> Fate {
         loop {
-            if let Some(ending) = self.first_ending {
-                return ending;
+            if let Some(fate) = self.fate {
+                return fate;
             }
-            self.child_ended.recv().await;
-            self.reap();
+            let Some(news) = &mut self.news else {
+                self.child_ended.recv().await;
+                self.reap();
+                continue;
+            };
+            match news.next().await.and_then(|line| serde_json::from_slice(&line.bytes).ok()) {
+                Some(News::Entered) => self.entered = true,
+                Some(News::Ended(ending)) => self.fate = Some(Fate::Ended(ending)),
+                Some(News::NotStarted(errno)) => self.fate = Some(Fate::NotStarted(errno)),
+                None => self.fate = Some(if self.entered { Fate::Lost } else { Fate::NoSandbox }),
+            }
         }
     }
 
@@ -151,12 +113,12 @@ impl Tree {
     pub async fn end(&mut self) {
         // SIGINT comes first because some agents report their cost on it and not on SIGTERM.
         for signal in [Signal::INT, Signal::TERM] {
-            if self.first_ending.is_none() {
+            if self.fate.is_none() {
                 send(self.members(), signal);
                 let _ = tokio::time::timeout(GRACE, self.first_ended()).await;
             }
         }
-        if self.first_ending.is_some() && !self.is_gone() {
+        if self.fate.is_some() && !self.is_gone() {
             send(self.members(), Signal::TERM);
             self.wait_until_gone(LEFTOVER_GRACE, None).await;
         }
@@ -182,9 +144,8 @@ impl Tree {
     fn reap(&mut self) -> bool {
         loop {
             match wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if pid == self.first => {
-                    let signalled = status.terminating_signal().map(Ending::Signalled);
-                    self.first_ending = status.exit_status().map(Ending::Exited).or(signalled);
+                Ok(Some((pid, status))) if pid == self.first && self.news.is_none() => {
+                    self.fate = Ending::of(status).map(Fate::Ended);
                 }
                 Ok(Some(_)) => {}
                 Ok(None) => return true,
