@@ -1,8 +1,10 @@
 //! The engines that run agents, run checks and land changes for omac.
 
 pub mod agent;
+pub mod conformance;
 mod engine;
 pub mod git;
+pub mod local;
 pub mod mock;
 pub mod process;
 pub mod sandbox;

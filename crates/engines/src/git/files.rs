@@ -102,5 +102,5 @@ pub(crate) fn has_no_link_above(root: &Path, path: &Path) -> Result<bool> {
 
 /// A short file name that stands for any text.
 pub(crate) fn digest(text: &[u8]) -> String {
-    Sha256::digest(text).iter().take(6).map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -34,17 +34,17 @@ impl Lock {
     }
 
     /// Repeats `attempt`, which depends on the lock at `path`, until it gives something.
-    pub(crate) fn wait<T>(
+    pub(crate) fn wait<T, E: From<Error>>(
         path: &Path,
-        mut attempt: impl FnMut() -> Result<Option<T>>,
-    ) -> Result<T> {
+        mut attempt: impl FnMut() -> Result<Option<T>, E>,
+    ) -> Result<T, E> {
         let start = Instant::now();
         loop {
             if let Some(value) = attempt()? {
                 return Ok(value);
             }
             if start.elapsed() > PATIENCE {
-                return Err(Error::Busy(path.to_owned()));
+                return Err(Error::Busy(path.to_owned()).into());
             }
             let pause = start.elapsed() / 8;
             std::thread::sleep(pause.clamp(Duration::from_millis(1), Duration::from_millis(50)));

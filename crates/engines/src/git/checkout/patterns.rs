@@ -32,11 +32,11 @@ impl Patterns {
         both
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.exact.is_empty()
     }
 
-    pub(super) fn matches(&self, path: &Path) -> bool {
+    pub(crate) fn matches(&self, path: &Path) -> bool {
         let mut lineage = path.ancestors().filter(|path| !path.as_os_str().is_empty());
         lineage.any(|path| self.exact.contains(path) || self.globs.is_match(path))
     }

@@ -9,7 +9,7 @@ use gix::objs::tree::EntryKind;
 use omac_evidence::Oid;
 use serde::{Deserialize, Serialize};
 
-use super::caches::is_cache;
+use super::caches::{is_cache, is_residue};
 use super::scan::{Index, Scan, Stamp};
 use super::{Checkout, Patterns, lineage, native};
 use crate::git::repository::{object_id, oid};
@@ -32,7 +32,7 @@ pub(crate) struct Baseline {
 pub(crate) struct Traces {
     /// Tracked files that were changed or removed, submodules' included.
     touched: BTreeMap<PathBuf, Option<Stamp>>,
-    /// Untracked files and folders, less tools' caches.
+    /// Untracked files and folders, less what no command could depend on.
     untracked: BTreeSet<PathBuf>,
 }
 
@@ -40,6 +40,11 @@ impl Traces {
     /// Whether a tracked file has changed since `earlier`.
     pub(crate) fn touched_since(&self, earlier: &Self) -> bool {
         self.touched != earlier.touched
+    }
+
+    /// Whether there is anything untracked that a command could depend on.
+    pub(crate) fn has_untracked(&self) -> bool {
+        !self.untracked.is_empty()
     }
 
     /// The untracked paths that have appeared since `earlier`.
@@ -54,7 +59,7 @@ impl Checkout<'_> {
         let index = self.index()?;
         let scan = index.scan(&self.root)?;
         let touched = self.stamps(&scan)?.into_iter();
-        let untracked = scan.untracked.iter().filter(|path| !is_cache(&self.path(path)));
+        let untracked = scan.untracked.iter().filter(|path| !is_residue(native(path)));
         let mut traces = Traces {
             touched: touched.map(|(path, stamp)| (native(&path).to_owned(), stamp)).collect(),
             untracked: untracked.map(|path| native(path).to_owned()).collect(),

@@ -1,0 +1,142 @@
+//! The engine that works on this machine: agents and checks run in pooled private checkouts, and
+//! changes land in the user's repository. It needs no server and no remote.
+
+mod agents;
+mod checks;
+mod claim;
+pub mod clean;
+mod error;
+mod home;
+mod landing;
+mod names;
+mod passes;
+mod pool;
+mod prepare;
+mod records;
+mod variables;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use omac_manifest::Config;
+
+pub use self::error::LocalError;
+use self::error::Result;
+use self::home::Home;
+use self::passes::Passes;
+use self::pool::Pool;
+use self::prepare::Recipe;
+use self::records::Records;
+use crate::Engine;
+use crate::agent::Runner;
+use crate::git::{Lock, Repository, is_valid_branch_name};
+use crate::process::Supervisor;
+
+/// What a [`LocalEngine`] needs.
+#[derive(Clone, Debug)]
+pub struct LocalOptions {
+    /// The user's repository.
+    pub repository: Repository,
+    /// The project's agents, and how its checkouts are prepared.
+    pub config: Arc<Config>,
+    /// The delivery's own folder. Each job's records go in `jobs/<job id>/` there, and the `log`
+    /// paths in outcomes are relative to it.
+    pub state_dir: PathBuf,
+    /// The delivery's name in refs: work is kept under `refs/omac/<key>/`.
+    pub key: String,
+    /// Where checkouts go, outside the repository. The default is `$XDG_STATE_HOME/omac`, or else
+    /// `~/.local/state/omac`.
+    pub checkouts: Option<PathBuf>,
+    /// What runs agents, setup and checks.
+    pub supervisor: Supervisor,
+}
+
+/// Performs one delivery's jobs on this machine. Clones share their state.
+#[derive(Clone)]
+pub struct LocalEngine(Arc<Shared>);
+
+struct Shared {
+    repository: Repository,
+    key: String,
+    home: Home,
+    records: Records,
+    recipe: Recipe,
+    supervisor: Supervisor,
+    runner: Runner,
+    passes: Mutex<Passes>,
+    /// These tell [`clean`] that the delivery's refs and scratch folders are in use.
+    _in_use: [Lock; 2],
+}
+
+impl LocalEngine {
+    /// Checks the repository, and settles what a killed omac left: it waits for that one's git
+    /// commands, ends its processes and saves its workers' files under refs.
+    pub async fn open(options: LocalOptions) -> Result<Self> {
+        let engine = Self(Arc::new(blocking(move || Shared::new(options)).await?));
+        Supervisor::sweep(&engine.0.records.jobs()).await?;
+        for pool in Pool::ALL {
+            for slot in engine.work(move |shared| pool.abandoned(&shared.home)).await? {
+                // A checkout that cannot be saved now stays claimed, and its own job reports why.
+                let _ = engine.settle(&Arc::new(slot)).await;
+            }
+        }
+        Ok(engine)
+    }
+
+    /// Does blocking work.
+    async fn work<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Shared) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let shared = Arc::clone(&self.0);
+        blocking(move || work(&shared)).await
+    }
+}
+
+impl Shared {
+    fn new(options: LocalOptions) -> Result<Self> {
+        let LocalOptions { repository, config, state_dir, key, checkouts, supervisor } = options;
+        if !is_valid_branch_name(&format!("omac/{key}")) {
+            return Err(LocalError::Key(key));
+        }
+        let recipe = Recipe::new(&config.checkout)?;
+        repository.preflight()?;
+        let home = Home::find(&repository, checkouts)?;
+        home.create()?;
+        drop(repository.writer()?);
+        let records = Records::open(&state_dir)?;
+        let locks = (home.refs_lock(&key), home.scratch_lock(&records.instance));
+        Ok(Self {
+            _in_use: [Lock::share(&locks.0)?, Lock::share(&locks.1)?],
+            runner: Runner::new(&config, supervisor.clone(), repository.work_tree())?,
+            passes: Mutex::default(),
+            repository,
+            key,
+            home,
+            records,
+            recipe,
+            supervisor,
+        })
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // It stays if a cut-off run's answer may be in it.
+        let _ = std::fs::remove_dir(self.home.scratch().join(&self.records.instance));
+    }
+}
+
+impl Engine for LocalEngine {}
+
+impl std::fmt::Debug for LocalEngine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("LocalEngine").field(&self.0.repository).field(&self.0.key).finish()
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}

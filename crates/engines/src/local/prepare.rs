@@ -1,0 +1,167 @@
+//! Making a checkout ready, in the same way for agents and for checks.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use omac_evidence::{Oid, report};
+use omac_manifest::CheckoutConfig;
+
+use super::pool::Slot;
+use super::variables::variables;
+use super::{LocalEngine, LocalError, Result};
+use crate::Stop;
+use crate::git::{AtPath, Head, Patterns, files};
+use crate::process::{Command, Ending, Exit, Kind, Record};
+
+/// The project's `checkout` settings.
+#[derive(Debug)]
+pub(super) struct Recipe {
+    pub(super) setup: Vec<Arc<str>>,
+    copy: Vec<String>,
+    pub(super) keep: Patterns,
+    /// The `copy` and `keep` entries together.
+    pub(super) excluded: Vec<String>,
+}
+
+impl Recipe {
+    pub(super) fn new(config: &CheckoutConfig) -> Result<Self> {
+        let excluded = [&config.copy[..], &config.keep[..]].concat();
+        if let Some(entry) = excluded.iter().find(|entry| !is_inside(Path::new(entry))) {
+            return Err(LocalError::Path(format!("{entry:?} cannot be used")));
+        }
+        patterns(&excluded)?;
+        let setup = config.setup.clone().unwrap_or_default();
+        Ok(Self { setup, copy: config.copy.clone(), keep: patterns(&config.keep)?, excluded })
+    }
+}
+
+pub(super) fn patterns(entries: &[String]) -> Result<Patterns> {
+    Patterns::new(entries).map_err(|error| LocalError::Path(error.to_string()))
+}
+
+fn is_inside(path: &Path) -> bool {
+    let mut parts = path.components().filter(|part| *part != Component::CurDir).peekable();
+    parts.peek().is_some()
+        && parts.all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+}
+
+/// One job's use of a checkout.
+#[derive(Clone)]
+pub(super) struct Site {
+    pub(super) slot: Arc<Slot>,
+    pub(super) commit: Oid,
+    /// The target's name and head.
+    pub(super) target: Option<(String, Oid)>,
+    /// The job's record folder.
+    pub(super) record: PathBuf,
+    /// How long one command may run.
+    pub(super) limit: Duration,
+    pub(super) stop: Stop,
+}
+
+/// A finished setup or check command.
+pub(super) struct Step {
+    pub(super) command: Arc<str>,
+    pub(super) exit: Exit,
+    /// The end of what it printed.
+    pub(super) output: String,
+    pub(super) log: Option<String>,
+}
+
+impl Step {
+    /// Whether it failed by itself, and not at a limit or a stop, so that it is run once more.
+    pub(super) fn deserves_another_try(&self) -> bool {
+        matches!(self.exit.ending, Ending::Exited(1..) | Ending::Signalled(_))
+    }
+
+    pub(super) fn tail(&self) -> String {
+        report::tail(self.output.as_bytes())
+    }
+}
+
+impl LocalEngine {
+    /// Resets the checkout, sparing `keep`, copies files in and runs setup. Returns the setup
+    /// command that did not succeed, if there is one.
+    pub(super) async fn prepare(&self, site: &Site, keep: &Patterns) -> Result<Option<Step>> {
+        match self.prepare_once(site, keep, "").await? {
+            Some(step) if step.deserves_another_try() => {
+                self.prepare_once(site, keep, "-again").await
+            }
+            other => Ok(other),
+        }
+    }
+
+    async fn prepare_once(&self, site: &Site, keep: &Patterns, tag: &str) -> Result<Option<Step>> {
+        let (Site { slot, commit, target, .. }, keep) = (site.clone(), keep.clone());
+        self.work(move |shared| {
+            let target = target.as_ref().map(|(name, head)| (name.as_str(), head));
+            slot.checkout(&shared.repository).reset(&Head { commit: &commit, target }, &keep)?;
+            let (from, to) = (shared.repository.work_tree(), slot.tree());
+            shared.recipe.copy.iter().try_for_each(|path| copy_in(from, &to, Path::new(path)))
+        })
+        .await?;
+        for (number, command) in (1..).zip(&self.0.recipe.setup) {
+            let name = format!("setup-{number}{tag}");
+            let step = self.step(site, Kind::Setup, &name, command, &[]).await?;
+            if !step.exit.success() {
+                return Ok(Some(step));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Runs a shell command in the checkout, with its record in the job's folder `name`. Each of
+    /// `options` is added to what the variable of that name holds.
+    pub(super) async fn step(
+        &self,
+        site: &Site,
+        kind: Kind,
+        name: &str,
+        script: &str,
+        options: &[(String, String)],
+    ) -> Result<Step> {
+        let (record, tree) = (site.record.join(name), site.slot.tree());
+        let environment = self.0.supervisor.environment();
+        let mut command =
+            Command::shell(kind, script, &tree, &record).temp(site.slot.temp()).limit(site.limit);
+        for (name, value) in variables(environment, self.0.repository.work_tree(), &tree) {
+            command = command.env(name, value);
+        }
+        for (name, more) in options {
+            let parts = environment.get(name).into_iter().chain([more.as_ref()]);
+            command = command.env(name, parts.collect::<Vec<_>>().join(" ".as_ref()));
+        }
+        let exit = self.0.supervisor.run(command, &site.stop).await?;
+        let output = Record::new(&record).tail(report::WINDOW_BYTES as u64)?;
+        Ok(Step { command: script.into(), exit, output, log: self.0.records.log(&record) })
+    }
+}
+
+/// Copies the user's file or folder at `path`, if they have it. What the commit has there stays,
+/// and nothing is written through a link.
+fn copy_in(theirs: &Path, checkout: &Path, path: &Path) -> Result<()> {
+    let source = theirs.join(path);
+    let Some(source) = files::if_present(source.canonicalize()).at(&source)? else { return Ok(()) };
+    Ok(files::walk(&source, |from, metadata| {
+        let inner = from.strip_prefix(&source).unwrap_or(from);
+        let path: PathBuf = path.iter().chain(inner).collect();
+        let to = checkout.join(&path);
+        if !files::has_no_link_above(checkout, &path)? {
+            return Ok(false);
+        }
+        if let Some(present) = files::inspect(&to)? {
+            return Ok(present.is_dir());
+        }
+        to.parent().map_or(Ok(()), fs::create_dir_all).at(&to)?;
+        if metadata.is_symlink() {
+            fs::read_link(from).and_then(|link| std::os::unix::fs::symlink(link, &to)).at(from)?;
+        } else if metadata.is_file() {
+            fs::copy(from, &to).at(from)?;
+        } else if metadata.is_dir() {
+            fs::create_dir(&to).at(&to)?;
+        }
+        Ok(true)
+    })?)
+}
