@@ -13,6 +13,8 @@ use crate::{Budget, TaskId};
 pub enum Decision {
     /// It failed again with no rework left in this budget.
     Exhausted(Budget),
+    /// Its worker has failed as often as the policy allows in all.
+    OutOfIterations,
     /// It keeps failing in the same way, and the worker leaves it as it is.
     NoProgress,
     /// The rounds of review are not getting anywhere.
@@ -21,7 +23,7 @@ pub enum Decision {
     Asked(String),
     /// The review passed with nits, and the policy leaves those to a person.
     Nits,
-    /// The reviewer keeps ending without a valid report.
+    /// The reviewer, or the planner, keeps ending without a valid answer.
     NoVerdict,
     /// There is nobody to write it.
     NoWorker,
@@ -38,6 +40,13 @@ pub enum Decision {
 pub enum Hold {
     /// The engine could not do a job.
     Fault(String),
+    /// An agent's provider refused its login.
+    Login(String),
+    /// An agent's provider has been out for longer than the policy waits.
+    Outage(String),
+    /// This agent does not report what it spends, so a cap cannot be kept. Unlike other holds, this
+    /// one stays while the cap does, until a person retries the task.
+    Unmetered(Arc<str>),
     /// The target is checked out, and something there is in the way.
     Obstructed(String),
     /// Commands fail on the target alone, and no landing that can be reworked broke them.

@@ -7,7 +7,7 @@ use omac_evidence::{Candidate, CheckResult, Obligation, Oid, TrackedBlocker};
 use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
-use crate::{Retries, Setback};
+use crate::{Caps, Retries, Setback};
 
 /// Names one job of one delivery, for good. It is the job's idempotency key: after a crash the
 /// same job is issued again under the same id.
@@ -76,6 +76,8 @@ pub enum Role {
     Worker,
     /// Judges it.
     Reviewer,
+    /// Studies the task and writes a plan for its worker. Its edits are dropped.
+    Planner,
 }
 
 impl Role {
@@ -84,6 +86,7 @@ impl Role {
         match self {
             Self::Worker => "worker",
             Self::Reviewer => "reviewer",
+            Self::Planner => "planner",
         }
     }
 }
@@ -132,12 +135,16 @@ pub struct AgentJob {
     pub checked: Arc<[CheckResult]>,
     /// The project's checks, which must pass beside the contract's commands.
     pub project_checks: Arc<[Arc<str>]>,
+    /// For a worker: what the planner wrote.
+    pub plan: Option<Arc<str>>,
     /// A person's note for this run.
     pub note: Option<Arc<str>>,
     /// A person's answer to the worker's question.
     pub answer: Option<Arc<str>>,
     /// The reworks used so far.
     pub reworks: Retries,
+    /// What the delivery may still spend, for a runtime that can stop itself.
+    pub allowance: Caps,
     /// How long the agent may run.
     pub limit_ms: u64,
 }

@@ -61,6 +61,21 @@ pub enum AgentEnd {
     },
     /// A reviewer gave a report.
     Reviewed(Arc<Review>),
+    /// A planner gave a plan.
+    Planned(Arc<str>),
+    /// Its provider is limiting requests, is down or has no quota left. That is nobody's failure.
+    Outage {
+        /// What the provider said.
+        reason: String,
+        /// How long to wait, if it said.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        retry_after_ms: Option<u64>,
+    },
+    /// Its provider refused the login. The run ends at once.
+    Denied {
+        /// What the provider said, and how to log in.
+        reason: String,
+    },
     /// A worker cannot go on without a person.
     Blocked {
         /// Why, and what must be decided.
@@ -81,10 +96,22 @@ pub enum AgentEnd {
         /// The useful end of its output.
         tail: String,
     },
-    /// It was stopped by a cancellation or by omac's own death.
+    /// It was stopped by a cancellation, by omac's own death or at the end of its allowance.
     Interrupted,
     /// It was cancelled before the agent started.
     NotStarted,
+}
+
+impl AgentEnd {
+    /// Whether the agent ran to its end and gave an answer, valid or not.
+    pub(crate) fn is_answer(&self) -> bool {
+        match self {
+            Self::Delivered { .. } | Self::Reviewed(_) | Self::Planned(_) => true,
+            Self::Blocked { .. } | Self::Malformed { .. } => true,
+            Self::Outage { .. } | Self::Denied { .. } | Self::Failed { .. } => false,
+            Self::Interrupted | Self::NotStarted => false,
+        }
+    }
 }
 
 /// What became of a job's commands.

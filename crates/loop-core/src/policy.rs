@@ -1,7 +1,9 @@
 //! The settings that a run goes by.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use omac_evidence::Usage;
 use serde::{Deserialize, Serialize};
 
 use crate::Retries;
@@ -25,6 +27,16 @@ pub struct Policy {
     pub workers: Vec<Arc<str>>,
     /// The reviewers for nodes that name none. If there are any, every node is reviewed.
     pub reviewers: Vec<Arc<str>>,
+    /// The agent that writes a plan for each task, once, before its worker starts.
+    pub planner: Option<Arc<str>>,
+    /// What is known about agents beyond their names.
+    pub agents: BTreeMap<Arc<str>, Profile>,
+    /// The most that the whole delivery may spend, over all its runs.
+    pub caps: Caps,
+    /// How often in all a task's worker may fail, whatever the budgets would allow.
+    pub max_iterations: Option<u32>,
+    /// How long a provider may be out before a person is told.
+    pub outage_ms: Millis,
     /// Commands that must pass on every commit that lands.
     pub checks: Arc<[Arc<str>]>,
     /// How long an agent may run.
@@ -47,6 +59,11 @@ impl Default for Policy {
             decide_nits: false,
             workers: Vec::new(),
             reviewers: Vec::new(),
+            planner: None,
+            agents: BTreeMap::new(),
+            caps: Caps::default(),
+            max_iterations: None,
+            outage_ms: 12 * 3_600_000,
             checks: Arc::default(),
             agent_ms: 3_600_000,
             check_ms: 1_800_000,
@@ -59,5 +76,54 @@ impl Default for Policy {
 impl Policy {
     pub(crate) fn slots(&self) -> usize {
         self.max_parallel.max(1) as usize
+    }
+
+    /// Whose outage stops `agent`. An agent with no known provider is its own.
+    pub(crate) fn provider<'a>(&'a self, agent: &'a Arc<str>) -> &'a Arc<str> {
+        self.agents.get(agent).and_then(|it| it.provider.as_ref()).unwrap_or(agent)
+    }
+}
+
+/// What is known about an agent beyond its name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    /// The service behind it. Agents with one provider pause together.
+    pub provider: Option<Arc<str>>,
+    /// The stronger agent that takes over a task that it has failed twice.
+    pub escalate_to: Option<Arc<str>>,
+    /// The agent that stands in while its provider is out.
+    pub fallback: Option<Arc<str>>,
+}
+
+/// Limits on spend.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Caps {
+    /// In US dollars.
+    pub cost_usd: Option<f64>,
+    /// In tokens, read and written.
+    pub tokens: Option<u64>,
+}
+
+impl Caps {
+    /// What is left after `spent`.
+    pub fn less(self, spent: Usage) -> Self {
+        // To the millionth, so that ten times 0.1 reaches a cap of 1.
+        let left = |cap: f64| ((cap - spent.cost_usd.unwrap_or(0.0)) * 1e6).round().max(0.0) / 1e6;
+        let tokens = self.tokens.map(|cap| cap.saturating_sub(spent.tokens()));
+        Self { cost_usd: self.cost_usd.map(left), tokens }
+    }
+
+    /// Whether `spent` has reached one of them.
+    pub fn are_reached(self, spent: Usage) -> bool {
+        let left = self.less(spent);
+        left.cost_usd == Some(0.0) || left.tokens == Some(0)
+    }
+
+    /// Whether `usage` tells enough to hold a run to them.
+    pub(crate) fn can_measure(self, usage: Option<Usage>) -> bool {
+        (self.cost_usd.is_none() || usage.is_some_and(|it| it.cost_usd.is_some()))
+            && (self.tokens.is_none() || usage.is_some())
     }
 }

@@ -56,6 +56,10 @@ pub enum Fact {
     /// A task failed. With `charged` it cost a rework; with `repeated` it had failed in the same
     /// way on the same tree before.
     SetBack { task: TaskId, role: Role, setback: Arc<Setback>, charged: bool, repeated: bool },
+    /// A stronger agent took over as the task's worker.
+    Escalated { task: TaskId, to: Arc<str> },
+    /// No agent of this provider starts before `until`.
+    Paused { provider: Arc<str>, until: Millis, reason: String },
     /// A task entered a stage.
     Moved { task: TaskId, to: Stage },
     /// A task is held up by something that is not its fault, or no longer is.

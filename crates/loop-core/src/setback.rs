@@ -106,6 +106,11 @@ impl Retries {
         *self.of_mut(budget)
     }
 
+    /// The sum of all four.
+    pub fn total(self) -> u32 {
+        [self.ci, self.review, self.merge].into_iter().fold(self.worker, u32::saturating_add)
+    }
+
     pub(crate) fn of_mut(&mut self, budget: Budget) -> &mut u32 {
         match budget {
             Budget::Worker => &mut self.worker,

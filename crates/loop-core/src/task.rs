@@ -87,8 +87,12 @@ pub struct Task {
     pub imported: Option<Imported>,
     /// What its agents have cost.
     pub spent: Usage,
-    pub(crate) seats: [Seat; 2],
-    /// The worker that a person picked.
+    /// What the planner wrote for it.
+    pub plan: Option<Arc<str>>,
+    pub(crate) seats: [Seat; 3],
+    /// How often its present worker has failed.
+    pub(crate) strikes: u32,
+    /// The worker that a person picked, or that it was escalated to.
     pub(crate) chosen: Option<Arc<str>>,
     /// Everyone who has written any of it, and so may not review it.
     pub(crate) authors: Vec<Arc<str>>,
@@ -137,7 +141,9 @@ impl Task {
             landing: None,
             imported: None,
             spent: Usage::default(),
+            plan: None,
             seats: Default::default(),
+            strikes: 0,
             chosen: None,
             authors: Vec::new(),
             interrupted: None,
@@ -188,7 +194,7 @@ impl Task {
             self.carried = open;
         }
         self.reworks = Retries::default();
-        self.repeats = 0;
+        (self.repeats, self.strikes) = (0, 0);
         self.silent_reviews = 0;
         self.approved = false;
         self.review = None;

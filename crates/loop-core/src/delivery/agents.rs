@@ -6,24 +6,27 @@ use omac_evidence::{Obligation, Review, Verdict, obligations};
 
 use super::{Admit, Delivery, Owner, Then};
 use crate::{
-    AgentEnd, AgentJob, AgentRun, Budget, Decision, Effect, Fact, Job, JobId, Role, Setback, Stage,
+    AgentEnd, AgentJob, AgentRun, Budget, Decision, Fact, Hold, Job, JobId, Role, Setback, Stage,
     TaskId, Work,
 };
 
 impl Delivery {
     /// Starts the agent that the task's stage calls for.
     pub(super) fn start_agent(&mut self, id: TaskId) {
-        let role =
-            if self.state[id].stage == Stage::Review { Role::Reviewer } else { Role::Worker };
+        let role = self.state.next_role(id);
         let agent = match role {
             Role::Reviewer if !self.state.needs_review(id) => return self.move_to(id, Stage::Land),
             Role::Reviewer => self.state.reviewer(id, None).ok_or(Decision::NoReviewer),
-            Role::Worker => self.state.worker(id).ok_or(Decision::NoWorker),
+            Role::Worker | Role::Planner => self.state.agent(id, role).ok_or(Decision::NoWorker),
         };
         let agent = match agent {
             Ok(agent) => agent,
             Err(decision) => return self.ask_person(id, decision),
         };
+        let Some(agent) = self.available(id, role, agent) else { return };
+        if self.state.unmetered.contains(&agent) {
+            return self.hold(id, Hold::Unmetered(agent));
+        }
         if self.state[id].stage == Stage::Todo {
             self.move_to(id, Stage::Author);
         }
@@ -41,7 +44,7 @@ impl Delivery {
                 let (job, then) = self.brief(id, task, role, agent, attempt);
                 self.launch(None, job, then);
                 if open.superseded {
-                    self.output.effects.push(Effect::Cancel(id));
+                    self.cancel(id);
                 }
             }
         }
@@ -58,7 +61,9 @@ impl Delivery {
         let (task, policy) = (&self.state[id], self.state.policy());
         let writes = role == Role::Worker;
         let obligations = match &task.candidate {
-            Some(candidate) if !writes => obligations(&task.node.contract, &candidate.paths),
+            Some(candidate) if role == Role::Reviewer => {
+                obligations(&task.node.contract, &candidate.paths)
+            }
             _ => Vec::new(),
         };
         let mut open_blockers = task.ledger.open();
@@ -96,6 +101,8 @@ impl Delivery {
             obligations: obligations.clone(),
             checked: if writes { Arc::default() } else { task.checked.clone() },
             project_checks: policy.checks.clone(),
+            plan: for_worker(&task.plan),
+            allowance: policy.caps.less(self.spending()),
             note: for_worker(&task.note),
             answer: for_worker(&task.answer),
             reworks: task.reworks,
@@ -104,39 +111,67 @@ impl Delivery {
         (Job::Agent(Box::new(job)), Then::Agent(obligations))
     }
 
-    pub(super) fn agent_ended(&mut self, id: TaskId, run: AgentRun, obligations: &[Obligation]) {
-        let reviewing = self.state[id].stage == Stage::Review;
-        let wrong_kind = |wanted: &str| Setback::Malformed {
-            errors: vec![format!("the answer is not a {wanted}'s")],
-        };
+    pub(super) fn agent_ended(
+        &mut self,
+        id: TaskId,
+        work: Work,
+        run: AgentRun,
+        obligations: &[Obligation],
+    ) {
+        let Work::Agent { role, agent, .. } = work else { return };
+        let unmetered = run.end.is_answer() && !self.state.policy().caps.can_measure(run.usage);
+        self.judge_run(id, role, &agent, run, obligations);
+        if unmetered {
+            self.hold(id, Hold::Unmetered(agent));
+        }
+    }
+
+    fn judge_run(
+        &mut self,
+        id: TaskId,
+        role: Role,
+        agent: &Arc<str>,
+        run: AgentRun,
+        obligations: &[Obligation],
+    ) {
         let setback = match run.end {
             // It is run again at no cost, unless this run is over.
             AgentEnd::Interrupted | AgentEnd::NotStarted => return,
             // The signal that stopped omac may have reached the agent first.
             AgentEnd::Failed { .. } if self.admit == Admit::Nothing => return,
+            AgentEnd::Outage { reason, retry_after_ms } => {
+                return self.pause(agent, reason, retry_after_ms);
+            }
+            AgentEnd::Denied { reason } => {
+                self.hold(id, Hold::Login(reason));
+                return self.stop();
+            }
             AgentEnd::Failed { reason, tail } => Setback::RunFailed { reason, tail },
             AgentEnd::Malformed { errors } => Setback::Malformed { errors },
-            AgentEnd::Reviewed(review) if reviewing => {
+            AgentEnd::Planned(_) if role == Role::Planner => return,
+            AgentEnd::Reviewed(review) if role == Role::Reviewer => {
                 let errors = review.faults(obligations, &self.state[id].ledger.open());
                 if errors.is_empty() {
                     return self.reviewed(id, &review);
                 }
                 Setback::Malformed { errors }
             }
-            AgentEnd::Reviewed(_) => wrong_kind("worker"),
-            _ if reviewing => wrong_kind("reviewer"),
-            AgentEnd::Blocked { reason, .. } => {
+            AgentEnd::Blocked { reason, .. } if role == Role::Worker => {
                 return self.ask_person(id, Decision::Asked(reason));
             }
-            AgentEnd::Delivered { .. } => match run.work {
+            AgentEnd::Delivered { .. } if role == Role::Worker => match run.work {
                 Some(work) if !work.unresolved.is_empty() => {
                     Setback::Conflict { paths: work.unresolved.clone() }
                 }
                 Some(work) if !work.paths.is_empty() => return self.move_to(id, Stage::Gate),
                 _ => Setback::NoChange,
             },
+            _ => Setback::Malformed { errors: vec![format!("it is not a {}'s", role.as_str())] },
         };
-        if reviewing { self.review_failed(id, setback) } else { self.send_back(id, setback) }
+        match role {
+            Role::Worker => self.send_back(id, setback),
+            Role::Reviewer | Role::Planner => self.ask_again(id, role, setback),
+        }
     }
 
     fn reviewed(&mut self, id: TaskId, review: &Review) {
@@ -150,9 +185,9 @@ impl Delivery {
         }
     }
 
-    /// A reviewer that gives no valid report is run again. That is never the worker's cost.
-    fn review_failed(&mut self, task: TaskId, setback: Setback) {
-        let (role, setback) = (Role::Reviewer, Arc::new(setback));
+    /// A reviewer or planner that gives no valid answer is run again, never at the worker's cost.
+    fn ask_again(&mut self, task: TaskId, role: Role, setback: Setback) {
+        let setback = Arc::new(setback);
         self.record(Fact::SetBack { task, role, setback, charged: false, repeated: false });
         if self.state[task].silent_reviews >= self.state.policy().silent_reviews {
             self.ask_person(task, Decision::NoVerdict);
@@ -169,17 +204,51 @@ impl Delivery {
             Some(Decision::BeyondWaiver)
         } else if let Some(divergence) = diverged {
             Some(Decision::Diverged(divergence))
-        } else if task.reworks.of(budget) >= self.state.policy().retries.of(budget) {
-            Some(Decision::Exhausted(budget))
         } else {
             // The first repeat is pointed out to the worker. The second ends it.
-            (repeated && task.repeats > 0).then_some(Decision::NoProgress)
+            let stuck = repeated && task.repeats > 0 && self.stronger(id).is_none();
+            self.exhaustion(id, budget).or(stuck.then_some(Decision::NoProgress))
         };
         let (role, setback, charged) = (Role::Worker, Arc::new(setback), stop.is_none());
         self.record(Fact::SetBack { task: id, role, setback, charged, repeated });
         match stop {
             Some(decision) => self.ask_person(id, decision),
-            None => self.move_to(id, Stage::Author),
+            None => self.rework(id),
+        }
+    }
+
+    fn rework(&mut self, task: TaskId) {
+        if let Some(to) = self.stronger(task).filter(|_| self.state[task].strikes >= 2) {
+            self.record(Fact::Escalated { task, to });
+        }
+        self.move_to(task, Stage::Author);
+    }
+
+    /// The agent that the task's worker would escalate to.
+    fn stronger(&self, id: TaskId) -> Option<Arc<str>> {
+        let profile = self.state.policy().agents.get(&self.state.worker(id)?)?;
+        profile.escalate_to.clone().filter(|it| self.state.may_play(id, Role::Worker, it))
+    }
+
+    /// Why the task may not have another rework from `budget`, if it may not.
+    fn exhaustion(&self, id: TaskId, budget: Budget) -> Option<Decision> {
+        let (used, policy) = (self.state[id].reworks, self.state.policy());
+        if policy.max_iterations.is_some_and(|most| used.total().saturating_add(1) >= most) {
+            return Some(Decision::OutOfIterations);
+        }
+        (used.of(budget) >= policy.retries.of(budget)).then_some(Decision::Exhausted(budget))
+    }
+
+    /// Lets a task that ran out of reworks go on, if the policy now allows more.
+    pub(super) fn reconsider(&mut self, id: TaskId) {
+        let task = &self.state[id];
+        let Stage::Decision(decision) = &task.stage else { return };
+        let exhausted = matches!(**decision, Decision::Exhausted(_) | Decision::OutOfIterations);
+        let setback = task.mishap.clone().or(task.setback.clone()).filter(|_| exhausted);
+        if let Some(setback) = setback.filter(|it| self.exhaustion(id, it.budget()).is_none()) {
+            let (role, repeated) = (Role::Worker, task.repeats > 0);
+            self.record(Fact::SetBack { task: id, role, setback, charged: true, repeated });
+            self.rework(id);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Delivery;
-use crate::{Command, Decision, Fact, Hold, Millis, Retry, Stage, TaskId};
+use crate::{Command, Decision, Fact, Hold, Millis, Retry, Role, Stage, TaskId};
 
 /// Why a command was refused. Nothing has changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -103,7 +103,9 @@ impl Delivery {
         };
         Ok(match command {
             // Nothing was wrong with the change, so nobody is paid to write it again.
-            Command::Retry(retry) if *retry == Retry::default() && task.hold.is_some() => {
+            Command::Retry(retry)
+                if *retry == Retry::default() && task.hold.is_some() && decision.is_none() =>
+            {
                 (task.stage.clone(), false)
             }
             Command::Retry(retry) if *retry == Retry::default() && task.stage == Stage::Done => {
@@ -113,10 +115,8 @@ impl Delivery {
                 if retry.answer.is_some() && !matches!(decision, Some(Decision::Asked(_))) {
                     return Err(CommandError::NotAsked);
                 }
-                let reviewable = |worker: &Arc<str>| {
-                    !self.state.needs_review(id) || self.state.reviewer(id, Some(worker)).is_some()
-                };
-                if let Some(worker) = retry.worker.clone().filter(|worker| !reviewable(worker)) {
+                let unfit = |worker: &Arc<str>| !self.state.may_play(id, Role::Worker, worker);
+                if let Some(worker) = retry.worker.clone().filter(unfit) {
                     return Err(CommandError::OwnReviewer(worker));
                 }
                 (Stage::Todo, true)

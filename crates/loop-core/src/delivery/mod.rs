@@ -9,22 +9,26 @@ mod command;
 mod gate;
 mod lane;
 mod schedule;
+mod spend;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use adopt::AdoptError;
 pub use command::CommandError;
-use omac_evidence::{CheckResult, Obligation, Oid};
+use omac_evidence::{CheckResult, Obligation, Oid, Usage};
 
 use crate::{
-    BranchId, Checked, Decision, Effect, Fact, Hold, Job, JobId, Landing, Millis, Outcome, Policy,
-    Record, Stage, State, TaskId, Work,
+    AgentEnd, BranchId, Checked, Decision, Effect, Fact, Hold, Job, JobId, Landing, Millis,
+    Outcome, Policy, Record, Stage, State, TaskId, Work,
 };
 use blame::Trace;
 use checklist::Checklist;
 use lane::Lane;
 use schedule::Queues;
+
+/// How many of a task's jobs may be cut off in one run unasked before that counts as a fault.
+const INTERRUPTIONS: u32 = 5;
 
 /// One delivery's state machine.
 ///
@@ -44,6 +48,10 @@ pub struct Delivery {
     woken: Vec<TaskId>,
     /// Tasks that a landing may release from their hold.
     held: BTreeSet<TaskId>,
+    /// Tasks whose agent's provider is paused, by the time at which to try again.
+    sleeping: BTreeSet<(Millis, TaskId)>,
+    /// How many jobs were cut off although nobody asked for that, for each task.
+    interruptions: BTreeMap<Option<TaskId>, u32>,
     queues: Queues,
     lanes: Vec<Lane>,
     output: Output,
@@ -55,6 +63,8 @@ pub struct Delivery {
 pub enum Event {
     /// A job ended. A second report, or one that comes after its deadline, is ignored.
     Finished(JobId, Outcome),
+    /// A running agent has spent this much so far.
+    Spending(JobId, Usage),
     /// The run should end now. Running jobs are cancelled at no cost to any budget.
     Stop,
 }
@@ -93,6 +103,10 @@ struct Flight {
     /// The merge queue that waits for it.
     lane: Option<BranchId>,
     then: Then,
+    /// What it is known to have spent so far.
+    usage: Option<Usage>,
+    /// It has been asked to stop.
+    cancelled: bool,
 }
 
 /// The step that a job belongs to.
@@ -150,9 +164,14 @@ impl Delivery {
         self.orphans = self.state.open_jobs().keys().copied().collect();
         self.lanes.fill_with(Lane::default);
         let only = if let Admit::LandingOf(task) = admit { Some(task) } else { None };
-        let held = self.state.tasks().filter(|(_, task)| task.hold.is_some()).map(|(id, _)| id);
-        for task in held.filter(|&id| only.is_none_or(|only| only == id)).collect::<Vec<_>>() {
-            self.record(Fact::Held { task, hold: None });
+        let tasks = self.state.tasks().map(|(id, _)| id);
+        for task in tasks.filter(|&id| only.is_none_or(|only| only == id)).collect::<Vec<_>>() {
+            match self.state[task].hold.as_deref() {
+                Some(Hold::Unmetered(agent)) if self.state.unmetered.contains(agent) => continue,
+                Some(_) => self.record(Fact::Held { task, hold: None }),
+                None => {}
+            }
+            self.reconsider(task);
         }
         let held = self.state.branches().filter(|(_, it)| it.hold.is_some()).map(|(id, _)| id);
         for branch in held.collect::<Vec<_>>() {
@@ -174,11 +193,8 @@ impl Delivery {
         self.set_time(now);
         match event {
             Event::Finished(job, outcome) => self.finish(job, outcome),
-            Event::Stop if self.admit == Admit::Nothing => {}
-            Event::Stop => {
-                self.admit = Admit::Nothing;
-                self.output.effects.extend(self.flights.keys().copied().map(Effect::Cancel));
-            }
+            Event::Spending(job, usage) => self.meter(job, usage),
+            Event::Stop => self.stop(),
         }
     }
 
@@ -186,20 +202,46 @@ impl Delivery {
     pub fn poll(&mut self, now: Millis) -> Output {
         self.set_time(now);
         while let Some((&job, _)) = self.flights.iter().find(|(_, it)| it.deadline <= self.now) {
-            self.output.effects.push(Effect::Cancel(job));
+            self.cancel(job);
             let lost = "the engine did not report on a job in time; see that it is not still \
                         running, then run again";
             self.finish(job, Outcome::Fault(lost.into()));
         }
-        let timer = self.schedule();
-        self.output.deadline = self.flights.values().map(|it| it.deadline).chain(timer).min();
+        let now = self.now;
+        self.woken.extend(self.sleeping.extract_if(.., |it| it.0 <= now).map(|it| it.1));
+        let timers = self.schedule().into_iter().chain(self.wake_up());
+        self.output.deadline = self.flights.values().map(|it| it.deadline).chain(timers).min();
         std::mem::take(&mut self.output)
     }
 
     /// Whether, as of the last poll, nothing is running and nothing more that is admitted can
     /// start. [`State::overview`] then says how things stand.
     pub fn is_idle(&self) -> bool {
-        self.flights.is_empty()
+        self.flights.is_empty() && self.wake_up().is_none()
+    }
+
+    /// When the first paused provider is due for another try.
+    fn wake_up(&self) -> Option<Millis> {
+        let waits =
+            self.admit == Admit::Everything && !self.sleeping.is_empty() && !self.is_capped();
+        self.sleeping.first().map(|it| it.0).filter(|_| waits)
+    }
+
+    fn stop(&mut self) {
+        self.admit = Admit::Nothing;
+        self.flights
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|job| self.cancel(job));
+    }
+
+    fn cancel(&mut self, job: JobId) {
+        if let Some(flight) = self.flights.get_mut(&job).filter(|flight| !flight.cancelled) {
+            flight.cancelled = true;
+            self.output.effects.push(Effect::Cancel(job));
+        }
     }
 
     fn set_time(&mut self, now: Millis) {
@@ -251,7 +293,8 @@ impl Delivery {
             self.lanes[lane.index()].busy = true;
         }
         self.queues.count(&then, 1);
-        let flight = Flight { deadline: self.now.saturating_add(allowed), lane, then };
+        let deadline = self.now.saturating_add(allowed);
+        let flight = Flight { deadline, lane, then, usage: None, cancelled: false };
         self.flights.insert(job.id(), flight);
         self.output.effects.push(Effect::Start(job));
     }
@@ -261,24 +304,34 @@ impl Delivery {
         let Some(job) = self.state[task].job else { return };
         if self.state.open_jobs().get(&job).is_some_and(|open| !open.superseded) {
             self.record(Fact::Superseded { job });
-            if self.flights.contains_key(&job) {
-                self.output.effects.push(Effect::Cancel(job));
-            }
+            self.cancel(job);
         }
     }
 
     fn finish(&mut self, job: JobId, outcome: Outcome) {
-        let Some(Flight { lane, then, .. }) = self.flights.remove(&job) else { return };
+        let Some(flight) = self.flights.remove(&job) else { return };
+        let Flight { lane, then, usage, cancelled, .. } = flight;
         let Some(open) = self.state.open_jobs().get(&job).cloned() else { return };
         self.queues.count(&then, -1);
         if let Some(lane) = lane {
             self.lanes[lane.index()].busy = false;
         }
         self.queues.time(&open.work, self.now.saturating_sub(open.since));
-        let outcome = self.vet(&then, outcome);
+        let mut outcome = self.vet(&then, outcome);
+        if let Outcome::Ran(run) = &mut outcome {
+            run.usage = run.usage.or(usage);
+        }
         self.record(Fact::Finished { job, outcome: outcome.clone() });
+        if let Outcome::Ran(_) = outcome {
+            self.stop_at_cap();
+        }
         if open.superseded {
             return;
+        }
+        if !cancelled && self.keeps_being_cut_off(open.task, &outcome) {
+            let why =
+                "its jobs keep being cut off; find what ends omac's processes, then run again";
+            outcome = Outcome::Fault(why.into());
         }
         let owner = Owner { task: open.task, lane };
         match (then, outcome, open.task, lane) {
@@ -288,7 +341,7 @@ impl Delivery {
             }
             (_, Outcome::Fault(why), Some(task), _) => self.hold(task, Hold::Fault(why)),
             (Then::Agent(obligations), Outcome::Ran(run), Some(task), _) => {
-                self.agent_ended(task, *run, &obligations);
+                self.agent_ended(task, open.work, *run, &obligations);
             }
             (Then::Observe, Outcome::Observed(seen), _, Some(branch)) => {
                 self.observed(branch, seen)
@@ -306,6 +359,20 @@ impl Delivery {
             // Only interrupted checks are left. They are issued again, unless the run is over.
             _ => {}
         }
+    }
+
+    /// An interruption costs nothing, so it needs a bound of its own.
+    fn keeps_being_cut_off(&mut self, task: Option<TaskId>, outcome: &Outcome) -> bool {
+        let cut_off = match outcome {
+            Outcome::Ran(run) => matches!(run.end, AgentEnd::Interrupted | AgentEnd::NotStarted),
+            other => *other == Outcome::Checked(Checked::Interrupted),
+        };
+        if !cut_off {
+            return false;
+        }
+        let count = self.interruptions.entry(task).or_default();
+        *count += 1;
+        *count >= INTERRUPTIONS
     }
 
     /// Turns an outcome that does not answer its job into a fault, so that nothing can pass on it.

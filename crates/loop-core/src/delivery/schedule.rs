@@ -115,7 +115,7 @@ impl Delivery {
                 self.reissue_orphans();
                 self.start_gates();
             }
-            if self.admit == Admit::Everything {
+            if self.admit == Admit::Everything && !self.is_capped() {
                 timer = self.start_agents();
             }
             if self.woken.is_empty() && self.output.records.len() == before {
@@ -131,6 +131,7 @@ impl Delivery {
         for queue in lanes.chain([&mut queues.fresh, &mut queues.going, &mut queues.gates]) {
             queue.0.clear();
         }
+        self.sleeping.clear();
         queues.queued.clear();
         queues.backlog = 0;
         self.woken.clone_from(&self.state.graph.order);

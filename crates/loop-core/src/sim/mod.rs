@@ -25,6 +25,8 @@ use watch::Watch;
 pub struct Odds {
     /// An agent's run ends without a result.
     pub agent_fails: u8,
+    /// An agent's provider is out.
+    pub outage: u8,
     /// A change fails its own commands.
     pub bug: u8,
     /// A change breaks a command of a node that has landed.

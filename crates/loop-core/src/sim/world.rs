@@ -105,6 +105,12 @@ impl World {
             let reason = "exited with code 1".into();
             return AgentEnd::Failed { reason, tail: String::new() }.into();
         }
+        if self.dice.chance(self.odds.outage) {
+            return AgentEnd::Outage { reason: "overloaded".into(), retry_after_ms: None }.into();
+        }
+        if job.role == Role::Planner {
+            return AgentEnd::Planned("Do it well".into()).into();
+        }
         if job.role == Role::Reviewer {
             return AgentEnd::Reviewed(Arc::new(self.review(job))).into();
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use omac_evidence::Verdict;
 
-use super::{Graph, OpenJob, ReplayError, State};
+use super::{Graph, OpenJob, Pause, ReplayError, State};
 use crate::{
     Advanced, AgentEnd, AgentRun, Branch, BranchId, Budget, Checked, Closing, Command, Decision,
     Excuse, Fact, Hold, JobId, Landing, Outcome, Purpose, Record, Role, Setback, Stage, Task,
@@ -28,6 +28,11 @@ impl State {
                 if policy.checks != self.policy.checks {
                     self.branches.iter_mut().for_each(|branch| branch.closed = None);
                 }
+                if policy.caps != self.policy.caps {
+                    self.unmetered.clear();
+                }
+                // Whoever starts a run may have mended the cause, so each provider gets a try.
+                self.pauses.clear();
                 self.policy = policy.clone();
                 self.jobs.retain(|_, job| {
                     let paid = matches!(job.work, Work::Agent { .. });
@@ -80,7 +85,18 @@ impl State {
                 (task.mishap, task.silent_reviews) = (None, 0);
                 task.carried.clear();
             }
-            Fact::SetBack { task, role: Role::Reviewer, setback, .. } => {
+            Fact::Escalated { task, to } => {
+                let task = self.task_mut(*task)?;
+                (task.chosen, task.strikes) = (Some(to.clone()), 0);
+                task.repeats = task.repeats.min(1);
+            }
+            Fact::Paused { provider, until, reason } => {
+                let before = self.pauses.get(provider);
+                let (since, tries) = before.map_or((record.at, 0), |it| (it.since, it.tries));
+                let (until, tries, reason) = (*until, tries.saturating_add(1), reason.clone());
+                self.pauses.insert(provider.clone(), Pause { since, until, tries, reason });
+            }
+            Fact::SetBack { task, role: Role::Reviewer | Role::Planner, setback, .. } => {
                 let task = self.task_mut(*task)?;
                 task.silent_reviews = task.silent_reviews.saturating_add(1);
                 task.mishap = Some(setback.clone());
@@ -97,6 +113,9 @@ impl State {
                 woken.push(*id);
             }
             Fact::Held { task, hold } => {
+                if let Some(Hold::Unmetered(agent)) = hold.as_deref() {
+                    self.unmetered.insert(agent.clone());
+                }
                 self.task_mut(*task)?.hold = hold.clone();
                 woken.push(*task);
             }
@@ -172,6 +191,12 @@ impl State {
         match (&job.work, outcome) {
             (Work::Agent { role, agent, .. }, Outcome::Ran(run)) => {
                 self.spent += run.usage.unwrap_or_default();
+                // Only a run that began after the pause shows that the provider is back.
+                let provider = self.policy.provider(agent);
+                let tried = self.pauses.get(provider).is_some_and(|it| it.until <= job.since);
+                if tried && run.end.is_answer() {
+                    self.pauses.remove(provider);
+                }
                 ran(task, *role, agent, run, job.superseded);
             }
             (Work::Check { purpose: Purpose::Gate, .. }, Outcome::Checked(checked)) => {
@@ -201,6 +226,9 @@ impl State {
         }
         match command {
             Command::Retry(retry) => {
+                if let Some(Hold::Unmetered(agent)) = task.hold.as_deref() {
+                    self.unmetered.remove(agent);
+                }
                 if let Stage::Decision(decision) = &task.stage {
                     if let Decision::Asked(reason) = &**decision {
                         task.mishap = Some(Arc::new(Setback::Asked { reason: reason.clone() }));
@@ -229,6 +257,9 @@ fn ran(task: &mut Task, role: Role, agent: &Arc<str>, run: &AgentRun, superseded
     if let (Role::Reviewer, AgentEnd::Reviewed(review), false) = (role, &run.end, superseded) {
         task.review = Some(review.clone());
     }
+    if let (Role::Planner, AgentEnd::Planned(plan), false) = (role, &run.end, superseded) {
+        (task.plan, task.mishap, task.silent_reviews) = (Some(plan.clone()), None, 0);
+    }
     let (Role::Worker, Some(work)) = (role, &run.work) else { return };
     if superseded || run.end == AgentEnd::Interrupted {
         if run.edited {
@@ -253,6 +284,7 @@ fn set_back(task: &mut Task, setback: &Arc<Setback>, charged: bool, repeated: bo
     let budget = setback.budget();
     let used = task.reworks.of_mut(budget);
     *used = used.saturating_add(charged.into());
+    task.strikes = task.strikes.saturating_add(1);
     task.waiver = None;
     if budget == Budget::Worker {
         task.mishap = Some(setback.clone());

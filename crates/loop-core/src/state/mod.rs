@@ -5,12 +5,12 @@ mod cast;
 mod graph;
 mod overview;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::sync::Arc;
 
 use omac_evidence::Usage;
-pub use overview::{Attention, Overview, Remedy, Status};
+pub use overview::{Attention, LOGIN_FAILED, Overview, Remedy, Status};
 
 use crate::{Branch, BranchId, JobId, Millis, Policy, Task, TaskId, Work};
 use graph::Graph;
@@ -29,6 +29,9 @@ pub struct State {
     jobs: BTreeMap<JobId, OpenJob>,
     issued: u64,
     spent: Usage,
+    pauses: BTreeMap<Arc<str>, Pause>,
+    /// Agents that have answered without saying what they spent.
+    pub(crate) unmetered: BTreeSet<Arc<str>>,
     now: Millis,
 }
 
@@ -44,6 +47,20 @@ pub struct OpenJob {
     pub since: Millis,
     /// Its result will not count.
     pub superseded: bool,
+}
+
+/// A provider's outage. It lasts until one of its agents has run again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pause {
+    /// When it began.
+    pub since: Millis,
+    /// When the next try is due.
+    pub until: Millis,
+    /// How many tries have failed.
+    pub tries: u32,
+    /// What the provider last said.
+    pub reason: String,
 }
 
 /// Why a record cannot follow the ones before it.
@@ -92,6 +109,11 @@ impl State {
     /// What the agents have cost.
     pub fn spent(&self) -> Usage {
         self.spent
+    }
+
+    /// The providers that are out, by name.
+    pub fn pauses(&self) -> &BTreeMap<Arc<str>, Pause> {
+        &self.pauses
     }
 
     /// The time of the latest record.

@@ -6,6 +6,9 @@ use super::State;
 use crate::setback::{failed, few};
 use crate::{BranchId, Budget, Decision, Hold, Setback, Stage, Task, TaskId};
 
+/// The [`Attention::reason_code`] of a refused login.
+pub const LOGIN_FAILED: &str = "login-failed";
+
 /// A task's state, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -133,6 +136,8 @@ impl State {
         let holds = shared.into_iter();
         attention.extend(holds.map(|(branch, hold, tasks)| self.about_hold(branch, hold, tasks)));
 
+        attention.extend(self.about_caps());
+
         let mut statuses: Vec<_> = self.tasks.iter().map(|task| status(&task.stage)).collect();
         for task in attention.iter().flat_map(|it| &it.tasks) {
             statuses[task.index()] = Status::Blocked;
@@ -191,6 +196,34 @@ impl State {
         self.tasks().filter(could_move).map(|(id, _)| id).collect()
     }
 
+    fn about_caps(&self) -> Option<Attention> {
+        let (caps, spent) = (self.policy.caps, self.spent);
+        let left = caps.less(spent);
+        let reason = if left.cost_usd == Some(0.0) {
+            let (spent, cap) = (spent.cost_usd.unwrap_or(0.0), caps.cost_usd?);
+            format!("the delivery has spent ${spent:.2} of its ${cap} cap; raise `limits.cost_usd`")
+        } else if left.tokens == Some(0) {
+            let (spent, cap) = (spent.tokens(), caps.tokens?);
+            format!("the delivery has used {spent} of its {cap} tokens; raise `limits.tokens`")
+        } else {
+            return None;
+        };
+        let needs_agent = |&(id, task): &(TaskId, &Task)| {
+            let released = self.graph.of(id).unmet == 0 || task.is_repairing();
+            let turn = matches!(task.stage, Stage::Todo | Stage::Author | Stage::Review);
+            released && turn && task.hold.is_none()
+        };
+        let tasks: Vec<_> = self.tasks().filter(needs_agent).map(|(id, _)| id).collect();
+        let (reason_code, remedies) = ("spend-cap-reached".into(), vec![Remedy::RunAgain]);
+        (!tasks.is_empty()).then_some(Attention {
+            tasks,
+            reason_code,
+            reason,
+            output: None,
+            remedies,
+        })
+    }
+
     fn about_artifacts(&self, id: TaskId, task: &Task) -> Option<Attention> {
         if task.stage.is_final() || self.graph.of(id).unfed == 0 {
             return None;
@@ -218,6 +251,16 @@ impl State {
         let mut output = None;
         let (code, reason) = match hold {
             Hold::Fault(message) => ("engine-fault", message.clone()),
+            Hold::Login(reason) => (LOGIN_FAILED, reason.clone()),
+            Hold::Outage(reason) => ("capacity-wait-exhausted", reason.clone()),
+            Hold::Unmetered(agent) => {
+                remedies = tasks.iter().take(1).map(|&task| Remedy::Retry(task)).collect();
+                let reason = format!(
+                    "{agent} did not report its usage, so the cap cannot be kept; have it answer \
+                     with `usage`, give it `prices`, or remove the cap"
+                );
+                ("spend-unmeasured", reason)
+            }
             Hold::Obstructed(reason) => ("local-edits-in-the-way", reason.clone()),
             Hold::KeepsMoving | Hold::Repair(_) => (
                 "target-keeps-moving",
@@ -289,6 +332,7 @@ fn alike(one: &Hold, other: &Hold) -> bool {
 fn about_decision(id: TaskId, task: &Task, decision: &Decision) -> Attention {
     let setback = match decision {
         Decision::Exhausted(Budget::Worker) | Decision::NoVerdict => task.mishap.as_deref(),
+        Decision::OutOfIterations => task.mishap.as_deref().or(task.setback.as_deref()),
         Decision::Exhausted(_) | Decision::NoProgress | Decision::BeyondWaiver => {
             task.setback.as_deref()
         }
@@ -306,6 +350,10 @@ fn about_decision(id: TaskId, task: &Task, decision: &Decision) -> Attention {
             let reason = format!("{what}, and no rework is left (retry.{name} allowed {used})");
             (format!("{name}-budget-exhausted"), reason)
         }
+        Decision::OutOfIterations => {
+            let reason = format!("{what}, in the last of {} iterations", task.reworks.total() + 1);
+            ("iterations-exhausted".into(), reason)
+        }
         Decision::NoProgress => {
             ("no-progress".into(), format!("no progress: {what}, and the worker changes nothing"))
         }
@@ -319,6 +367,10 @@ fn about_decision(id: TaskId, task: &Task, decision: &Decision) -> Attention {
             let nits = few(task.review.iter().flat_map(|review| &review.nits));
             ("review-nits-acceptance-required".into(), format!("it passed with nits: {nits}"))
         }
+        Decision::NoVerdict if task.candidate.is_none() => (
+            "planner-run-no-submit-retry-exhausted".into(),
+            format!("the planner gave no plan: {what}"),
+        ),
         Decision::NoVerdict => {
             remedies.insert(0, Remedy::RetryReview(id));
             let reason = format!("the reviewer gave no valid report: {what}");

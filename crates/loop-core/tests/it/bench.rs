@@ -59,11 +59,14 @@ impl Bench {
 
     /// Begins a new run from the journal, as after a crash.
     pub fn restart(&mut self) {
+        self.restart_with(self.delivery.state().policy().clone());
+    }
+
+    pub fn restart_with(&mut self, policy: Policy) {
         self.poll();
         let mut state = State::default();
         self.journal.iter().for_each(|record| state.replay(record).unwrap());
         assert_eq!(&state, self.delivery.state());
-        let policy = state.policy().clone();
         self.delivery = state.into();
         self.pending.clear();
         self.delivery.begin(self.now, policy);
@@ -107,6 +110,10 @@ impl Bench {
         for _ in 0..100_000 {
             self.poll();
             let next = self.pending.iter().position(|job| !skip(job));
+            if self.pending.is_empty() && !self.delivery.is_idle() {
+                self.now = self.deadline.unwrap();
+                continue;
+            }
             let Some(job) = next.and_then(|at| self.pending.remove(at)) else { return };
             let mut outcome = self.world.perform(&job);
             tweak(&job, &mut outcome);

@@ -6,3 +6,4 @@ mod landing;
 mod properties;
 mod rework;
 mod scheduling;
+mod spend;

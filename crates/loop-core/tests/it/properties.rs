@@ -43,10 +43,22 @@ fn policy() -> impl Strategy<Value = Policy> {
 fn odds() -> impl Strategy<Value = Odds> {
     let some = |most: u8| prop_oneof![Just(0), 0..most];
     let work = [some(30), some(40), some(60), some(40), some(30), some(30)];
-    (work, [some(4), some(50), some(4), some(30)]).prop_map(|(work, engine)| {
+    (work, [some(4), some(50), some(4), some(30), some(30)]).prop_map(|(work, engine)| {
         let [agent_fails, bug, regression, reject, conflict, race] = work;
-        let [fault, duplicate, late, crash] = engine;
-        Odds { agent_fails, bug, regression, reject, conflict, race, fault, duplicate, late, crash }
+        let [fault, duplicate, late, crash, outage] = engine;
+        Odds {
+            agent_fails,
+            bug,
+            regression,
+            reject,
+            conflict,
+            race,
+            fault,
+            duplicate,
+            late,
+            crash,
+            outage,
+        }
     })
 }
 
@@ -87,11 +99,11 @@ proptest! {
     }
 
     #[test]
-    fn crashes_races_and_duplicates_alone_cost_nothing(
+    fn crashes_outages_races_and_duplicates_alone_cost_nothing(
         nodes in nodes(), policy in policy(), crash in 0..60u8, seed: u64,
     ) {
         let count = nodes.len();
-        let odds = Odds { crash, duplicate: 30, race: 10, ..Odds::default() };
+        let odds = Odds { crash, duplicate: 30, race: 10, outage: 10, ..Odds::default() };
         let mut sim = simulation(nodes, policy, odds, seed);
         prop_assert_eq!(sim.run(), Ok(()));
         prop_assert!(sim.state().overview().converged);

@@ -13,7 +13,7 @@ fn allowing(reworks: u32) -> Policy {
 }
 
 /// Replaces how each run in `role` ends.
-fn ending(role: Role, end: impl Fn(&AgentJob) -> AgentEnd) -> impl FnMut(&Job, &mut Outcome) {
+pub fn ending(role: Role, end: impl Fn(&AgentJob) -> AgentEnd) -> impl FnMut(&Job, &mut Outcome) {
     move |job, outcome| {
         if let (Some(job), Outcome::Ran(run)) =
             (as_agent(job).filter(|it| it.role == role), outcome)
@@ -79,6 +79,46 @@ fn a_new_run_does_not_reset_budgets_but_a_retry_does() {
     assert!(
         jobs[2].candidate.is_some() && !jobs[2].setback.as_ref().unwrap().failures().is_empty()
     );
+}
+
+#[test]
+fn a_raised_budget_lets_an_exhausted_node_go_on() {
+    let mut bench = Bench::new([node("a", &[])], allowing(1));
+    bench.run_with(|_, outcome| fail(outcome, "test a"));
+    bench.restart_with(allowing(2));
+    bench.run_with(|_, outcome| fail(outcome, "test a"));
+    assert_eq!(bench.task("a").runs(Role::Worker), 3);
+}
+
+#[test]
+fn iterations_count_failures_of_every_kind() {
+    let mut bench = Bench::new([node("a", &[])], Policy { max_iterations: Some(2), ..reviewed() });
+    bench.run_with(|_, outcome| fail(outcome, "test a"));
+    assert_eq!(
+        (bench.task("a").runs(Role::Worker), bench.reasons()),
+        (2, vec!["iterations-exhausted".into()])
+    );
+}
+
+#[test]
+fn runs_that_are_always_cut_off_are_bounded() {
+    let mut bench = Bench::new([node("a", &[])], reviewed());
+    bench.run_with(ending(Role::Worker, |_| AgentEnd::Interrupted));
+    assert_eq!(
+        (bench.task("a").reworks.total(), bench.reasons()),
+        (0, vec!["engine-fault".into()])
+    );
+}
+
+#[test]
+fn a_planner_plans_once_and_every_worker_run_gets_the_plan() {
+    let mut bench =
+        Bench::new([node("a", &[])], Policy { planner: Some("cy".into()), ..allowing(1) });
+    bench.run_with(|_, outcome| fail(outcome, "test a"));
+    assert_eq!(bench.agent_jobs(Role::Planner).len(), 1);
+    let plans: Vec<_> =
+        bench.agent_jobs(Role::Worker).iter().map(|job| job.plan.is_some()).collect();
+    assert_eq!(plans, [true, true]);
 }
 
 #[test]
