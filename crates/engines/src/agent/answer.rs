@@ -30,7 +30,7 @@ impl Answer {
             (Ok(Some(json)), role) => judge(role, &json, &job.obligations, &job.open_blockers)
                 .unwrap_or_else(|errors| AgentEnd::Malformed { errors }),
             (Ok(None), Role::Worker) => AgentEnd::Delivered { summary: None },
-            (Ok(None), Role::Reviewer) => malformed(
+            (Ok(None), Role::Reviewer | Role::Planner) => malformed(
                 "there was no answer: write it as JSON to the file that $OMAC_RESULT names".into(),
             ),
             (Err(error), _) => malformed(error),
@@ -48,6 +48,7 @@ pub(super) fn judge(
 ) -> Result<AgentEnd, Vec<String>> {
     Ok(match role {
         Role::Reviewer => AgentEnd::Reviewed(answer::review(answer, obligations, open)?.into()),
+        Role::Planner => AgentEnd::Planned(answer::plan(answer)?.into()),
         Role::Worker => match answer::worker(answer)? {
             WorkerAnswer::Done { summary } => {
                 AgentEnd::Delivered { summary: summary.map(Into::into) }

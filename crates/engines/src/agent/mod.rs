@@ -5,6 +5,7 @@ mod brief;
 mod command;
 mod error;
 mod linger;
+mod progress;
 mod prompt;
 mod runner;
 mod task;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use error::AgentError;
 use omac_evidence::Oid;
+pub use progress::Progress;
 pub use runner::Runner;
 
 /// Where one job's agent runs, and what only the engine can tell it. Paths are absolute.

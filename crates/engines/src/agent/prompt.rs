@@ -14,7 +14,9 @@ use serde_json::Value;
 
 use super::{AgentError, Place, task, text};
 
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 9] = [
+    ("omac/planner.md", include_str!("prompts/planner.md")),
+    ("omac/again.md", include_str!("prompts/again.md")),
     ("omac/worker.md", include_str!("prompts/worker.md")),
     ("omac/reviewer.md", include_str!("prompts/reviewer.md")),
     ("omac/page.md", include_str!("prompts/page.md")),
@@ -51,7 +53,7 @@ impl Prompts {
     /// Adds the templates in `project`, and tries each so that its faults show before any run.
     pub fn of_project(project: &Path, language: Language) -> Result<Self, AgentError> {
         let mut prompts = Self::built_in();
-        for role in [Role::Worker, Role::Reviewer] {
+        for role in [Role::Worker, Role::Reviewer, Role::Planner] {
             let name = own_name(role);
             let path = project.join(&name);
             let source = match std::fs::read_to_string(&path) {
@@ -130,6 +132,8 @@ fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
         obligations: obligations(&Default::default(), &[]),
         checked: Arc::default(),
         project_checks: Arc::default(),
+        plan: None,
+        allowance: Default::default(),
         note: None,
         answer: None,
         reworks: Default::default(),
@@ -148,6 +152,7 @@ fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
         review_cycles: 1,
         checked: [CheckResult::default()].into(),
         project_checks: [text().into()].into(),
+        plan: Some(text().into()),
         note: Some(text().into()),
         answer: Some(text().into()),
         ..first.clone()

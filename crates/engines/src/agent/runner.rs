@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -12,7 +13,7 @@ use omac_manifest::{AgentConfig, Config};
 use super::answer::Answer;
 use super::brief::Briefer;
 use super::prompt::Prompts;
-use super::{AgentError, Place, command, linger, write_whole};
+use super::{AgentError, Place, Progress, command, linger, write_whole};
 use crate::Stop;
 use crate::process::{Command, Ending, Kind, Record, Recovered, Supervisor};
 
@@ -28,6 +29,7 @@ pub struct Runner {
     project: PathBuf,
     briefer: Briefer,
     grace: Duration,
+    progress: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
 impl Runner {
@@ -42,7 +44,14 @@ impl Runner {
         let omac = std::env::current_exe().map_err(AgentError::file("find", "omac".as_ref()))?;
         let prompts = Prompts::of_project(&project, config.language)?;
         let briefer = Briefer { prompts, language: config.language, omac };
-        Ok(Self { agents: config.agents.clone(), supervisor, project, briefer, grace: GRACE })
+        Ok(Self {
+            agents: config.agents.clone(),
+            supervisor,
+            project,
+            briefer,
+            grace: GRACE,
+            progress: Arc::new(drop),
+        })
     }
 
     /// Names the program that agents get as `omac`. Default: this very program.
@@ -57,6 +66,12 @@ impl Runner {
     #[must_use]
     pub fn with_grace(self, grace: Duration) -> Self {
         Self { grace, ..self }
+    }
+
+    /// Calls `progress` with news of running agents. It must not block.
+    #[must_use]
+    pub fn with_progress(self, progress: Arc<dyn Fn(Progress) + Send + Sync>) -> Self {
+        Self { progress, ..self }
     }
 
     /// Briefs the agent and runs it to its end. The caller fills in `work`, `edited` and `log`,
@@ -88,7 +103,11 @@ impl Runner {
         {
             return Ok(AgentEnd::NotStarted.into());
         }
-        conclude(job, place, ending)
+        let run = conclude(job, place, ending)?;
+        if run.usage.is_some() {
+            (self.progress)(Progress { job: job.id, usage: run.usage, activity: None });
+        }
+        Ok(run)
     }
 
     /// What became of a run that an earlier omac may have begun: `None` if the agent never

@@ -31,6 +31,13 @@ pub(super) fn describe(job: &AgentJob, place: &Place, language: Language) -> Val
             ),
             answer::reviewer_schema(),
         ),
+        Role::Planner => (
+            "planning",
+            "in_progress",
+            "Submit a plan for the task's worker, then exit 0. Your edits are dropped.",
+            format!("omac work submit {id} --report-file <file>"),
+            answer::planner_schema(),
+        ),
     };
     json!({
         "task": {
@@ -100,6 +107,7 @@ fn context(job: &AgentJob, place: &Place) -> Value {
         "setback": setback(job.role, job.setback.as_deref()),
         "standing": setback(job.role, job.standing.as_deref()),
         "no_progress": job.unchanged,
+        "plan": job.plan,
         "note": job.note,
         "target": job.target.branch,
         "base": place.base,
@@ -131,7 +139,7 @@ fn setback(role: Role, setback: Option<&Setback>) -> Option<Value> {
             json!({"kind": "run_failed", "reason": reason, "tail": tail})
         }
         // The rest is the author's history, and may hold the author's words.
-        (Role::Reviewer, _) => return None,
+        (Role::Reviewer | Role::Planner, _) => return None,
         (_, Setback::NoChange) => json!({"kind": "no_change"}),
         (_, Setback::Rejected) => json!({"kind": "rejected"}),
         (_, Setback::Conflict { paths }) => json!({"kind": "conflict", "paths": paths}),

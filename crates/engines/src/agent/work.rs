@@ -141,12 +141,15 @@ impl Work {
         let mut answer = match (file, role) {
             (Some(file), _) => read_answer(file)?,
             (None, Role::Worker) => json!({}),
+            (None, Role::Planner) => {
+                return Err(WorkError::invalid("a plan needs its file: give --report-file"));
+            }
             (None, Role::Reviewer) => {
                 return Err(WorkError::invalid("a review needs its report: give --report-file"));
             }
         };
         if let (Some(verdict), Some(members)) = (verdict, answer.as_object_mut()) {
-            if role == Role::Worker {
+            if role != Role::Reviewer {
                 return Err(WorkError::invalid("only a reviewer gives a verdict: drop --verdict"));
             }
             if *members.entry("verdict").or_insert(verdict.into()) != verdict {
@@ -160,7 +163,7 @@ impl Work {
     /// reason. Returns what to print; oh-my-multica then exits 20, which is its `exit_code`.
     pub fn block(&self, report: Option<&Path>, reason: Option<&str>) -> Result<Value, WorkError> {
         if self.asked.task.role != Role::Worker {
-            return Err(WorkError::invalid("only a worker can block: submit a verdict instead"));
+            return Err(WorkError::invalid("only a worker can block: submit your answer instead"));
         }
         let blocked = match (report, reason) {
             (Some(file), None) => Some(read_answer(file)?),
@@ -209,6 +212,7 @@ impl Work {
                 });
             }
             AgentEnd::Reviewed(_) => ("review_report", "in_review"),
+            AgentEnd::Planned(_) => ("plan", "in_progress"),
             _ => ("verification", "done"),
         };
         let mut receipt = json!({

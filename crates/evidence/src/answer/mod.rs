@@ -3,11 +3,13 @@
 //! Errors are lists of sentences, since they go back to the agent. Keys that a schema does not
 //! name are accepted and ignored.
 
+mod planner;
 mod schema;
 mod worker;
 
 use std::sync::LazyLock;
 
+pub use planner::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;

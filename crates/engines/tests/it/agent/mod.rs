@@ -49,6 +49,8 @@ pub fn job(role: Role) -> AgentJob {
         review_cycles: 0,
         checked: Arc::default(),
         project_checks: ["sh lint.sh".into(), "sh test.sh".into()].into(),
+        plan: None,
+        allowance: Default::default(),
         note: None,
         answer: None,
         reworks: Default::default(),

@@ -31,6 +31,18 @@ async fn a_worker_needs_no_answer_and_a_reviewer_does() {
 }
 
 #[tokio::test]
+async fn a_planner_answers_with_a_plan_that_its_worker_is_shown() {
+    let answer = json!({"plan": "Edit greet.sh.", "project_rules": "No tabs."});
+    let end = Bench::answering(answer, "").run(&job(Role::Planner)).await.end;
+    let AgentEnd::Planned(plan) = end else { panic!("{end:?}") };
+    let worker = AgentJob { plan: Some(plan), ..job(Role::Worker) };
+    let prompt = Bench::new("true").prompt(&worker).await;
+    assert!(prompt.contains("Edit greet.sh.\n\nProject rules:\nNo tabs."), "{prompt}");
+    let end = Bench::answering(json!({"plan": " "}), "").run(&job(Role::Planner)).await.end;
+    assert_eq!(errors(end), "plan: must not be blank");
+}
+
+#[tokio::test]
 async fn a_review_is_taken_only_when_it_is_complete() {
     let job = job(Role::Reviewer);
     let end = Bench::answering(approval(&job), "").run(&job).await.end;
