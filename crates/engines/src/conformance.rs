@@ -86,6 +86,8 @@ pub fn worker_job(id: JobId, agent: &str, node: &str, target: &Arc<Target>) -> A
         obligations: Vec::new(),
         checked: Arc::new([]),
         project_checks: Arc::new([]),
+        plan: None,
+        allowance: Default::default(),
         note: None,
         answer: None,
         reworks: Retries::default(),

@@ -157,6 +157,7 @@ impl Shared {
     fn start(&self, job: &AgentJob, slot: u32) -> Result<Start> {
         let (base, earlier) = match (job.role, job.candidate.as_deref()) {
             (Role::Worker, earlier) => (self.repository.head_of(&job.target)?, earlier),
+            (Role::Planner, _) => (self.repository.head_of(&job.target)?, None),
             (Role::Reviewer, Some(change)) => (change.base.clone(), Some(change)),
             (Role::Reviewer, None) => return Err(LocalError::NoCandidate),
         };
@@ -183,6 +184,9 @@ impl Shared {
         if job.role == Role::Reviewer {
             let diff = self.repository.diff(&start.base, &start.commit, MAX_DIFF_BYTES)?;
             return Ok(self.place(job.id, start, Some(diff)));
+        }
+        if job.role == Role::Planner {
+            return Ok(self.place(job.id, start, None));
         }
         let mut baseline = Baseline::default();
         if !self.recipe.setup.is_empty() {

@@ -28,12 +28,12 @@ use self::pool::Pool;
 use self::prepare::Recipe;
 use self::records::Records;
 use crate::Engine;
-use crate::agent::Runner;
+use crate::agent::{Progress, Runner};
 use crate::git::{Lock, Repository, is_valid_branch_name};
 use crate::process::Supervisor;
 
 /// What a [`LocalEngine`] needs.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct LocalOptions {
     /// The user's repository.
     pub repository: Repository,
@@ -49,6 +49,8 @@ pub struct LocalOptions {
     pub checkouts: Option<PathBuf>,
     /// What runs agents, setup and checks.
     pub supervisor: Supervisor,
+    /// Gets news of running agents. It must not block.
+    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
 /// Performs one delivery's jobs on this machine. Clones share their state.
@@ -95,7 +97,8 @@ impl LocalEngine {
 
 impl Shared {
     fn new(options: LocalOptions) -> Result<Self> {
-        let LocalOptions { repository, config, state_dir, key, checkouts, supervisor } = options;
+        let LocalOptions { repository, config, state_dir, key, checkouts, supervisor, progress } =
+            options;
         if !is_valid_branch_name(&format!("omac/{key}")) {
             return Err(LocalError::Key(key));
         }
@@ -108,7 +111,8 @@ impl Shared {
         let locks = (home.refs_lock(&key), home.scratch_lock(&records.instance));
         Ok(Self {
             _in_use: [Lock::share(&locks.0)?, Lock::share(&locks.1)?],
-            runner: Runner::new(&config, supervisor.clone(), repository.work_tree())?,
+            runner: Runner::new(&config, supervisor.clone(), repository.work_tree())?
+                .with_progress(progress.unwrap_or_else(|| Arc::new(drop))),
             passes: Mutex::default(),
             repository,
             key,

@@ -135,6 +135,7 @@ impl Project {
     pub fn options(&self) -> LocalOptions {
         let supervisor = Supervisor::program(env!("CARGO_BIN_EXE_omac-supervisor"));
         LocalOptions {
+            progress: None,
             repository: self.repository(),
             config: Arc::new(self.config.clone()),
             state_dir: self.state(),
