@@ -20,6 +20,7 @@ pub fn serve_if_asked() {
     match arguments.next() {
         Some(role) if role == init::INIT => drop(init::serve(arguments)),
         Some(role) if role == SERVE => {
+            withhold_inherited_files();
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
             if let Err(error) = runtime.and_then(|runtime| runtime.block_on(serve())) {
                 report(&Report::Failed(error.to_string()));
@@ -28,6 +29,17 @@ pub fn serve_if_asked() {
         _ => return,
     }
     std::process::exit(0)
+}
+
+/// What the user's shell left open for omac would let a command write outside its sandbox.
+#[allow(unsafe_code)]
+fn withhold_inherited_files() {
+    let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = open.filter_map(|it| it.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: the call takes only integers, and leaves the descriptor usable in this process.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
 }
 
 async fn serve() -> io::Result<()> {

@@ -101,7 +101,13 @@ impl Sandbox {
     pub(crate) fn confine(&self, command: &Command) -> Confinement {
         let mut policy = self.policy.clone();
         let own = [&command.cwd].into_iter().chain(&command.temp).chain(&command.writable);
-        own.for_each(|path| policy.add(path, Access::Write));
+        for path in own.clone() {
+            // An earlier command could have turned a folder inside another into a link to anywhere.
+            let mut around = own.clone().filter(|outer| path.starts_with(outer));
+            if around.all(|outer| resolve(path).starts_with(resolve(outer))) {
+                policy.add(path, Access::Write);
+            }
+        }
         command.read_only.iter().for_each(|path| policy.add(path, Access::Read));
         let network = self.network || command.kind != Kind::Check;
         Confinement {

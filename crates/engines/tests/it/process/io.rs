@@ -91,6 +91,15 @@ async fn awkward_bytes_are_stored_raw_and_cut_between_characters() {
 }
 
 #[tokio::test]
+async fn a_file_that_omac_inherited_is_not_passed_on() {
+    use std::os::fd::AsRawFd;
+    let desk = Desk::new();
+    let file = rustix::io::dup(fs::File::create(desk.root().join("file")).unwrap()).unwrap();
+    run(desk.shell(&format!("echo leaked >&{}", file.as_raw_fd()))).await;
+    assert_eq!(fs::read(desk.root().join("file")).unwrap(), b"");
+}
+
+#[tokio::test]
 async fn pwd_and_tmpdir_are_the_commands_own() {
     let desk = Desk::new();
     let temp = desk.root().join("temp");

@@ -107,6 +107,17 @@ async fn guarded_files_stay_unwritable_inside_a_writable_folder() {
 }
 
 #[tokio::test]
+async fn a_link_left_in_place_of_a_temp_folder_opens_nothing() {
+    let world = World::new();
+    let temp = world.desk.work.join("temp");
+    symlink("../../home", &temp).unwrap();
+    for (_, supervisor) in world.sandboxes(&[]) {
+        let command = world.desk.shell("! echo changed > ~/.gitconfig").temp(&temp);
+        assert_passes(&supervisor, &world.desk, command).await;
+    }
+}
+
+#[tokio::test]
 async fn a_hidden_folder_is_unreadable_by_any_path() {
     let world = World::new();
     let _clutter: Vec<_> = (0..20).map(|_| tempfile::tempdir().unwrap()).collect();
