@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::agent::AgentError;
 use crate::process::ProcessError;
+use crate::sandbox::SandboxError;
 use crate::{EngineError, git};
 
 pub(super) type Result<T, E = LocalError> = std::result::Result<T, E>;
@@ -18,6 +19,9 @@ pub enum LocalError {
     /// A command could not be run.
     #[error(transparent)]
     Process(#[from] ProcessError),
+    /// There is no sandbox, or its settings cannot be used.
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
     /// Agents cannot be briefed.
     #[error(transparent)]
     Agent(#[from] AgentError),

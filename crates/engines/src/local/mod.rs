@@ -5,6 +5,7 @@ mod agents;
 mod checks;
 mod claim;
 pub mod clean;
+mod confine;
 mod error;
 mod home;
 mod landing;
@@ -31,6 +32,7 @@ use crate::Engine;
 use crate::agent::{Progress, Runner};
 use crate::git::{Lock, Repository, is_valid_branch_name};
 use crate::process::Supervisor;
+use crate::sandbox::{Enforced, Sandbox};
 
 /// What a [`LocalEngine`] needs.
 #[derive(Clone)]
@@ -47,8 +49,10 @@ pub struct LocalOptions {
     /// Where checkouts go, outside the repository. The default is `$XDG_STATE_HOME/omac`, or else
     /// `~/.local/state/omac`.
     pub checkouts: Option<PathBuf>,
-    /// What runs agents, setup and checks.
+    /// What runs agents, setup and checks. The engine adds the config's `sandbox` and `env` to it.
     pub supervisor: Supervisor,
+    /// Folders that no command may read, such as that of the signing key.
+    pub hidden: Vec<PathBuf>,
     /// Gets news of running agents. It must not block.
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
@@ -85,6 +89,11 @@ impl LocalEngine {
         Ok(engine)
     }
 
+    /// What the sandbox enforces on this engine's commands.
+    pub fn enforced(&self) -> Option<Enforced> {
+        self.0.supervisor.sandbox().map(Sandbox::enforced)
+    }
+
     /// Does blocking work.
     async fn work<T: Send + 'static>(
         &self,
@@ -97,8 +106,7 @@ impl LocalEngine {
 
 impl Shared {
     fn new(options: LocalOptions) -> Result<Self> {
-        let LocalOptions { repository, config, state_dir, key, checkouts, supervisor, progress } =
-            options;
+        let LocalOptions { repository, config, state_dir, key, checkouts, progress, .. } = options;
         if !is_valid_branch_name(&format!("omac/{key}")) {
             return Err(LocalError::Key(key));
         }
@@ -108,6 +116,8 @@ impl Shared {
         home.create()?;
         drop(repository.writer()?);
         let records = Records::open(&state_dir)?;
+        let guarded = confine::guarded(&repository, &home, &state_dir, options.hidden);
+        let supervisor = confine::supervisor(options.supervisor, &config, &guarded)?;
         let locks = (home.refs_lock(&key), home.scratch_lock(&records.instance));
         Ok(Self {
             _in_use: [Lock::share(&locks.0)?, Lock::share(&locks.1)?],

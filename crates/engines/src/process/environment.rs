@@ -85,6 +85,12 @@ impl Environment {
         Self::new(std::env::vars_os(), passed)
     }
 
+    /// Passes on these secret-looking variables too.
+    #[must_use]
+    pub fn also_passing(&self, names: &[String]) -> Self {
+        Self { passed: self.passed.iter().chain(names).cloned().collect(), ..self.clone() }
+    }
+
     /// A variable's value, withheld or not.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
         self.vars.get(OsStr::new(name)).map(OsString::as_os_str)

@@ -46,6 +46,11 @@ impl Arguments {
         }
     }
 
+    fn empty_tmp(&mut self, tmp: &Path) {
+        self.add("--tmpfs", [&tmp]);
+        self.add("--chmod", [&"1777", &tmp]);
+    }
+
     /// Gives the command a `/tmp` of its own, in which what the real one holds can be read.
     fn private_tmp(&mut self, policy: &Policy, most_mounts: usize) {
         let tmp = resolve(Path::new("/tmp"));
@@ -53,8 +58,7 @@ impl Arguments {
             return;
         }
         let view = tmp.join(".omac-host");
-        self.add("--tmpfs", [&tmp]);
-        self.add("--chmod", [&"1777", &tmp]);
+        self.empty_tmp(&tmp);
         let has_rule = |entry: &Path| policy.rules().any(|(path, _)| path.starts_with(entry));
         let entries = fs::read_dir(&tmp).into_iter().flatten().flatten();
         // An omac inside the sandbox makes its own view and its own lock file for ports.
@@ -99,11 +103,12 @@ impl Arguments {
     }
 }
 
-/// Everything read-only. If this works, so does [`wrapper`].
+/// A trial of the options that [`wrapper`] needs, which an old `bwrap` lacks.
 pub(super) fn base(bwrap: &OsString, network: bool) -> Vec<OsString> {
     let mut arguments = Arguments(vec![bwrap.clone()]);
     arguments.mount(Path::new("/"), Access::Read);
     arguments.isolate(network);
+    arguments.empty_tmp(&resolve(Path::new("/tmp")));
     arguments.0
 }
 

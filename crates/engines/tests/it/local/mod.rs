@@ -8,4 +8,5 @@ mod isolation;
 mod landing;
 mod project;
 mod repositories;
+mod sandbox;
 mod snapshots;

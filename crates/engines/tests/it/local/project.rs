@@ -66,6 +66,8 @@ impl Project {
     fn at(dir: PathBuf, temp: Option<tempfile::TempDir>) -> Self {
         let repo = dir.join("my repo");
         let mut config = Config::default();
+        // Scripts leave notes in `$T`, and the engine must keep its promises with no sandbox too.
+        config.sandbox.enabled = false;
         let command = ["sh", "-c", r#"set -e; . "$T/script-$OMAC_ATTEMPT""#].map(Into::into).into();
         config.agents.insert("ada".into(), AgentConfig { command, ..AgentConfig::default() });
         let text = |path: &Path| path.to_str().unwrap().to_owned();
@@ -135,6 +137,7 @@ impl Project {
     pub fn options(&self) -> LocalOptions {
         let supervisor = Supervisor::program(env!("CARGO_BIN_EXE_omac-supervisor"));
         LocalOptions {
+            hidden: Vec::new(),
             progress: None,
             repository: self.repository(),
             config: Arc::new(self.config.clone()),

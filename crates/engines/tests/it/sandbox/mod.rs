@@ -54,7 +54,7 @@ fn sandboxes(
     working
 }
 
-fn default_sandboxes() -> Vec<(Backend, Supervisor)> {
+pub fn default_sandboxes() -> Vec<(Backend, Supervisor)> {
     sandboxes(&SandboxConfig::default(), &Guarded::default(), None)
 }
 
