@@ -8,15 +8,17 @@ use omac_engines::Stop;
 use omac_engines::process::{Command, Kind, ProcessError, Record, Recovered, Supervisor};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use super::{Desk, HIDERS, run, supervisor, until};
+use super::{Desk, HIDERS, run, run_with, supervisor, until};
 
 const AS_OMAC: &str = "OMAC_TEST_DESK";
 
 /// Runs the calling test again in a process that plays omac, and waits for its command.
-async fn start_omac() -> (Desk, Child) {
+async fn start_omac(supervisor: Supervisor) -> (Desk, Child) {
     if let Some(root) = std::env::var_os(AS_OMAC).map(PathBuf::from) {
         let script = format!("echo $PPID > supervisor; echo event; echo noise >&2\n{HIDERS} wait");
-        run(Command::shell(Kind::Agent, script, root.join("my work"), root.join("record"))).await;
+        let command =
+            Command::shell(Kind::Agent, script, root.join("my work"), root.join("record"));
+        run_with(&supervisor, command).await;
         std::process::exit(1);
     }
     let desk = Desk::new();
@@ -35,7 +37,7 @@ fn supervisor_pid(desk: &Desk) -> Pid {
 
 #[tokio::test]
 async fn killing_omac_ends_the_tree_with_no_restart() {
-    let (desk, mut omac) = start_omac().await;
+    let (desk, mut omac) = start_omac(supervisor()).await;
     omac.kill().unwrap();
     omac.wait().unwrap();
     until("the tree is gone", || !desk.anything_alive()).await;
@@ -44,8 +46,17 @@ async fn killing_omac_ends_the_tree_with_no_restart() {
 }
 
 #[tokio::test]
+async fn killing_omac_ends_a_sandboxed_tree() {
+    let (desk, mut omac) = start_omac(crate::sandbox::default_sandboxes().remove(0).1).await;
+    omac.kill().unwrap();
+    omac.wait().unwrap();
+    assert_eq!(Supervisor::recover(&desk.record).await.unwrap(), Recovered::CutOff);
+    assert!(!desk.anything_alive());
+}
+
+#[tokio::test]
 async fn recovery_after_killing_omacs_group_waits_for_the_tree_to_end() {
-    let (desk, mut omac) = start_omac().await;
+    let (desk, mut omac) = start_omac(supervisor()).await;
     kill_process_group(Pid::from_child(&omac), Signal::KILL).unwrap();
     omac.wait().unwrap();
     assert_eq!(Supervisor::recover(&desk.record).await.unwrap(), Recovered::CutOff);
@@ -54,7 +65,7 @@ async fn recovery_after_killing_omacs_group_waits_for_the_tree_to_end() {
 
 #[tokio::test]
 async fn a_sweep_ends_what_a_killed_supervisor_left_and_spares_bystanders() {
-    let (desk, mut omac) = start_omac().await;
+    let (desk, mut omac) = start_omac(supervisor()).await;
     let mut bystander = std::process::Command::new("sleep").arg("1000").spawn().unwrap();
     Supervisor::sweep(desk.root()).await.unwrap();
     assert!(desk.anything_alive(), "a command with a living supervisor was swept");

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU16, Ordering};
 
 use omac_engines::Stop;
 use omac_engines::process::{Ending, Kind, Supervisor};
-use omac_engines::sandbox::{Gap, Guarded};
+use omac_engines::sandbox::{Gap, Guarded, Sandbox};
 use omac_manifest::SandboxConfig;
 
 use super::{assert_passes, default_sandboxes, sandboxes, write};
-use crate::process::{Desk, until};
+use crate::process::{Desk, supervisor, until};
 
 /// A free port below those that the system hands out.
 fn fixed_port() -> u16 {
@@ -80,7 +80,10 @@ async fn without_network_a_check_reaches_nothing_and_setup_still_does() {
 
 #[tokio::test]
 async fn checks_on_one_fixed_port_each_test_their_own_server() {
-    for (_, supervisor) in default_sandboxes() {
+    let off = SandboxConfig { enabled: false, ..Default::default() };
+    let off = Sandbox::new(&off, &Guarded::default(), supervisor().environment()).unwrap();
+    let on = default_sandboxes().into_iter().map(|(_, supervisor)| supervisor);
+    for supervisor in on.chain([supervisor().with_sandbox(off)]) {
         let (port, mut checks) = (fixed_port(), tokio::task::JoinSet::new());
         for name in ["a", "b", "c", "d"] {
             let supervisor = supervisor.clone();
