@@ -1,2 +1,17 @@
-//! The omac command.
-fn main() {}
+//! The `omac` command: it parses, calls the runtime and renders. No decision is made here.
+
+mod args;
+mod commands;
+mod exit;
+mod log;
+mod output;
+mod render;
+mod signals;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    omac_engines::process::serve_if_asked();
+    let exit = args::parse().and_then(commands::dispatch);
+    ExitCode::from(exit.unwrap_or_else(exit::Failure::report) as u8)
+}

@@ -149,6 +149,45 @@ pub struct AgentJob {
     pub limit_ms: u64,
 }
 
+impl AgentJob {
+    /// A first run, with no history and no time allowed yet.
+    pub fn first(
+        id: JobId,
+        role: Role,
+        agent: Arc<str>,
+        node: Arc<Node>,
+        target: Arc<Target>,
+    ) -> Self {
+        Self {
+            id,
+            role,
+            agent,
+            attempt: 1,
+            node,
+            target,
+            worker: None,
+            reviewer: None,
+            wave: 0,
+            candidate: None,
+            interrupted: None,
+            setback: None,
+            standing: None,
+            unchanged: false,
+            open_blockers: Vec::new(),
+            review_cycles: 0,
+            obligations: Vec::new(),
+            checked: Arc::default(),
+            project_checks: Arc::default(),
+            plan: None,
+            note: None,
+            answer: None,
+            reworks: Retries::default(),
+            allowance: Caps::default(),
+            limit_ms: 0,
+        }
+    }
+}
+
 /// Commands to run, each whatever became of the others, on a clean checkout of one commit.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CheckJob {

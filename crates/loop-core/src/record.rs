@@ -33,8 +33,10 @@ pub struct Record {
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the variants' descriptions cover their fields")]
 pub enum Fact {
+    /// The policy changed.
+    Configured { policy: Arc<Policy> },
     /// A run began. Open jobs are forgotten, except those of agents, which are paid for.
-    Began { policy: Arc<Policy> },
+    Began,
     /// A branch became a target, or its source changed.
     Targeted { branch: BranchId, target: Arc<Target> },
     /// A task was added, or its definition changed.

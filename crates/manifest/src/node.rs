@@ -137,6 +137,25 @@ impl Contract {
             && self.acceptance_refs.is_empty())
     }
 
+    /// The contract as JSON with every field, set or not, for programs that index it blindly. Only
+    /// `consumes` may be left out, since that means something.
+    pub fn to_full_json(&self) -> Value {
+        let mut json = serde_json::json!({
+            "objective": "", "source_of_truth": [], "non_goals": [], "required_contracts": [],
+            "acceptance": [], "acceptance_claims": [], "acceptance_contributions": [],
+            "acceptance_refs": [], "verification_commands": [], "integration_gates": [],
+            "pr_base": null, "coverage_gate": null, "scope_paths": [], "evidence_mode": null,
+            "produces": [], "registers": [], "requirement_refs": [], "defect_refs": [],
+            "supersedes": [],
+        });
+        if let (Value::Object(all), Ok(Value::Object(set))) =
+            (&mut json, serde_json::to_value(self))
+        {
+            all.extend(set);
+        }
+        json
+    }
+
     /// Whether nothing is set, as for a node that was written without a contract.
     pub fn is_empty(&self) -> bool {
         is_default(self)

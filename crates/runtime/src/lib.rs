@@ -1,1 +1,41 @@
-//! omac's journal, driver and project API
+//! omac's journal, the driver that joins the core to an engine, and the [`Project`] API that every
+//! front end calls.
+//!
+//! ```no_run
+//! use omac_runtime::{Conclusion, Project, RunOptions, Stop};
+//!
+//! # async fn deliver() -> Result<(), omac_runtime::Error> {
+//! let manifest = std::path::Path::new(".omac/feature.yaml");
+//! let project = Project::of_manifest(manifest)?;
+//! let mut show = |events: &[omac_runtime::Progress]| events.iter().for_each(|it| println!("{it}"));
+//! let run = project.run(manifest, &RunOptions::default(), &Stop::new(), &mut show).await?;
+//! assert_eq!(run.conclusion, Conclusion::Converged);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A program that uses the local engine calls [`omac_engines::process::serve_if_asked`] first in
+//! its `main`, or gives the project a [`supervisor`](Project::supervisor) program.
+
+mod clean;
+mod driver;
+mod engine;
+mod error;
+mod folder;
+mod journal;
+mod plan_review;
+mod policy;
+mod progress;
+mod project;
+mod run;
+mod session;
+pub mod view;
+
+pub use clean::{CleanOptions, Cleaned, Tidied};
+pub use error::{Error, Result};
+pub use journal::{Journal, JournalError};
+pub use omac_engines::Stop;
+pub use plan_review::PlanReview;
+pub use progress::{Progress, Watcher};
+pub use project::Project;
+pub use run::{Conclusion, Run, RunOptions};

@@ -40,7 +40,16 @@ impl Delivery {
     pub(super) fn reissue_orphans(&mut self) {
         for id in std::mem::take(&mut self.orphans) {
             let Some(open) = self.state.open_jobs().get(&id).cloned() else { continue };
-            if let (Some(task), Work::Agent { role, agent, attempt }) = (open.task, open.work) {
+            let admitted = match self.admit {
+                Admit::Everything | Admit::NoNewAgents => true,
+                Admit::LandingOf(task) => open.task == Some(task),
+                Admit::Settling | Admit::Nothing => false,
+            };
+            if !admitted {
+                self.orphans.push(id);
+            } else if let (Some(task), Work::Agent { role, agent, attempt }) =
+                (open.task, open.work)
+            {
                 let (job, then) = self.brief(id, task, role, agent, attempt);
                 self.launch(None, job, then);
                 if open.superseded {

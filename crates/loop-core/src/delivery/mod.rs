@@ -150,6 +150,14 @@ impl Delivery {
         self.state
     }
 
+    /// Sets the policy that commands and views go by, without beginning a run.
+    pub fn configure(&mut self, now: Millis, policy: Policy) {
+        self.set_time(now);
+        if policy != *self.state.policy() {
+            self.record(Fact::Configured { policy: Arc::new(policy) });
+        }
+    }
+
     /// Begins a run under `policy`: whatever was held is tried again, and agents' jobs that a
     /// crash left open are issued again. Call it once, before anything is polled.
     pub fn begin(&mut self, now: Millis, policy: Policy) {
@@ -158,8 +166,8 @@ impl Delivery {
 
     /// The same, admitting only some jobs. Holds on tasks that it does not admit stay.
     pub fn begin_with(&mut self, now: Millis, policy: Policy, admit: Admit) {
-        self.set_time(now);
-        self.record(Fact::Began { policy: Arc::new(policy) });
+        self.configure(now, policy);
+        self.record(Fact::Began);
         self.flights.clear();
         self.orphans = self.state.open_jobs().keys().copied().collect();
         self.lanes.fill_with(Lane::default);

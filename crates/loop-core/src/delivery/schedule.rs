@@ -111,8 +111,8 @@ impl Delivery {
                 self.run_lane(BranchId(index as u32));
             }
             let mut timer = None;
+            self.reissue_orphans();
             if matches!(self.admit, Admit::Everything | Admit::NoNewAgents) {
-                self.reissue_orphans();
                 self.start_gates();
             }
             if self.admit == Admit::Everything && !self.is_capped() {
@@ -122,6 +122,13 @@ impl Delivery {
                 return timer;
             }
         }
+    }
+
+    /// Whether, as of the last poll, an agent would start if that were admitted, now or once its
+    /// provider is back.
+    pub fn wants_agents(&self) -> bool {
+        let waits = |(id, _)| matches!(self.need(id), Some(Need::Start | Need::Agent));
+        !self.is_capped() && self.state.tasks().any(waits)
     }
 
     /// Sorts every task anew, after priorities or what is open to them have changed.

@@ -24,16 +24,19 @@ impl State {
     pub(crate) fn apply(&mut self, record: &Record, woken: &mut Vec<TaskId>) -> Applied {
         self.now = record.at;
         match &record.fact {
-            Fact::Began { policy } => {
+            Fact::Configured { policy } => {
                 if policy.checks != self.policy.checks {
                     self.branches.iter_mut().for_each(|branch| branch.closed = None);
                 }
                 if policy.caps != self.policy.caps {
                     self.unmetered.clear();
                 }
+                self.policy = policy.clone();
+            }
+            Fact::Began => {
+                self.has_run = true;
                 // Whoever starts a run may have mended the cause, so each provider gets a try.
                 self.pauses.clear();
-                self.policy = policy.clone();
                 self.jobs.retain(|_, job| {
                     let paid = matches!(job.work, Work::Agent { .. });
                     if let (false, Some(task)) = (paid, job.task) {

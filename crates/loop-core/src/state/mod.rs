@@ -28,6 +28,7 @@ pub struct State {
     branches: Vec<Branch>,
     jobs: BTreeMap<JobId, OpenJob>,
     issued: u64,
+    has_run: bool,
     spent: Usage,
     pauses: BTreeMap<Arc<str>, Pause>,
     /// Agents that have answered without saying what they spent.
@@ -81,7 +82,7 @@ pub enum ReplayError {
 }
 
 impl State {
-    /// The policy of the latest run.
+    /// The latest policy.
     pub fn policy(&self) -> &Policy {
         &self.policy
     }
@@ -119,6 +120,11 @@ impl State {
     /// The time of the latest record.
     pub fn now(&self) -> Millis {
         self.now
+    }
+
+    /// Whether any run has begun.
+    pub fn has_run(&self) -> bool {
+        self.has_run
     }
 
     /// Whether there is no plan yet.

@@ -68,6 +68,20 @@ pub struct Attention {
     pub remedies: Vec<Remedy>,
 }
 
+impl Attention {
+    /// Something that stops no task, and is mended outside omac.
+    pub fn new(reason_code: &str, reason: &str) -> Self {
+        let (reason_code, reason) = (reason_code.into(), reason.into());
+        Self {
+            tasks: Vec::new(),
+            reason_code,
+            reason,
+            output: None,
+            remedies: vec![Remedy::RunAgain],
+        }
+    }
+}
+
 /// Something that a person can do about an [`Attention`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remedy {
@@ -145,6 +159,15 @@ impl State {
         let causes = self.spread(&mut statuses);
         let converged = attention.is_empty() && self.is_closed();
         Overview { statuses, causes, attention, converged }
+    }
+
+    /// Why the task itself waits for a person, if it does.
+    pub fn why(&self, id: TaskId) -> Option<String> {
+        let task = &self[id];
+        Some(match (&task.stage, &task.hold) {
+            (Stage::Decision(decision), _) => about_decision(id, task, decision).reason,
+            (_, hold) => self.about_hold(task.branch, hold.as_ref()?, vec![id]).reason,
+        })
     }
 
     fn is_closed(&self) -> bool {

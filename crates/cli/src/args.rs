@@ -1,0 +1,132 @@
+//! The top of the command line, and the flags that commands share.
+
+use std::path::Path;
+
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use omac_manifest::EngineKind;
+use omac_runtime::Project;
+
+use crate::commands::{clean, config, dag, node, work};
+use crate::exit::{Exit, Failure, Outcome};
+use crate::log::{Log, LogFormat};
+use crate::output;
+
+/// Takes a goal to merged, verified software with a team of coding agents.
+///
+/// Agents write and review. omac runs the checks itself, on the tree that lands.
+#[derive(Debug, Parser)]
+#[command(name = "omac", version, infer_long_args = true, args_override_self = true)]
+#[command(
+    after_help = "Exit codes: 0 done, 1 error, 3 login refused, 5 invalid input, 10 work left, \
+                        20 a person must decide."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// How to write progress on stderr [default: text; or set OMAC_LOG_FORMAT]
+    #[arg(long, global = true, value_name = "FORMAT", help_heading = "Logging")]
+    log_format: Option<LogFormat>,
+    /// The same as --log-format json
+    #[arg(long, global = true, help_heading = "Logging")]
+    json_logs: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Check, run and look at a manifest
+    #[command(subcommand)]
+    Dag(dag::Command),
+    /// Look at one node, or decide what becomes of it
+    #[command(subcommand)]
+    Node(node::Command),
+    /// For a running agent: read its task, or answer
+    #[command(subcommand)]
+    Work(work::Command),
+    /// Read or change .omac/config.yaml
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Free the disk space that checkouts take
+    Clean(clean::Args),
+}
+
+impl Cli {
+    pub fn log(&self) -> Log {
+        let variable = std::env::var("OMAC_LOG_FORMAT").ok();
+        let variable = variable.and_then(|value| LogFormat::from_str(value.trim(), true).ok());
+        let flag = self.log_format.or(self.json_logs.then_some(LogFormat::Json));
+        Log::new(flag.or(variable).unwrap_or(LogFormat::Text))
+    }
+
+    pub fn help() -> Outcome {
+        output::text(&Self::command().render_help().to_string())?;
+        Ok(Exit::Done)
+    }
+}
+
+/// Parses the command line. A usage error is exit 1.
+pub fn parse() -> Outcome<Cli> {
+    Cli::try_parse().or_else(|error| {
+        let text = error.render().to_string();
+        Err(match error.kind() {
+            ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {
+                output::text(&text)?;
+                Failure::silent(Exit::Done)
+            }
+            ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+                Failure::new(Exit::Error, format_args!("a command is missing\n\n{text}"))
+            }
+            _ => work::usage_error(&text).unwrap_or_else(|| Failure::new(Exit::Error, text)),
+        })
+    })
+}
+
+/// Which engine to use.
+#[derive(Debug, Default, Args)]
+pub struct EngineArgs {
+    /// The engine, in place of the config's [or set OMAC_ENGINE]
+    #[arg(long, ignore_case = true)]
+    engine: Option<Engine>,
+    /// The Multica workspace, in place of the config's [or set OMAC_WORKSPACE_ID]
+    #[arg(long, value_name = "ID")]
+    workspace: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Engine {
+    Local,
+    Mock,
+    Multica,
+}
+
+impl EngineArgs {
+    /// The project that `manifest` belongs to.
+    pub fn project_of(&self, manifest: &Path, log: Log) -> Outcome<Project> {
+        self.apply(Project::of_manifest(manifest)?, log)
+    }
+
+    /// The project that the current folder is in.
+    pub fn project(&self, log: Log) -> Outcome<Project> {
+        self.apply(Project::open(".".as_ref())?, log)
+    }
+
+    fn apply(&self, mut project: Project, log: Log) -> Outcome<Project> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let named = variable("OMAC_ENGINE").filter(|_| self.engine.is_none()).map(|name| {
+            let wrong =
+                |_| Failure::invalid(format!("OMAC_ENGINE is `{name}`; set it to local or mock"));
+            Engine::from_str(name.trim(), true).map_err(wrong)
+        });
+        let config = &mut project.config;
+        config.engine = match self.engine.or(named.transpose()?) {
+            Some(Engine::Local) => EngineKind::Local,
+            Some(Engine::Mock) => EngineKind::Mock,
+            Some(Engine::Multica) => EngineKind::Multica,
+            None => config.engine,
+        };
+        let workspace = self.workspace.clone().or_else(|| variable("OMAC_WORKSPACE_ID"));
+        config.workspace = workspace.or(config.workspace.take());
+        log.notices(project.notices.iter().map(|notice| notice.one_line()));
+        Ok(project)
+    }
+}

@@ -1,0 +1,216 @@
+//! `omac dag`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use omac_core::evidence::Verdict;
+use omac_runtime::view::Snapshot;
+use omac_runtime::{Conclusion, Error, PlanReview, Project, Run, RunOptions};
+use serde_json::json;
+
+use crate::args::EngineArgs;
+use crate::exit::{Exit, Failure, Outcome};
+use crate::log::Log;
+use crate::output::{self, Format};
+use crate::{render, signals};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Deliver a manifest. The same command continues after a stop or a crash
+    Run {
+        #[command(flatten)]
+        on: On,
+        /// How many agents run at once [default: the config's, or 4]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        max_parallel: Option<u32>,
+        /// Exit 10 after this many rounds, each as in `dag tick`
+        #[arg(long, value_name = "N")]
+        max_rounds: Option<u32>,
+        /// Stop whatever is running after this long, and exit 10
+        #[arg(long, value_name = "MINUTES", value_parser = minutes)]
+        max_minutes: Option<Duration>,
+    },
+    /// Run one round: the agents that are ready, and the checks and landings that follow
+    Tick(On),
+    /// Lint a manifest, then have a reviewer judge it
+    Check {
+        #[command(flatten)]
+        on: On,
+        /// Only lint it
+        #[arg(long)]
+        no_review: bool,
+    },
+    /// Show where each node stands
+    Status(On),
+    /// The same as status
+    Snapshot(On),
+    /// List what needs a person, with commands to copy
+    Decisions(On),
+    /// Show a manifest's graph
+    Show(On),
+    /// List the manifests in a folder, with their progress
+    List {
+        /// The folder [default: the project's .omac]
+        #[arg(long)]
+        dir: Option<PathBuf>,
+        #[command(flatten)]
+        engine: EngineArgs,
+        /// How to print
+        #[arg(long, default_value = "table")]
+        output: Format,
+    },
+}
+
+/// The manifest that a command is about.
+#[derive(Debug, Args)]
+pub struct On {
+    /// The manifest, such as .omac/feature.yaml
+    manifest: PathBuf,
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// How to print
+    #[arg(long, default_value = "table")]
+    output: Format,
+}
+
+fn minutes(text: &str) -> Result<Duration, &'static str> {
+    let minutes = text.parse::<f64>().ok();
+    minutes
+        .and_then(|it| Duration::try_from_secs_f64(it * 60.0).ok())
+        .ok_or("expected a number, 0 or more")
+}
+
+impl Command {
+    pub fn run(self, log: Log) -> Outcome {
+        match self {
+            Self::Run { on, max_parallel, max_rounds, max_minutes } => {
+                let options =
+                    RunOptions { max_rounds, max_time: max_minutes, ..RunOptions::default() };
+                return on.run(max_parallel, &options, log);
+            }
+            Self::Tick(on) => {
+                return on.run(
+                    None,
+                    &RunOptions { max_rounds: Some(1), ..RunOptions::default() },
+                    log,
+                );
+            }
+            Self::Check { on, no_review } => return on.check(no_review, log),
+            Self::Status(on) | Self::Snapshot(on) => {
+                let snapshot = on.read(log)?;
+                on.output.print(&snapshot.status(), |view| render::dag::status(&snapshot, view))?;
+            }
+            Self::Decisions(on) => {
+                let snapshot = on.read(log)?;
+                let decisions = snapshot.decisions();
+                let table = |_: &_| match &decisions[..] {
+                    [] => "Nothing needs a decision.".into(),
+                    decisions => render::decisions(decisions),
+                };
+                on.output.print(&json!({"decisions": decisions}), table)?;
+            }
+            Self::Show(on) => {
+                let summary = on.project(log)?.summary(&on.manifest)?;
+                log.notices(&summary.notices);
+                on.output.print(&summary, render::dag::summary)?;
+            }
+            Self::List { dir, engine, output } => {
+                let project = engine.project(log)?;
+                let config = Project::config_path(project.root())?;
+                let dir = dir.unwrap_or_else(|| config.parent().unwrap_or(&config).into());
+                output.print(&project.list(&dir)?, |listed| render::dag::list(listed, &dir))?;
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+impl On {
+    fn project(&self, log: Log) -> Outcome<Project> {
+        self.engine.project_of(&self.manifest, log)
+    }
+
+    fn read(&self, log: Log) -> Outcome<Snapshot> {
+        let snapshot = self.project(log)?.read(&self.manifest)?;
+        log.notices(&snapshot.notices);
+        Ok(snapshot)
+    }
+
+    fn run(&self, max_parallel: Option<u32>, options: &RunOptions, mut log: Log) -> Outcome {
+        let mut project = self.project(log)?;
+        if let Some(slots) = max_parallel {
+            project.config.defaults.max_parallel = slots as usize;
+        }
+        let run = signals::block_on(log, async |stop| {
+            project.run(&self.manifest, options, stop, &mut log).await
+        })?;
+        self.output.print(&run.view(), |_| render::dag::run(&run.snapshot))?;
+        let exit = conclude(&run, &run.snapshot.command_line("dag run", &[]), log);
+        // Freeing a large delivery piece by piece takes longer than leaving it to the system.
+        std::mem::forget(run);
+        Ok(exit)
+    }
+
+    fn check(&self, no_review: bool, log: Log) -> Outcome {
+        let failed = |errors: Vec<String>, failure: Failure| -> Outcome {
+            if self.output == Format::Json {
+                output::json(&json!({"ok": false, "errors": errors}))?;
+            }
+            Err(failure)
+        };
+        let project = self.project(log)?;
+        let manifest = match project.lint(&self.manifest) {
+            Err(Error::Invalid(found)) => return failed(found.error_lines(), found.into()),
+            manifest => manifest?,
+        };
+        log.notices(manifest.notices.iter().map(|notice| notice.one_line()));
+        let review = match no_review {
+            true => PlanReview::Skipped("--no-review"),
+            false => {
+                signals::block_on(log, async |stop| project.review_plan(&manifest, stop).await)?
+            }
+        };
+        let (word, said) = match review {
+            PlanReview::Skipped(why) => ("skipped", format!("not reviewed ({why})")),
+            PlanReview::Given(review) if review.verdict == Verdict::Pass => {
+                ("pass", "the review passed".into())
+            }
+            PlanReview::Given(review) => {
+                let found = render::findings(&review);
+                let said = format!("the reviewer wants changes to the plan:\n{}", found.join("\n"));
+                return failed(found, Failure::new(Exit::Decide, said));
+            }
+            PlanReview::Missing(why) => {
+                let said =
+                    format!("the plan was not reviewed: {why}. Try again, or pass --no-review");
+                return failed(vec![said.clone()], Failure::new(Exit::Decide, said));
+            }
+        };
+        let (path, nodes) = (self.manifest.display(), manifest.plan.nodes().len());
+        let passed = json!({"ok": true, "lint_errors": 0, "review": word});
+        let nodes = render::count(nodes, "node");
+        self.output.print(&passed, |_| format!("{path}: {nodes}, no lint errors, {said}"))?;
+        Ok(Exit::Done)
+    }
+}
+
+/// Says on stderr what to do after `run`, and gives its exit code. `again` is the command that
+/// continues it.
+pub fn conclude(run: &Run, again: &str, log: Log) -> Exit {
+    let decisions = || render::decisions(&run.snapshot.decisions());
+    let summary = run.snapshot.summary();
+    let (exit, advice) = match run.conclusion {
+        Conclusion::Converged => (Exit::Done, render::dag::delivered(&run.snapshot)),
+        Conclusion::Bounded => (Exit::Running, format!("Work is left ({summary}). Next: {again}")),
+        Conclusion::Interrupted => (Exit::Error, format!("Stopped ({summary}). To go on: {again}")),
+        Conclusion::LoginFailed => {
+            (Exit::Auth, format!("Error: a login was refused\n\n{}", decisions()))
+        }
+        _ => (Exit::Decide, format!("Caller decision required: {summary}\n\n{}", decisions())),
+    };
+    if log.is_text() {
+        log.say("advice", "info", &format!("\n{advice}"));
+    }
+    exit
+}

@@ -1,0 +1,22 @@
+//! One module for each command: its flags, its call to the runtime and what it prints.
+
+pub mod clean;
+pub mod config;
+pub mod dag;
+pub mod node;
+pub mod work;
+
+use crate::args::{Cli, Command};
+use crate::exit::Outcome;
+
+pub fn dispatch(cli: Cli) -> Outcome {
+    let log = cli.log();
+    match cli.command {
+        None => Cli::help(),
+        Some(Command::Dag(command)) => command.run(log),
+        Some(Command::Node(command)) => command.run(log),
+        Some(Command::Work(command)) => command.run(),
+        Some(Command::Config(command)) => command.run(),
+        Some(Command::Clean(args)) => args.run(log),
+    }
+}

@@ -1,0 +1,145 @@
+//! `omac node`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
+use omac_core::{Retry, Status};
+use serde_json::json;
+
+use crate::args::EngineArgs;
+use crate::exit::{Exit, Failure, Outcome};
+use crate::log::Log;
+use crate::output::Format;
+use crate::{render, signals};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Show a node with every attempt's diff, check output and review
+    Show(On),
+    /// Send a node back to its worker, with fresh retries
+    Retry {
+        #[command(flatten)]
+        on: On,
+        /// Another agent to do the work
+        #[arg(long, value_name = "AGENT")]
+        worker: Option<String>,
+        /// Where to begin again
+        #[arg(long, default_value = "authoring")]
+        stage: Stage,
+        /// Something to tell the worker
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
+        /// The answer to what the worker asked
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        answer: Option<String>,
+    },
+    /// Land a node's last change now, waiving its review and its failing checks
+    Accept(On),
+    /// Let a node land that passed its review with nits
+    AcceptNits(On),
+    /// Give a node up. Its dependants go on, unless they consume its artifacts
+    Abandon(On),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Stage {
+    /// The worker goes on from its earlier work
+    Authoring,
+    /// The change is reviewed again as it is
+    Review,
+}
+
+/// The node that a command is about.
+#[derive(Debug, Args)]
+pub struct On {
+    /// The manifest, such as .omac/feature.yaml
+    manifest: PathBuf,
+    /// The node's id
+    node_key: String,
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// How to print [default: table on a terminal, otherwise json]
+    #[arg(long)]
+    output: Option<Format>,
+}
+
+impl Command {
+    pub fn run(self, log: Log) -> Outcome {
+        use omac_core::Command as Core;
+        match self {
+            Self::Show(on) => {
+                let history =
+                    on.engine.project_of(&on.manifest, log)?.node(&on.manifest, &on.node_key)?;
+                on.format().print(&history.view(), render::node::page)?;
+                Ok(Exit::Done)
+            }
+            Self::Retry { on, worker, stage, note, answer } => {
+                let [worker, note, answer] = [worker, note, answer].map(|it| it.map(Into::into));
+                match (stage, Retry { worker, note, answer }) {
+                    (_, Retry { note: Some(_), answer: Some(_), .. }) => {
+                        Err(Failure::invalid("give --note or --answer, not both"))
+                    }
+                    (Stage::Authoring, retry) => on.command(Core::Retry(retry), log),
+                    (Stage::Review, retry) if retry == Retry::default() => {
+                        on.command(Core::RetryReview, log)
+                    }
+                    (Stage::Review, _) => Err(Failure::invalid(
+                        "--worker, --note and --answer are for the worker; leave them out with \
+                         --stage review",
+                    )),
+                }
+            }
+            Self::Accept(on) => on.command(Core::Accept, log),
+            Self::AcceptNits(on) => on.command(Core::AcceptNits, log),
+            Self::Abandon(on) => on.command(Core::Abandon, log),
+        }
+    }
+}
+
+impl On {
+    fn format(&self) -> Format {
+        let terminal = std::io::stdout().is_terminal();
+        self.output.unwrap_or(if terminal { Format::Table } else { Format::Json })
+    }
+
+    fn command(&self, command: omac_core::Command, mut log: Log) -> Outcome {
+        use omac_core::Command as Core;
+        let (project, key) = (self.engine.project_of(&self.manifest, log)?, &self.node_key);
+        let snapshot = signals::block_on(log, async |stop| {
+            project.command(&self.manifest, key, command.clone(), stop, &mut log).await
+        })?;
+        let Some(task) = snapshot.state.find(key) else { return Ok(Exit::Done) };
+        let row = snapshot.row(task);
+        let mut said =
+            json!({"node_key": key, "status": row.status, "work_item_id": row.work_item_id});
+        match command {
+            Core::Retry(_) | Core::RetryReview => {
+                said["stage"] =
+                    if command == Core::RetryReview { "review" } else { "authoring" }.into();
+                said["worker"] = json!(row.worker);
+            }
+            Core::Accept => said["commit"] = json!(row.commit),
+            Core::AcceptNits => {
+                // oh-my-multica's words for a node that has yet to merge.
+                (said["status"], said["stage"]) = ("in_review".into(), "review".into());
+            }
+            Core::Abandon => {
+                let affected = snapshot.state.downstream(task).into_iter();
+                let mut affected: Vec<_> =
+                    affected.map(|task| snapshot.state[task].key()).collect();
+                affected.sort_unstable();
+                said["affected_downstream"] = affected.into();
+            }
+        }
+        self.format().print(&said, |_| format!("{key} is now {}.", row.status.as_str()))?;
+        let next = snapshot.command_line("dag run", &[]);
+        if command == Core::Accept && row.status != Status::Done {
+            let decisions = render::decisions(&snapshot.decisions());
+            let advice = if decisions.is_empty() { format!("Next: {next}") } else { decisions };
+            return Err(Failure::new(Exit::Decide, format!("{key} has not landed\n\n{advice}")));
+        }
+        log.say("advice", "info", &format!("Next: {next}"));
+        Ok(Exit::Done)
+    }
+}

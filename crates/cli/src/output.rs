@@ -1,0 +1,78 @@
+//! Writing to the terminal: data on stdout, everything else on stderr.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, Write};
+
+use clap::ValueEnum;
+use omac_core::evidence::report::plain;
+use serde::Serialize;
+
+/// How to print data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// For people
+    Table,
+    /// For programs
+    Json,
+}
+
+impl Format {
+    /// Prints `data` as JSON, or the text that `table` makes of it.
+    pub fn print<T: Serialize>(self, data: &T, table: impl FnOnce(&T) -> String) -> io::Result<()> {
+        match self {
+            Self::Json => json(data),
+            Self::Table => text(&table(data)),
+        }
+    }
+}
+
+pub fn json(data: &impl Serialize) -> io::Result<()> {
+    write(|out| {
+        serde_json::to_writer_pretty(&mut *out, data)
+            .map_err(Into::into)
+            .and_then(|()| writeln!(out))
+    })
+}
+
+/// Prints text, which may hold agents' words, with nothing in it that a terminal would obey.
+pub fn text(text: &str) -> io::Result<()> {
+    let text = plain(text);
+    write(|out| if text.trim().is_empty() { Ok(()) } else { writeln!(out, "{}", text.trim_end()) })
+}
+
+/// A reader that has gone, as with `| head`, does not change the exit code.
+fn write(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
+
+/// Says something on stderr. A run goes on even if nobody is listening.
+pub fn note(line: impl Display) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// Left-aligned columns, two spaces apart. An empty cell is `-`.
+pub fn table<const N: usize>(
+    head: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let filled = |cell: String| if cell.is_empty() { "-".into() } else { cell };
+    let rows = rows.into_iter().map(|row| row.map(filled));
+    let rows: Vec<_> = std::iter::once(head.map(String::from)).chain(rows).collect();
+    let width = |cell: &String| unicode_width::UnicodeWidthStr::width(cell.as_str());
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
+    let mut text = String::new();
+    for row in &rows {
+        for (cell, full) in row.iter().zip(widths) {
+            text.push_str(cell);
+            text.extend(std::iter::repeat_n(' ', full + 2 - width(cell)));
+        }
+        text.truncate(text.trim_end().len());
+        text.push('\n');
+    }
+    text
+}

@@ -1,0 +1,99 @@
+//! A whole delivery, for people.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use omac_core::Excuse;
+use omac_runtime::view::{Listed, NodeRow, Snapshot, StatusView, Summary};
+
+use super::{count, decisions, usage};
+use crate::output::table;
+
+fn cell(text: Option<&str>) -> String {
+    text.unwrap_or_default().into()
+}
+
+fn commit(row: &NodeRow<'_>) -> String {
+    cell(row.commit.map(|commit| commit.short()))
+}
+
+pub fn run(snapshot: &Snapshot) -> String {
+    let rows = snapshot.state.tasks().map(|(id, _)| snapshot.row(id)).map(|row| {
+        [row.key.into(), row.status.as_str().into(), cell(row.worker.as_deref()), commit(&row)]
+    });
+    table(["KEY", "STATUS", "WORKER", "COMMIT"], rows)
+}
+
+pub fn status(snapshot: &Snapshot, view: &StatusView<'_>) -> String {
+    let rows = view.nodes.iter().map(|row| {
+        let (worker, reviewer) = (cell(row.worker.as_deref()), cell(row.reviewer.as_deref()));
+        [row.key.into(), row.status.as_str().into(), worker, reviewer, commit(row)]
+    });
+    let mut text = format!("{}: {}", view.manifest.display(), snapshot.summary());
+    text.extend(view.progress.converged.then_some(", converged"));
+    text.extend(usage(view.usage).map(|usage| format!(" ({usage})")));
+    let _ = write!(text, "\n\n{}", table(["KEY", "STATUS", "WORKER", "REVIEWER", "COMMIT"], rows));
+    if let Some(report) = &view.needs_decision {
+        let _ = write!(text, "\n{}", decisions(&report.decisions));
+    }
+    text
+}
+
+/// Where a complete delivery is, and how to take it.
+pub fn delivered(snapshot: &Snapshot) -> String {
+    if snapshot.state.policy().simulated {
+        return "The mock delivery is complete. No command was run and nothing landed.".into();
+    }
+    let mut text = String::new();
+    for target in snapshot.targets() {
+        let Some(commit) = target.verified_commit else { continue };
+        let but = if target.excused.is_empty() { "." } else { ", except:" };
+        let _ =
+            writeln!(text, "Every check passes on {} at {}{but}", target.branch, commit.short());
+        for excused in target.excused {
+            let why = match excused.excuse {
+                Excuse::CoverageThreshold => "only an earlier node's coverage threshold fails",
+                Excuse::Superseded => "superseded",
+                Excuse::Waived => "waived",
+            };
+            let _ = writeln!(text, "  {} ({why})", excused.command);
+        }
+        if target.delivery_branch {
+            let branch = shlex::try_quote(target.branch).unwrap_or_default();
+            let _ = writeln!(text, "To take it: git merge {branch}");
+        }
+    }
+    text.extend(usage(snapshot.state.spent()).map(|usage| format!("The agents used {usage}.")));
+    if text.is_empty() { "Every node was abandoned, so nothing landed.".into() } else { text }
+}
+
+pub fn summary(summary: &Summary) -> String {
+    let name = ["title", "name"].into_iter().find_map(|key| summary.meta.get(key)?.as_str());
+    let statuses = summary.nodes.by_status.iter();
+    let statuses: Vec<_> = statuses.map(|(status, n)| format!("{n} {}", status.as_str())).collect();
+    let waves =
+        summary.topology.waves.iter().map(|(wave, nodes)| [wave.to_string(), nodes.join(", ")]);
+    let edges = summary.topology.edges.iter().map(|(from, to)| format!("{from} -> {to}\n"));
+    format!(
+        "{}{} ({})\n\n{}\n{}",
+        name.map(|name| format!("{name}: ")).unwrap_or_default(),
+        count(summary.nodes.total, "node"),
+        statuses.join(", "),
+        table(["WAVE", "NODES"], waves),
+        edges.collect::<String>(),
+    )
+}
+
+pub fn list(listed: &[Listed], dir: &Path) -> String {
+    if listed.is_empty() {
+        return format!("There is no manifest in {}.", dir.display());
+    }
+    let rows = listed.iter().map(|it| {
+        let counts = it.progress;
+        let done = format!("{}/{}", counts.done, counts.total);
+        let converged = if counts.converged { "yes" } else { "no" }.into();
+        let (running, blocked) = (counts.running.to_string(), counts.blocked.to_string());
+        [it.path.display().to_string(), done, running, blocked, converged]
+    });
+    table(["MANIFEST", "DONE", "RUNNING", "BLOCKED", "CONVERGED"], rows)
+}

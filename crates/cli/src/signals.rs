@@ -1,0 +1,42 @@
+//! Running async work that Ctrl-C can stop.
+
+use omac_runtime::Stop;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::exit::{Exit, Outcome};
+use crate::log::Log;
+
+/// Runs `work` to its end. The first SIGINT, SIGTERM or SIGHUP asks it to stop. A second SIGINT ends
+/// omac at once, which is safe: supervisors end the processes, and the next run settles the rest.
+pub fn block_on<T, E>(log: Log, work: impl AsyncFnOnce(&Stop) -> Result<T, E>) -> Outcome<T>
+where
+    crate::exit::Failure: From<E>,
+{
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(io_failure)?;
+    let _entered = runtime.enter();
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(io_failure)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(io_failure)?;
+    // Under `nohup` the hang-up is ignored, and listening for it would undo that.
+    let hangs_up = std::io::IsTerminal::is_terminal(&std::io::stdout());
+    let hangup = if hangs_up { SignalKind::hangup() } else { SignalKind::terminate() };
+    let mut hangup = signal(hangup).map_err(io_failure)?;
+    let stop = Stop::new();
+    let asked = stop.clone();
+    runtime.spawn(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+        log.say("stopping", "warning", "Stopping, and saving the agents' work");
+        asked.cancel();
+        interrupt.recv().await;
+        std::process::exit(Exit::Error as i32);
+    });
+    Ok(runtime.block_on(work(&stop))?)
+}
+
+fn io_failure(error: std::io::Error) -> crate::exit::Failure {
+    error.into()
+}

@@ -1,0 +1,217 @@
+//! The driver: it puts every input in one order, stores what the core records, and then performs
+//! what the core asks for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant, SystemTime};
+
+use omac_core::{Delivery, Effect, Event, Fact, Job, JobId, Millis, Outcome, Role, TaskId, Work};
+use omac_engines::{Engine, Stop};
+use tokio::sync::mpsc::Receiver;
+use tokio::task::{self, JoinError, JoinSet};
+
+use crate::engine::Started;
+use crate::{Journal, Progress, Result, Watcher};
+
+/// How long records may wait for their commit when no effect depends on it.
+const BATCH: Duration = Duration::from_millis(200);
+
+/// The time of day, advanced by a clock that is never set back.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock {
+    origin: Millis,
+    started: Instant,
+}
+
+impl Clock {
+    /// A clock that does not run behind `latest`, even if the time of day has been set back.
+    pub fn after(latest: Millis) -> Self {
+        let today = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Millis;
+        Self { origin: today.max(latest), started: Instant::now() }
+    }
+
+    pub fn now(&self) -> Millis {
+        self.origin.saturating_add(self.started.elapsed().as_millis() as Millis)
+    }
+}
+
+pub(crate) struct Driver<'a> {
+    pub delivery: Delivery,
+    pub clock: Clock,
+    /// The tasks whose workers have been started, in that order.
+    pub dispatched: Vec<TaskId>,
+    /// When the run must stop.
+    pub until: Option<Millis>,
+    journal: &'a mut Journal,
+    engine: Arc<dyn Engine>,
+    events: Receiver<Event>,
+    stop: &'a Stop,
+    stopping: bool,
+    watcher: &'a mut dyn Watcher,
+    /// Progress that is told once its records are stored.
+    untold: Vec<Progress>,
+    committed: Instant,
+    running: JoinSet<Outcome>,
+    jobs: HashMap<task::Id, (JobId, Stop)>,
+    inbox: Vec<Event>,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(
+        delivery: Delivery,
+        journal: &'a mut Journal,
+        Started { engine, events }: Started,
+        stop: &'a Stop,
+        watcher: &'a mut dyn Watcher,
+    ) -> Self {
+        Self {
+            clock: Clock::after(delivery.state().now()),
+            delivery,
+            dispatched: Vec::new(),
+            until: None,
+            journal,
+            engine,
+            events,
+            stop,
+            stopping: false,
+            watcher,
+            untold: Vec::new(),
+            committed: Instant::now(),
+            running: JoinSet::new(),
+            jobs: HashMap::new(),
+            inbox: Vec::new(),
+        }
+    }
+
+    /// Whether the run was stopped, by its caller or at its time limit.
+    pub fn was_stopped(&self) -> bool {
+        self.stopping
+    }
+
+    pub fn tell(&mut self, progress: Progress) {
+        self.untold.push(progress);
+    }
+
+    /// Drives the delivery until it is idle. After its first step, `then` may change what it
+    /// admits.
+    ///
+    /// If the journal fails, nothing more starts and what is running is stopped. The engine keeps
+    /// what those jobs had done for the next run.
+    pub async fn drive(&mut self, then: impl FnOnce(&mut Delivery)) -> Result<()> {
+        let result = self.steps(then).await;
+        if result.is_err() {
+            self.jobs.values().for_each(|(_, stop)| stop.cancel());
+            while self.running.join_next().await.is_some() {}
+        }
+        result
+    }
+
+    async fn steps(&mut self, then: impl FnOnce(&mut Delivery)) -> Result<()> {
+        let mut then = Some(then);
+        loop {
+            let now = self.clock.now();
+            if !self.stopping
+                && (self.stop.is_cancelled() || self.until.is_some_and(|it| it <= now))
+            {
+                self.stopping = true;
+                self.delivery.handle(now, Event::Stop);
+            }
+            let deadline = self.step(now)?;
+            if let Some(then) = then.take() {
+                then(&mut self.delivery);
+            }
+            if self.delivery.is_idle() {
+                return self.commit();
+            }
+            if self.inbox.is_empty() {
+                self.commit()?;
+                self.wait(deadline).await;
+            } else if self.committed.elapsed() > BATCH {
+                self.commit()?;
+                task::yield_now().await;
+            }
+            while let Some(joined) = self.running.try_join_next_with_id() {
+                self.joined(joined);
+            }
+            let now = self.clock.now();
+            self.inbox.drain(..).for_each(|event| self.delivery.handle(now, event));
+        }
+    }
+
+    fn step(&mut self, now: Millis) -> Result<Option<Millis>> {
+        let output = self.delivery.poll(now);
+        self.journal.append(&output.records)?;
+        for record in &output.records {
+            self.untold.extend(Progress::of(record, self.delivery.state()));
+            if let Fact::Started {
+                task: Some(task),
+                work: Work::Agent { role: Role::Worker, .. },
+                ..
+            } = record.fact
+            {
+                self.dispatched.push(task);
+            }
+        }
+        if self.engine.has_side_effects() {
+            self.commit()?;
+        }
+        for effect in output.effects {
+            match effect {
+                Effect::Start(job) => self.start(job),
+                Effect::Cancel(job) => {
+                    self.jobs.values().filter(|it| it.0 == job).for_each(|it| it.1.cancel());
+                }
+            }
+        }
+        Ok(output.deadline)
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        self.journal.commit()?;
+        self.committed = Instant::now();
+        if !self.untold.is_empty() {
+            self.watcher.progress(&self.untold);
+            self.untold.clear();
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, job: Job) {
+        let (id, engine, stop) = (job.id(), self.engine.clone(), Stop::new());
+        let asked = stop.clone();
+        let mut work = Box::pin(async move { engine.perform(&job, &asked).await });
+        // A job with nothing to wait for is not worth a task of its own.
+        if !self.engine.has_side_effects()
+            && let Poll::Ready(outcome) =
+                work.as_mut().poll(&mut Context::from_waker(Waker::noop()))
+        {
+            return self.inbox.push(Event::Finished(id, outcome));
+        }
+        self.jobs.insert(self.running.spawn(work).id(), (id, stop));
+    }
+
+    async fn wait(&mut self, deadline: Option<Millis>) {
+        let until = self.until.filter(|_| !self.stopping);
+        let wake = deadline.into_iter().chain(until).min().unwrap_or(Millis::MAX);
+        let pause = Duration::from_millis(wake.saturating_sub(self.clock.now()));
+        tokio::select! {
+            Some(joined) = self.running.join_next_with_id() => self.joined(joined),
+            Some(event) = self.events.recv() => self.inbox.push(event),
+            () = self.stop.cancelled(), if !self.stopping => {}
+            () = tokio::time::sleep(pause) => {}
+        }
+    }
+
+    fn joined(&mut self, joined: Result<(task::Id, Outcome), JoinError>) {
+        let (task, outcome) = joined.unwrap_or_else(|error| {
+            (
+                error.id(),
+                Outcome::Fault(format!("the engine failed ({error}); report this as a bug")),
+            )
+        });
+        if let Some((job, _)) = self.jobs.remove(&task) {
+            self.inbox.push(Event::Finished(job, outcome));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What can go wrong, and whose to mend it is.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use omac_core::{AdoptError, CommandError};
+use omac_engines::local::LocalError;
+use omac_engines::mock::MockSettingError;
+use omac_manifest::Diagnostics;
+
+use crate::JournalError;
+
+/// The result of a call to the runtime.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why the runtime could not do what was asked.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file that people write is not valid.
+    #[error(transparent)]
+    Invalid(#[from] Diagnostics),
+    /// The repository cannot be used.
+    #[error(transparent)]
+    Repository(#[from] omac_engines::git::Error),
+    /// The local engine cannot start.
+    #[error(transparent)]
+    Local(#[from] LocalError),
+    /// The mock engine cannot start.
+    #[error(transparent)]
+    Mock(#[from] MockSettingError),
+    /// The config names an engine that this version lacks.
+    #[error(
+        "this version of omac has no multica engine; pass `--engine local` or `--engine mock`, or \
+         change `engine` in the config"
+    )]
+    NoMultica,
+    /// The journal cannot be read or written.
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    /// Another process has the delivery.
+    #[error("another omac is running {}; wait for it, or stop it first", .0.display())]
+    Busy(PathBuf),
+    /// The manifest cannot be taken up.
+    #[error(transparent)]
+    Adopt(#[from] AdoptError),
+    /// The manifest has no such node.
+    #[error("{} has no node `{key}`; `omac dag status` lists its nodes", manifest.display())]
+    UnknownNode {
+        /// The manifest.
+        manifest: PathBuf,
+        /// What was asked for.
+        key: String,
+    },
+    /// A command does not apply to a node as it stands.
+    #[error("node {key}: {source}")]
+    Refused {
+        /// The node.
+        key: String,
+        /// Why not.
+        source: CommandError,
+    },
+    /// What was asked for cannot be done as it was asked.
+    #[error("{0}")]
+    Request(String),
+    /// An engine could not do a job outside a delivery.
+    #[error("{0}")]
+    Engine(String),
+    /// A file of omac's own cannot be used.
+    #[error("cannot use {}: {source}; check its permissions and the free space", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+}
+
+impl Error {
+    /// Whether the cause is in what the user wrote, typed or pointed omac at, and not in omac's own
+    /// machinery.
+    pub fn is_validation(&self) -> bool {
+        !matches!(self, Self::Journal(_) | Self::File { .. } | Self::Engine(_))
+    }
+
+    pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |source| Self::File { path: path.to_owned(), source }
+    }
+}

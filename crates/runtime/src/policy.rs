@@ -1,0 +1,131 @@
+//! From a project's config to what the core goes by: its policy and its default target.
+
+use std::sync::Arc;
+
+use omac_core::{Caps, Policy, Profile, Retries, Stage, State, Target};
+use omac_engines::git::{Current, is_valid_branch_name};
+use omac_engines::mock;
+use omac_manifest::{Config, Diagnostic, Diagnostics, EngineKind, Manifest, NodeNits};
+
+use crate::folder::slug;
+use crate::{Error, Project, Result};
+
+/// The time for git's work on one job, beyond the commands that it runs.
+const GIT_MS: u64 = 3_600_000;
+
+fn names(names: &[String]) -> Vec<Arc<str>> {
+    names.iter().map(|name| name.as_str().into()).collect()
+}
+
+impl Project {
+    pub(crate) fn policy(&self, manifest: &Manifest) -> Policy {
+        let Config { retry, limits, checkout, .. } = &self.config;
+        let simulated = self.config.engine == EngineKind::Mock;
+        let check_ms = limits.check_seconds.saturating_mul(1000);
+        let setups = checkout.setup.as_ref().map_or(0, Vec::len) as u64;
+        let profiles = self.config.agents.iter().map(|(name, agent)| {
+            let profile = Profile {
+                provider: None,
+                escalate_to: agent.escalate_to.as_deref().map(Into::into),
+                fallback: agent.fallback.as_deref().map(Into::into),
+            };
+            (name.as_str().into(), profile)
+        });
+        let caps = Caps { cost_usd: limits.cost_usd, tokens: limits.tokens };
+        Policy {
+            max_parallel: self.config.defaults.max_parallel.try_into().unwrap_or(u32::MAX),
+            retries: Retries {
+                worker: retry.worker,
+                ci: retry.ci,
+                review: retry.review,
+                merge: retry.merge,
+            },
+            silent_reviews: retry.no_submit_runs,
+            decide_nits: self.config.review.node_nits == NodeNits::Decide,
+            workers: names(&self.workers()),
+            reviewers: self.reviewers(manifest),
+            planner: None,
+            agents: profiles.collect(),
+            caps: if simulated { Caps::default() } else { caps },
+            max_iterations: None,
+            outage_ms: (retry.capacity_wait_hours * 3_600_000.0) as u64,
+            checks: self.config.checks.as_slice().into(),
+            agent_ms: limits.agent_seconds.saturating_mul(1000),
+            check_ms,
+            overhead_ms: check_ms.saturating_mul(setups).saturating_add(GIT_MS),
+            simulated,
+        }
+    }
+
+    /// `roles.reviewers`. oh-my-multica's mock ran a node whose worker is the only reviewer, so
+    /// there a second mock agent joins in for it.
+    fn reviewers(&self, manifest: &Manifest) -> Vec<Arc<str>> {
+        let mut reviewers = names(&self.config.roles.reviewers);
+        if let ([only], EngineKind::Mock) = (&self.config.roles.reviewers[..], self.config.engine) {
+            let mut nodes = manifest.plan.nodes().iter();
+            if nodes.any(|node| node.reviewer.is_none() && node.worker.as_ref() == Some(only)) {
+                reviewers.extend(mock::AGENTS.into_iter().find(|it| it != only).map(Into::into));
+            }
+        }
+        reviewers
+    }
+
+    /// Where the nodes without a `pr_base` land: `meta.pr_base`, or else the delivery branch.
+    pub(crate) fn default_target(&self, manifest: &Manifest, state: &State) -> Result<Target> {
+        if let Some(branch) = manifest.meta.pr_base.clone() {
+            return Ok(Target { branch, cut_from: None });
+        }
+        let stem = manifest.path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = manifest.meta.name.as_deref().unwrap_or(&stem);
+        let branch = Some(format!("omac/{name}")).filter(|branch| is_valid_branch_name(branch));
+        let branch = branch.unwrap_or_else(|| format!("omac/{}", slug(name)));
+        if self.config.engine != EngineKind::Local {
+            return Ok(Target { branch, cut_from: None });
+        }
+        let Ok(repository) = self.repository() else {
+            return Ok(Target { branch, cut_from: None });
+        };
+
+        // Once work has begun the source stays, whichever branch the user has moved on to.
+        let begun =
+            state.tasks().any(|(_, task)| task.stage != Stage::Todo || task.candidate.is_some());
+        let stored = state.branches().map(|(_, it)| &it.target).find(|it| it.branch == branch);
+        if let Some(stored) = stored.filter(|_| begun) {
+            let source = stored.cut_from.as_deref().and_then(|it| it.strip_prefix("refs/heads/"));
+            if source.map_or(Ok(true), |source| repository.branch_exists(source))? {
+                return Ok(Target::clone(stored));
+            }
+        }
+        let cut_from = match repository.current()? {
+            Current::Branch(current) => format!("refs/heads/{current}"),
+            Current::Detached(commit) => commit.to_string(),
+        };
+        Ok(Target { branch, cut_from: Some(cut_from) })
+    }
+
+    /// Refuses a manifest with a target that nothing could land on, before anything is paid for.
+    pub(crate) fn check_targets(&self, manifest: &Manifest, default: &Target) -> Result<()> {
+        let repository = self.repository()?;
+        let mut seen = std::collections::HashSet::new();
+        for node in manifest.plan.nodes() {
+            let branch = node.contract.pr_base.as_ref().unwrap_or(&default.branch);
+            if !seen.insert(branch) || repository.branch_exists(branch)? {
+                continue;
+            }
+            let found: Diagnostic = if *branch != default.branch || default.cut_from.is_none() {
+                let help = "create the branch, or leave `pr_base` out to land on a delivery branch";
+                let message = format!("pr_base `{branch}` is not a branch of this repository");
+                manifest.error_at(&node.id, &message).with_help(help)
+            } else if repository.branch_exists("omac")? {
+                let message = format!("git cannot have {branch} beside your branch `omac`");
+                manifest
+                    .error_at(&node.id, &message)
+                    .with_help("rename that, or set `meta.pr_base`")
+            } else {
+                continue;
+            };
+            return Err(Error::Invalid(Diagnostics::from(found)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,174 @@
+//! Progress: what is worth telling about records as they are made.
+
+use std::fmt;
+use std::sync::Arc;
+
+use omac_core::evidence::{Verdict, report};
+use omac_core::{Budget, Fact, Hold, Millis, Purpose, Record, Role, Stage, State, TaskId, Work};
+use serde::Serialize;
+
+/// Follows a run.
+pub trait Watcher: Send {
+    /// Takes what has happened since the last call. It is in the journal by now.
+    fn progress(&mut self, events: &[Progress]);
+}
+
+impl<F: FnMut(&[Progress]) + Send> Watcher for F {
+    fn progress(&mut self, events: &[Progress]) {
+        self(events);
+    }
+}
+
+/// One thing that has happened. It displays as one line that is safe on a terminal.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Its kind, such as `dispatch` or `node_done`.
+    pub event: &'static str,
+    /// `info` or `warning`.
+    pub level: &'static str,
+    /// When, in milliseconds since 1970.
+    #[serde(skip)]
+    pub at: Millis,
+    /// The node that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    /// The worker that was started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<Arc<str>>,
+    /// The reviewer that was started, or gave a verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reviewer: Option<Arc<str>>,
+    /// That verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// For a `revision`: the budget that pays for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Budget>,
+    /// Which attempt or rework this is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub round: Option<u32>,
+    /// How many reworks are allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<u32>,
+    /// What happened, in words.
+    pub reason: String,
+}
+
+impl Progress {
+    pub(crate) fn info(event: &'static str, at: Millis, reason: String) -> Self {
+        Self { event, level: "info", at, reason, ..Self::default() }
+    }
+
+    pub(crate) fn warning(event: &'static str, at: Millis, reason: String) -> Self {
+        Self { level: "warning", ..Self::info(event, at, reason) }
+    }
+
+    /// What there is to tell about `record`. `state` has taken it in, and maybe a few more.
+    pub(crate) fn of(record: &Record, state: &State) -> Option<Self> {
+        let info = |event, reason| Self::info(event, record.at, reason);
+        let warning = |event, reason| Self::warning(event, record.at, reason);
+        let (task, progress): (Option<TaskId>, Self) = match &record.fact {
+            Fact::Started { task, work: Work::Agent { role, agent, attempt }, .. } => {
+                let again =
+                    if *attempt > 1 { format!(" (attempt {attempt})") } else { String::new() };
+                let doing = |event, verb| Self {
+                    round: Some(*attempt),
+                    ..info(event, format!("{agent} is {verb}{again}"))
+                };
+                let agent = Some(agent.clone());
+                let progress = match role {
+                    Role::Worker => Self { worker: agent, ..doing("dispatch", "working") },
+                    Role::Reviewer => {
+                        Self { reviewer: agent, ..doing("review_dispatch", "reviewing") }
+                    }
+                    Role::Planner => doing("plan_dispatch", "planning"),
+                };
+                (*task, progress)
+            }
+            Fact::Started { task, work: Work::Check { purpose, commit }, .. } => {
+                let commit = commit.short();
+                let doing = match purpose {
+                    _ if state.policy().simulated => return None,
+                    Purpose::Gate => "running its checks".into(),
+                    Purpose::Landing => "checking the merged tree".into(),
+                    Purpose::Blame => format!("checking whether that fails on {commit} too"),
+                    Purpose::Closing => format!("running every check on the final commit {commit}"),
+                };
+                (*task, info("check", doing))
+            }
+            Fact::Reviewed { task } => {
+                let verdict = state[*task].review.as_ref()?.verdict;
+                let said = match verdict {
+                    Verdict::Pass => "the review passed",
+                    Verdict::PassWithNits => "the review passed with nits",
+                    Verdict::Reject => "the review found blockers",
+                };
+                let reviewer = state.agent(*task, Role::Reviewer);
+                (
+                    Some(*task),
+                    Self { verdict: Some(verdict), reviewer, ..info("verdict", said.into()) },
+                )
+            }
+            Fact::SetBack { task, setback, charged: true, .. } => {
+                let gate = setback.budget();
+                let (round, max) = (state[*task].reworks.of(gate), state.policy().retries.of(gate));
+                let progress = info("revision", format!("{setback}; rework {round} of {max}"));
+                (
+                    Some(*task),
+                    Self { gate: Some(gate), round: Some(round), max: Some(max), ..progress },
+                )
+            }
+            Fact::SetBack {
+                task, role: role @ (Role::Reviewer | Role::Planner), setback, ..
+            } => (Some(*task), warning("no_answer", format!("{}: {setback}", role.as_str()))),
+            Fact::Escalated { task, to } => {
+                (Some(*task), info("escalated", format!("{to} takes over")))
+            }
+            Fact::Paused { provider, until, reason } => {
+                let seconds = until.saturating_sub(record.at).div_ceil(1000);
+                (
+                    None,
+                    warning(
+                        "capacity_wait",
+                        format!("{provider} pauses for {seconds} s: {reason}"),
+                    ),
+                )
+            }
+            Fact::Moved { task, to: Stage::Done } => {
+                let branch = &state[state[*task].branch];
+                let said = match state[*task].landing.and_then(|index| branch.landings.get(index)) {
+                    Some(it) => {
+                        format!("landed on {} as {}", branch.target.branch, it.commit.short())
+                    }
+                    None => "imported as done".into(),
+                };
+                (Some(*task), info("node_done", said))
+            }
+            Fact::Moved { task, to: Stage::Decision(_) } => {
+                (Some(*task), warning("node_failed", format!("stopped: {}", state.why(*task)?)))
+            }
+            Fact::Held { task, hold: Some(hold) } => {
+                let said = match **hold {
+                    Hold::Repair(culprit) => format!("waits for {}'s repair", state[culprit].key()),
+                    _ => format!("held: {}", state.why(*task)?),
+                };
+                (Some(*task), warning("node_held", said))
+            }
+            _ => return None,
+        };
+        Some(Self { node: task.map(|task| state[task].key().into()), ..progress })
+    }
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(node) = &self.node {
+            write!(f, "{node}: ")?;
+        }
+        if !self.reason.contains(char::is_control) {
+            return f.write_str(&self.reason);
+        }
+        f.write_str(&report::plain(&self.reason).replace('\n', " "))
+    }
+}

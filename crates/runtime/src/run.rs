@@ -1,0 +1,218 @@
+//! Running a delivery, and carrying out a person's commands on it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use omac_core::{Admit, Command, Delivery, LOGIN_FAILED, Policy, Retry};
+use omac_engines::Stop;
+use omac_manifest::{Diagnostic, Diagnostics};
+
+use crate::driver::{Clock, Driver};
+use crate::session::{self, Session};
+use crate::view::Snapshot;
+use crate::{Error, Progress, Project, Result, Watcher};
+
+/// The longest note or answer, in characters.
+const NOTE_CHARS: usize = 2000;
+
+/// Bounds on one run, and what it does beyond the project's config.
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    /// How many rounds to run. A round starts the agents that are ready, and sees them and the
+    /// checks and landings that follow through.
+    pub max_rounds: Option<u32>,
+    /// How long to run. What is running then is stopped, at no cost to any budget.
+    pub max_time: Option<Duration>,
+    /// The agent that writes a plan for each node before its worker starts.
+    pub planner: Option<String>,
+    /// How often in all a node's worker may fail. It replaces the `retry` budgets.
+    pub max_iterations: Option<u32>,
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Conclusion {
+    /// Every node is done or abandoned, and every done node's checks pass on the final commit.
+    Converged,
+    /// Nothing more can move without a person.
+    NeedsDecision,
+    /// An agent's login was refused.
+    LoginFailed,
+    /// It reached one of its bounds with work left.
+    Bounded,
+    /// Its caller stopped it with work left.
+    Interrupted,
+}
+
+/// A run that has ended.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Run {
+    /// How it ended.
+    pub conclusion: Conclusion,
+    /// The delivery as it left it.
+    pub snapshot: Snapshot,
+    /// The nodes whose workers it started, or its last round did.
+    pub dispatched: Vec<String>,
+}
+
+impl Project {
+    /// Lints a manifest and delivers it, from wherever earlier runs left it.
+    pub async fn run(
+        &self,
+        manifest: &Path,
+        options: &RunOptions,
+        stop: &Stop,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Run> {
+        let manifest = self.lint(manifest)?;
+        if manifest.plan.nodes().is_empty() {
+            let empty =
+                Diagnostic::error(&manifest.path, "has no nodes, so there is nothing to run");
+            return Err(Diagnostics::from(empty.with_help("list tasks under `nodes:`")).into());
+        }
+        let policy = options.applied_to(self.policy(&manifest));
+        let (mut session, state) = Session::open(self, manifest)?;
+        let (mut driver, manifest, target) = session.driver(state.into(), stop, watcher).await?;
+        let started = driver.clock.now();
+        for notice in manifest.notices.iter() {
+            driver.tell(Progress::warning("notice", started, notice.one_line()));
+        }
+        let limit = options.max_time.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX));
+        driver.until = limit.map(|limit: u64| started.saturating_add(limit));
+
+        session::begin(&mut driver, policy, Admit::Everything).await?;
+        session::adopt(&mut driver.delivery, started, manifest, target)?;
+        let more = match options.max_rounds {
+            Some(rounds) => run_rounds(&mut driver, rounds).await?,
+            None => driver.drive(|_| {}).await.map(|()| false)?,
+        };
+
+        let state = std::mem::take(&mut driver.delivery).into_state();
+        let mut seen = std::collections::HashSet::new();
+        let dispatched = driver.dispatched.iter().filter(|&&task| seen.insert(task));
+        let dispatched = dispatched.map(|&task| state[task].key().to_owned()).collect();
+        let snapshot = Snapshot::new(self, manifest, state)?;
+        let attention = &snapshot.overview.attention;
+        let conclusion = if attention.iter().any(|it| it.reason_code == LOGIN_FAILED) {
+            Conclusion::LoginFailed
+        } else if driver.was_stopped() && stop.is_cancelled() {
+            Conclusion::Interrupted
+        } else if driver.was_stopped() || more {
+            Conclusion::Bounded
+        } else if snapshot.overview.converged {
+            Conclusion::Converged
+        } else {
+            Conclusion::NeedsDecision
+        };
+        let now = driver.clock.now();
+        match conclusion {
+            Conclusion::Converged => {
+                driver.tell(Progress::info("converged", now, snapshot.summary()))
+            }
+            Conclusion::NeedsDecision => {
+                driver.tell(Progress::warning("needs_decision", now, snapshot.summary()));
+            }
+            _ => {}
+        }
+        driver.commit()?;
+        Ok(Run { conclusion, snapshot, dispatched })
+    }
+
+    /// Carries out a person's command on node `key`. [`Command::Accept`] also lands the node; the
+    /// work that follows from any other is left to the next run.
+    pub async fn command(
+        &self,
+        manifest: &Path,
+        key: &str,
+        command: Command,
+        stop: &Stop,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Snapshot> {
+        if let Command::Retry(retry) = &command {
+            self.check_retry(retry)?;
+        }
+        let manifest = self.parse(manifest)?;
+        let (mut session, state) = Session::open(self, manifest)?;
+        // The last run's policy goes on, since it may have come from more than the config.
+        let mut policy = self.policy(&session.manifest);
+        if state.has_run() {
+            let Policy { workers, reviewers, checks, .. } = policy;
+            policy = Policy { workers, reviewers, checks, ..state.policy().clone() };
+        }
+        let needs_engine = command == Command::Accept || session::has_doubts(&state);
+        let mut delivery = Delivery::from(state);
+        let apply = |delivery: &mut Delivery, manifest: &omac_manifest::Manifest, target: &_| {
+            let now = Clock::after(delivery.state().now()).now();
+            session::adopt(delivery, now, manifest, target)?;
+            let task = session::find(delivery.state(), &manifest.path, key)?;
+            let refused = |source| Error::Refused { key: key.into(), source };
+            delivery.command(now, task, command.clone()).map_err(refused).map(|()| task)
+        };
+        if !needs_engine {
+            delivery.configure(Clock::after(0).now(), policy);
+            apply(&mut delivery, &session.manifest, &session.target)?;
+            session.journal.append(&delivery.poll(0).records)?;
+            session.journal.commit()?;
+            return Snapshot::new(self, &session.manifest, delivery.into_state());
+        }
+        let (mut driver, manifest, target) = session.driver(delivery, stop, watcher).await?;
+        if session::has_doubts(driver.delivery.state()) {
+            session::begin(&mut driver, policy.clone(), Admit::Settling).await?;
+        }
+        driver.delivery.configure(driver.clock.now(), policy.clone());
+        let task = apply(&mut driver.delivery, manifest, target)?;
+        let admit =
+            if command == Command::Accept { Admit::LandingOf(task) } else { Admit::Settling };
+        session::begin(&mut driver, policy, admit).await?;
+        driver.drive(|_| {}).await?;
+        Snapshot::new(self, manifest, driver.delivery.into_state())
+    }
+
+    fn check_retry(&self, retry: &Retry) -> Result<()> {
+        let long = |text: &&Arc<str>| text.chars().count() > NOTE_CHARS;
+        if retry.note.iter().chain(&retry.answer).any(|text| long(&text) || text.trim().is_empty())
+        {
+            return Err(Error::Request(format!(
+                "a note or an answer has 1 to {NOTE_CHARS} characters; put more in the node's \
+                 `description`"
+            )));
+        }
+        let known = self.agents().unwrap_or_default();
+        match &retry.worker {
+            Some(worker) if !known.iter().any(|name| **name == **worker) => Err(Error::Request(
+                format!("there is no agent `{worker}`; pick one of: {}", known.join(", ")),
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl RunOptions {
+    fn applied_to(&self, mut policy: Policy) -> Policy {
+        policy.planner = self.planner.as_deref().map(Into::into);
+        policy.max_iterations = self.max_iterations;
+        if let Some(reworks) = self.max_iterations.map(|runs| runs.saturating_sub(1)) {
+            let retries = &mut policy.retries;
+            [retries.worker, retries.ci, retries.review, retries.merge] = [reworks; 4];
+        }
+        policy
+    }
+}
+
+/// Runs at most `rounds` rounds, and returns whether another would find work to do.
+async fn run_rounds(driver: &mut Driver<'_>, rounds: u32) -> Result<bool> {
+    driver.delivery.admit(Admit::NoNewAgents);
+    driver.drive(|_| {}).await?;
+    for _ in 0..rounds {
+        if driver.was_stopped() || !driver.delivery.wants_agents() {
+            return Ok(false);
+        }
+        driver.dispatched.clear();
+        driver.delivery.admit(Admit::Everything);
+        driver.drive(|delivery| delivery.admit(Admit::NoNewAgents)).await?;
+    }
+    Ok(driver.delivery.wants_agents())
+}

@@ -1,0 +1,99 @@
+//! A delivery that this process has to itself, and the steps that every kind of run shares.
+
+use std::path::Path;
+
+use omac_core::{Admit, Delivery, Imported, Millis, Policy, Stage, State, Target};
+use omac_engines::Stop;
+use omac_manifest::{EngineKind, ImportedStatus, Manifest};
+
+use crate::driver::Driver;
+use crate::folder::{Folder, Lock};
+use crate::{Error, Journal, Project, Result, Watcher};
+
+pub(crate) struct Session<'a> {
+    project: &'a Project,
+    pub manifest: Manifest,
+    pub folder: Folder,
+    pub journal: Journal,
+    pub target: Target,
+    _lock: Lock,
+}
+
+impl<'a> Session<'a> {
+    /// Locks the delivery of `manifest`, and replays its journal.
+    pub fn open(project: &'a Project, manifest: Manifest) -> Result<(Self, State)> {
+        match project.config.engine {
+            EngineKind::Multica => return Err(Error::NoMultica),
+            EngineKind::Local => drop(project.repository()?),
+            EngineKind::Mock => {}
+        }
+        let folder = Folder::of(project, &manifest.path)?;
+        let lock = folder.lock()?;
+        let state = Journal::replay(&folder.journal(), |_, _| {})?;
+        let target = project.default_target(&manifest, &state)?;
+        let journal = Journal::open(&folder.journal())?;
+        Ok((Self { project, manifest, folder, journal, target, _lock: lock }, state))
+    }
+
+    /// Starts the engine.
+    pub async fn driver<'b>(
+        &'b mut self,
+        delivery: Delivery,
+        stop: &'b Stop,
+        watcher: &'b mut dyn Watcher,
+    ) -> Result<(Driver<'b>, &'b Manifest, &'b Target)> {
+        let Folder { key, path, .. } = self.folder.clone();
+        let project = self.project;
+        let engine = project.engine(&key, path, delivery.state()).await?;
+        if project.config.engine == EngineKind::Local {
+            project.check_targets(&self.manifest, &self.target)?;
+        }
+        let driver = Driver::new(delivery, &mut self.journal, engine, stop, watcher);
+        Ok((driver, &self.manifest, &self.target))
+    }
+}
+
+/// Whether a landing was under way when an earlier run ended.
+pub(crate) fn has_doubts(state: &State) -> bool {
+    state.branches().any(|(_, branch)| branch.in_doubt.is_some())
+}
+
+/// Begins a run. If a landing was under way when the last one ended, its outcome is found out
+/// first, since an edit to that node can be judged only then.
+pub(crate) async fn begin(driver: &mut Driver<'_>, policy: Policy, admit: Admit) -> Result<()> {
+    driver.delivery.begin_with(driver.clock.now(), policy, admit);
+    if has_doubts(driver.delivery.state()) {
+        driver.delivery.admit(Admit::Settling);
+        driver.drive(|_| {}).await?;
+        driver.delivery.admit(admit);
+    }
+    Ok(())
+}
+
+/// Takes up the manifest as it is now. The first time, that includes another tool's run state.
+pub(crate) fn adopt(
+    delivery: &mut Delivery,
+    now: Millis,
+    manifest: &Manifest,
+    target: &Target,
+) -> Result<()> {
+    let first = delivery.state().is_empty();
+    let earlier = if first { manifest.import_state()? } else { Default::default() };
+    delivery.adopt(now, &manifest.plan, target)?;
+    for (key, earlier) in earlier {
+        let stage = match earlier.status {
+            ImportedStatus::Done => Stage::Done,
+            ImportedStatus::Abandoned => Stage::Abandoned,
+            ImportedStatus::Unfinished => Stage::Todo,
+        };
+        let origin = Imported { work_item_id: earlier.work_item_id, merged_at: earlier.merged_at };
+        if let Some(task) = delivery.state().find(&key) {
+            delivery.import(now, task, origin, stage);
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn find(state: &State, manifest: &Path, key: &str) -> Result<omac_core::TaskId> {
+    state.find(key).ok_or_else(|| Error::UnknownNode { manifest: manifest.into(), key: key.into() })
+}

@@ -1,0 +1,176 @@
+//! What needs a person, with commands to copy.
+
+use std::collections::HashMap;
+
+use omac_core::evidence::Verdict;
+use omac_core::{Attention, Remedy, Status, Task, TaskId};
+use serde::Serialize;
+
+use super::Snapshot;
+
+/// One thing that a person must decide or mend.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct DecisionView<'a> {
+    /// Stays the same for as long as the decision does.
+    pub decision_key: String,
+    /// Always `blocked`.
+    pub kind: Status,
+    /// The first node that it stops. A decision about a branch may stop none.
+    pub node: Option<&'a str>,
+    /// All that it stops directly.
+    pub nodes: Vec<&'a str>,
+    /// Always `blocked`.
+    pub status: Status,
+    /// The id by which the first node's agents know it.
+    pub work_item_id: Option<&'a str>,
+    /// A stable name for its kind.
+    pub reason_code: &'a str,
+    /// The cause.
+    pub reason: &'a str,
+    /// The useful end of the output that shows it.
+    pub output: Option<&'a str>,
+    /// Commands to choose from.
+    pub next_actions: Vec<String>,
+}
+
+/// What an exit with 20 reports.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report<'a> {
+    /// Every blocked node, by key.
+    pub failed_nodes: Vec<FailedNode<'a>>,
+    /// Those that are blocked only because another is.
+    pub blocked_downstream: Vec<&'a str>,
+    /// Commands to choose from.
+    pub next_actions: Vec<String>,
+    /// The causes, each once.
+    pub decisions: Vec<DecisionView<'a>>,
+}
+
+/// A blocked node.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct FailedNode<'a> {
+    /// Its id.
+    pub key: &'a str,
+    /// Always `blocked`.
+    pub status: Status,
+    /// Why.
+    pub reason: String,
+    /// The id by which its agents know it.
+    pub work_item_id: Option<&'a str>,
+    /// Its pull request. No engine of this version opens one.
+    pub pr_url: Option<&'a str>,
+    /// What is known about its change, if it has one.
+    pub evidence_summary: Option<EvidenceSummary>,
+}
+
+/// What is known about a blocked node's change.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct EvidenceSummary {
+    /// The latest verdict.
+    pub review_verdict: Option<Verdict>,
+    /// That review's blockers and nits.
+    pub review_comment: Option<String>,
+    /// Whether its checks have been run.
+    pub has_verification: bool,
+    /// Whether it has been reviewed.
+    pub has_review: bool,
+}
+
+pub(super) fn acceptance_pending() -> Attention {
+    let reason = "every node has landed and its checks pass, but the manifest asks for final \
+                  acceptance, which this version of omac cannot run; go through its flows \
+                  yourself, then set `meta.acceptance_required: false`";
+    Attention::new("final-acceptance-required", reason)
+}
+
+pub(super) fn review_comment(task: &Task) -> Option<String> {
+    let review = task.review.as_ref()?;
+    let blockers = review.blockers.iter().map(|blocker| blocker.summary.as_str());
+    let lines: Vec<_> = blockers.chain(review.nits.iter().map(String::as_str)).collect();
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+impl Snapshot {
+    /// What needs a person, one entry for each cause.
+    pub fn decisions(&self) -> Vec<DecisionView<'_>> {
+        self.overview.attention.iter().map(|it| self.decision(it)).collect()
+    }
+
+    pub(super) fn decision<'a>(&'a self, attention: &'a Attention) -> DecisionView<'a> {
+        let first = attention.tasks.first().map(|&task| self.row(task));
+        let (node, work_item_id) =
+            first.map_or((None, None), |row| (Some(row.key), row.work_item_id));
+        let subject = node.unwrap_or(&attention.reason_code);
+        DecisionView {
+            decision_key: format!("{subject}:blocked:{}", work_item_id.unwrap_or_default()),
+            kind: Status::Blocked,
+            node,
+            nodes: attention.tasks.iter().map(|&task| self.state[task].key()).collect(),
+            status: Status::Blocked,
+            work_item_id,
+            reason_code: &attention.reason_code,
+            reason: &attention.reason,
+            output: attention.output.as_deref().filter(|output| !output.is_empty()),
+            next_actions: attention.remedies.iter().map(|&it| self.command_for(it)).collect(),
+        }
+    }
+
+    fn command_for(&self, remedy: Remedy) -> String {
+        let (words, task, flags): (_, TaskId, &[&str]) = match remedy {
+            Remedy::RunAgain => return self.command_line("dag run", &[]),
+            Remedy::Retry(task) => ("node retry", task, &[]),
+            Remedy::Answer(task) => ("node retry", task, &["--answer", "your answer"]),
+            Remedy::RetryReview(task) => ("node retry", task, &["--stage", "review"]),
+            Remedy::Accept(task) => ("node accept", task, &[]),
+            Remedy::AcceptNits(task) => ("node accept-nits", task, &[]),
+            Remedy::Abandon(task) => ("node abandon", task, &[]),
+        };
+        self.command_line(words, &[&[self.state[task].key()], flags].concat())
+    }
+
+    /// What an exit with 20 reports, if anything needs a person.
+    pub fn report(&self) -> Option<Report<'_>> {
+        let attention = &self.overview.attention;
+        if attention.is_empty() {
+            return None;
+        }
+        let reasons =
+            attention.iter().flat_map(|it| it.tasks.iter().map(|&task| (task, &it.reason)));
+        let reasons: HashMap<_, _> = reasons.collect();
+        let (mut failed_nodes, mut blocked_downstream) = (Vec::new(), Vec::new());
+        for (id, task) in self.state.tasks() {
+            let reason = match (reasons.get(&id), self.overview.blocked_by(id)) {
+                (Some(&reason), _) => reason.clone(),
+                (None, Some(cause)) if self.overview.status(id) == Status::Blocked => {
+                    blocked_downstream.push(task.key());
+                    format!("it waits for {}", self.state[cause].key())
+                }
+                _ => continue,
+            };
+            failed_nodes.push(FailedNode {
+                key: task.key(),
+                status: Status::Blocked,
+                reason,
+                work_item_id: self.row(id).work_item_id,
+                pr_url: None,
+                evidence_summary: task.candidate.as_ref().map(|_| EvidenceSummary {
+                    review_verdict: task.review.as_ref().map(|review| review.verdict),
+                    review_comment: review_comment(task),
+                    has_verification: !task.checked.is_empty(),
+                    has_review: task.review.is_some(),
+                }),
+            });
+        }
+        failed_nodes.sort_by_key(|node| node.key);
+        blocked_downstream.sort_unstable();
+        let decisions = self.decisions();
+        let mut seen = std::collections::HashSet::new();
+        let actions = decisions.iter().flat_map(|decision| &decision.next_actions);
+        let next_actions = actions.filter(|action| seen.insert(*action)).cloned().collect();
+        Some(Report { failed_nodes, blocked_downstream, next_actions, decisions })
+    }
+}

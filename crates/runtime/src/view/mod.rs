@@ -1,0 +1,100 @@
+//! Views of a delivery's journal, in the shapes that front ends print. Making one writes nothing,
+//! and works while a run is going.
+
+mod decisions;
+mod node;
+mod status;
+mod summary;
+
+use std::path::{Path, PathBuf};
+
+pub use decisions::*;
+pub use node::*;
+use omac_core::{Delivery, Overview, Record, State};
+use omac_manifest::{Diagnostics, EngineKind, Manifest};
+pub use status::*;
+pub use summary::*;
+
+use crate::folder::Folder;
+use crate::{Error, Journal, Project, Result, session};
+
+/// A delivery at one moment.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// The manifest, as the caller named it.
+    pub manifest: PathBuf,
+    /// The folder with its journal and logs.
+    pub folder: PathBuf,
+    /// Everything that is known about it.
+    pub state: State,
+    /// Its statuses, and what needs a person.
+    pub overview: Overview,
+    /// What there is to say about the manifest short of an error.
+    pub notices: Vec<String>,
+    /// The flag that commands need to reach this delivery's journal, or nothing.
+    engine_flag: &'static str,
+}
+
+impl Snapshot {
+    pub(crate) fn new(project: &Project, manifest: &Manifest, state: State) -> Result<Self> {
+        let mut overview = state.overview();
+        let asked = manifest.meta.acceptance_required == Some(true)
+            || (manifest.meta.acceptance_file.is_some()
+                && manifest.meta.acceptance_required.is_none());
+        if overview.converged && asked && project.config.engine != EngineKind::Mock {
+            overview.converged = false;
+            overview.attention.push(decisions::acceptance_pending());
+        }
+        Ok(Self {
+            manifest: manifest.path.clone(),
+            folder: Folder::of(project, &manifest.path)?.path,
+            state,
+            overview,
+            notices: lines(&manifest.notices),
+            engine_flag: project.engine_flag(),
+        })
+    }
+
+    /// `omac <words> <manifest> <rest>`, quoted for a shell.
+    pub fn command_line(&self, words: &str, rest: &[&str]) -> String {
+        let manifest = self.manifest.to_string_lossy();
+        let quoted = [&*manifest].into_iter().chain(rest.iter().copied());
+        let quoted: Vec<_> =
+            quoted.map(|word| shlex::try_quote(word).unwrap_or_default()).collect();
+        format!("omac {words} {}{}", quoted.join(" "), self.engine_flag)
+    }
+}
+
+fn lines(notices: &Diagnostics) -> Vec<String> {
+    notices.iter().map(|notice| notice.one_line()).collect()
+}
+
+impl Project {
+    /// The delivery of `manifest` as the next run would find it.
+    pub fn read(&self, manifest: &Path) -> Result<Snapshot> {
+        self.read_with(&self.parse(manifest)?, |_, _| {})
+    }
+
+    fn read_with(
+        &self,
+        manifest: &Manifest,
+        visit: impl FnMut(Record, &State),
+    ) -> Result<Snapshot> {
+        let state = Journal::replay(&Folder::of(self, &manifest.path)?.journal(), visit)?;
+        let target = self.default_target(manifest, &state)?;
+        let (now, fresh) = (state.now(), state.is_empty());
+        let mut delivery = Delivery::from(state);
+        if fresh {
+            delivery.configure(now, self.policy(manifest));
+        }
+        // An edit that no run would take up must not hide what has happened so far.
+        let refused = match session::adopt(&mut delivery, now, manifest, &target) {
+            Err(Error::Adopt(refused)) => Some(format!("the manifest cannot be run: {refused}")),
+            other => other.map(|()| None)?,
+        };
+        let mut snapshot = Snapshot::new(self, manifest, delivery.into_state())?;
+        snapshot.notices.extend(refused);
+        Ok(snapshot)
+    }
+}
