@@ -46,6 +46,8 @@ pub struct Policy {
     /// How long a job may take beyond those limits, for checkouts and their setup, before the core
     /// takes its report for lost.
     pub overhead_ms: Millis,
+    /// What the engine enforces on agents and checks. It is recorded, never interpreted.
+    pub sandbox: Option<serde_json::Value>,
     /// Whether this is a rehearsal in which no command is run. Nothing in it counts as observed.
     pub simulated: bool,
 }
@@ -68,6 +70,7 @@ impl Default for Policy {
             agent_ms: 3_600_000,
             check_ms: 1_800_000,
             overhead_ms: 3_600_000,
+            sandbox: None,
             simulated: false,
         }
     }

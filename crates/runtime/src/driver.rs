@@ -43,6 +43,8 @@ pub(crate) struct Driver<'a> {
     pub dispatched: Vec<TaskId>,
     /// When the run must stop.
     pub until: Option<Millis>,
+    /// What the engine enforces on agents and checks.
+    pub sandbox: Option<serde_json::Value>,
     journal: &'a mut Journal,
     engine: Arc<dyn Engine>,
     events: Receiver<Event>,
@@ -61,7 +63,7 @@ impl<'a> Driver<'a> {
     pub fn new(
         delivery: Delivery,
         journal: &'a mut Journal,
-        Started { engine, events }: Started,
+        Started { engine, events, sandbox }: Started,
         stop: &'a Stop,
         watcher: &'a mut dyn Watcher,
     ) -> Self {
@@ -70,6 +72,7 @@ impl<'a> Driver<'a> {
             delivery,
             dispatched: Vec::new(),
             until: None,
+            sandbox,
             journal,
             engine,
             events,

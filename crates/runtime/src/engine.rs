@@ -18,6 +18,8 @@ use crate::{Error, Project, Result};
 pub(crate) struct Started {
     pub engine: Arc<dyn Engine>,
     pub events: Receiver<Event>,
+    /// What it enforces on agents and checks.
+    pub sandbox: Option<serde_json::Value>,
 }
 
 impl Project {
@@ -28,13 +30,15 @@ impl Project {
         state_dir: PathBuf,
         state: &State,
     ) -> Result<Started> {
-        let environment = || Environment::inherit(&self.config.env);
         let (sender, events) = channel(1024);
+        let mut sandbox = None;
         let engine: Arc<dyn Engine> = match self.config.engine {
             EngineKind::Multica => return Err(Error::NoMultica),
             EngineKind::Mock => {
-                let mock =
-                    MockEngine::new(MockSettings::read(&self.config.engine_extra, &environment())?);
+                let mock = MockEngine::new(MockSettings::read(
+                    &self.config.engine_extra,
+                    &Environment::inherit(&[]),
+                )?);
                 Arc::new(state.branches().fold(mock, |mock, (_, branch)| {
                     mock.with_landed(
                         &branch.target.branch,
@@ -43,8 +47,7 @@ impl Project {
                 }))
             }
             EngineKind::Local => {
-                let own = || Supervisor::current_exe().map(|it| it.with_environment(environment()));
-                let supervisor = self.supervisor.clone().map_or_else(own, Ok);
+                let supervisor = self.supervisor.clone().map_or_else(Supervisor::current_exe, Ok);
                 let report = move |progress: Progress| {
                     // Each report is a running total, so one that finds no room can be dropped.
                     if let Some(usage) = progress.usage {
@@ -58,11 +61,21 @@ impl Project {
                     key: key.into(),
                     checkouts: self.checkouts.clone(),
                     supervisor: supervisor.map_err(LocalError::from)?,
+                    hidden: Vec::from_iter(key_folder()),
                     progress: Some(Arc::new(report)),
                 };
-                Arc::new(LocalEngine::open(options).await?)
+                let local = LocalEngine::open(options).await?;
+                sandbox = local.enforced().and_then(|it| serde_json::to_value(it).ok());
+                Arc::new(local)
             }
         };
-        Ok(Started { engine, events })
+        Ok(Started { engine, events, sandbox })
     }
+}
+
+/// The folder for omac's keys, which no agent or check may read.
+fn key_folder() -> Option<PathBuf> {
+    let config =
+        std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    Some(config.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("omac/keys"))
 }

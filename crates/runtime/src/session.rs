@@ -61,6 +61,7 @@ pub(crate) fn has_doubts(state: &State) -> bool {
 /// Begins a run. If a landing was under way when the last one ended, its outcome is found out
 /// first, since an edit to that node can be judged only then.
 pub(crate) async fn begin(driver: &mut Driver<'_>, policy: Policy, admit: Admit) -> Result<()> {
+    let policy = Policy { sandbox: driver.sandbox.clone(), ..policy };
     driver.delivery.begin_with(driver.clock.now(), policy, admit);
     if has_doubts(driver.delivery.state()) {
         driver.delivery.admit(Admit::Settling);
