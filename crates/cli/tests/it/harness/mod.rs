@@ -1,0 +1,184 @@
+//! A scratch machine for one test: a repository, a home and a `PATH` that holds only a few tools.
+//! Nothing of the real environment reaches omac, so it can find no real agent or credential.
+
+#![allow(dead_code, reason = "no one set of tests uses every helper")]
+
+pub mod agents;
+mod call;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+#[allow(unused_imports, reason = "no one set of tests uses every helper")]
+pub use call::{Call, Output, Running};
+
+/// The manifest that [`Scratch::manifest`] writes.
+pub const MANIFEST: &str = ".omac/feature.yaml";
+/// The branch that it lands on.
+pub const BRANCH: &str = "omac/feature";
+
+const OMAC: &str = env!("CARGO_BIN_EXE_omac");
+const TOOLS: &str = "cat chmod cp env git grep head ls mkdir mv rm sed sh sleep touch tr wc";
+
+pub struct Scratch {
+    /// Holds the folders below, and `tmp`.
+    pub root: PathBuf,
+    /// Where commands run.
+    pub repo: PathBuf,
+    pub home: PathBuf,
+    /// The only folder on `PATH`. It has `omac` too.
+    pub bin: PathBuf,
+    /// `$NOTES`: where scripted agents and checks may leave files for the test.
+    pub notes: PathBuf,
+    _dir: tempfile::TempDir,
+}
+
+impl Scratch {
+    /// With a repository that has one commit on `main`.
+    pub fn new() -> Self {
+        let scratch = Self::without_repository();
+        scratch.write("README.md", "A project.\n");
+        scratch.git("init -q -b main");
+        scratch.commit("Start");
+        scratch
+    }
+
+    /// With `repo` an empty folder.
+    pub fn without_repository() -> Self {
+        let dir = tempfile::Builder::new().prefix("omac-test-").tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap();
+        let [repo, home, bin, notes, _] = ["repo", "home", "bin", "notes", "tmp"].map(|name| {
+            fs::create_dir(root.join(name)).unwrap();
+            root.join(name)
+        });
+        symlink(OMAC, bin.join("omac")).unwrap();
+        let scratch = Self { root, repo, home, bin, notes, _dir: dir };
+        TOOLS.split(' ').for_each(|tool| assert!(scratch.link(tool), "{tool} is not installed"));
+        scratch
+    }
+
+    /// Puts one more of this machine's tools on `PATH`, and says whether there is one.
+    pub fn link(&self, tool: &str) -> bool {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let found = std::env::split_paths(&path).map(|it| it.join(tool)).find(|it| it.is_file());
+        found.map(|found| symlink(found, self.bin.join(tool)).unwrap()).is_some()
+    }
+
+    /// Writes a file, and the folders above it. A relative path is taken from the repository.
+    pub fn write(&self, path: impl AsRef<Path>, text: impl AsRef<[u8]>) {
+        let path = self.repo.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    /// Writes an executable sh script.
+    pub fn script(&self, path: impl AsRef<Path>, body: &str) {
+        self.write(&path, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.repo.join(path), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        let path = self.repo.join(path);
+        fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    }
+
+    pub fn config(&self, yaml: &str) {
+        self.write(".omac/config.yaml", yaml);
+    }
+
+    /// Writes [`MANIFEST`].
+    pub fn manifest(&self, yaml: &str) {
+        self.write(MANIFEST, yaml);
+    }
+
+    /// Configures the worker `ada` and, if there is a script for it, the reviewer `bob`. The
+    /// scripts can call the functions in [`agents::FUNCTIONS`]. `more` is added to the config.
+    pub fn team(&self, worker: &str, reviewer: Option<&str>, more: &str) {
+        let agent = |name: &str, body: &str| {
+            let file = self.root.join(format!("agents/{name}.sh"));
+            self.script(&file, &format!("{}\n{body}", agents::FUNCTIONS));
+            format!("{name}: {{command: [sh, {file:?}]}}")
+        };
+        let ada = agent("ada", worker);
+        let (bob, reviewers) = reviewer.map(|it| (agent("bob", it), "bob")).unwrap_or_default();
+        self.config(&format!(
+            "agents:\n  {ada}\n  {bob}\nroles: {{workers: [ada], reviewers: [{reviewers}]}}\n\
+             sandbox: {{writable: [{:?}]}}\n{more}\n",
+            self.notes
+        ));
+    }
+
+    /// The text of a file in `$NOTES`.
+    #[track_caller]
+    pub fn note(&self, name: &str) -> String {
+        self.read(self.notes.join(name))
+    }
+
+    /// Waits until a file is in `$NOTES`.
+    #[track_caller]
+    pub fn await_note(&self, name: &str) {
+        wait_until(name, || self.notes.join(name).exists());
+    }
+
+    /// Runs `omac` to its end. `line` is split into words as a shell would.
+    pub fn omac(&self, line: &str) -> Output {
+        self.call(line).run()
+    }
+
+    /// The same, not yet started.
+    pub fn call(&self, line: &str) -> Call {
+        Call::new(self, OMAC).args(shlex::split(line).unwrap())
+    }
+
+    /// Runs a line as if it were pasted into a shell in the repository.
+    pub fn sh(&self, line: &str) -> Output {
+        self.program("sh").args(["-c", line]).run()
+    }
+
+    /// A program of `PATH`, not yet started.
+    pub fn program(&self, name: &str) -> Call {
+        Call::new(self, self.bin.join(name))
+    }
+
+    /// Runs git, which must succeed, and gives its trimmed output.
+    #[track_caller]
+    pub fn git(&self, line: &str) -> String {
+        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+        let git = self.program("git").args(identity).args(shlex::split(line).unwrap());
+        git.run().exits(0).stdout.trim().into()
+    }
+
+    /// Commits every file.
+    pub fn commit(&self, subject: &str) {
+        self.git("add -A");
+        self.git(&format!("commit -q -m {}", shlex::try_quote(subject).unwrap()));
+    }
+}
+
+/// The content and time of every file under `folder`, to show that nothing was written.
+pub fn files(folder: &Path) -> BTreeMap<PathBuf, (Vec<u8>, std::time::SystemTime)> {
+    let mut found = BTreeMap::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let (path, about) = (entry.path(), entry.metadata().unwrap());
+        if about.is_dir() {
+            found.extend(files(&path));
+        }
+        let content = if about.is_file() { fs::read(&path).unwrap() } else { Vec::new() };
+        found.insert(path, (content, about.modified().unwrap()));
+    }
+    found
+}
+
+/// Waits for a condition, for long enough to hold on a loaded machine.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}

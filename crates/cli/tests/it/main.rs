@@ -1,0 +1,4 @@
+//! End-to-end tests: the built `omac`, real git repositories and scripted agents.
+
+mod dag;
+mod harness;
