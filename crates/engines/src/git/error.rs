@@ -17,6 +17,12 @@ pub enum Error {
     /// The repository has no files checked out.
     #[error("{0} is a bare repository; run omac in a clone or a worktree of it")]
     Bare(PathBuf),
+    /// The repository is another user's, whose configuration could run any program.
+    #[error(
+        "{0} belongs to another user; if you trust it, add it with `git config --global --add \
+         safe.directory <path>`"
+    )]
+    Untrusted(PathBuf),
     /// The current branch has no commit.
     #[error("the current branch has no commits yet; make one, as with `git commit --allow-empty`")]
     NoCommits,

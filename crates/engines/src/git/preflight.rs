@@ -11,6 +11,10 @@ impl Repository {
     /// is of a supported kind, and `git-lfs` is installed if it is needed.
     pub fn preflight(&self) -> Result<()> {
         self.refuse_reftable()?;
+        // git skips its own check of the owner when it is told where the repository is.
+        if self.gix().git_dir_trust() != gix::sec::Trust::Full {
+            return Err(Error::Untrusted(self.work_tree().to_owned()));
+        }
         let found = self.plain_git("version").run()?.data.trim().to_str_lossy().into_owned();
         if version(&found).is_none_or(|version| version < OLDEST_GIT) {
             let needed = format!("{}.{}", OLDEST_GIT.0, OLDEST_GIT.1);

@@ -66,7 +66,9 @@ impl Repository {
 
     /// Opens the repository whose work tree is exactly `dir`, if there is one.
     pub(super) fn at(dir: &Path) -> Result<Option<Self>> {
-        dir.join(".git").exists().then(|| Self::discover(dir)).transpose()
+        let found = dir.join(".git").exists().then(|| Self::discover(dir)).transpose()?;
+        // Discovery goes on upwards past a `.git` that is no repository.
+        Ok(found.filter(|found| dir.canonicalize().is_ok_and(|dir| dir == found.work_tree())))
     }
 
     fn open((git_dir, work_tree): &(PathBuf, Option<PathBuf>), dir: &Path) -> Result<Self> {

@@ -77,6 +77,18 @@ async fn a_target_in_another_worktree_moves_there() {
 }
 
 #[tokio::test]
+async fn a_deleted_worktree_is_in_the_way_only_if_it_is_locked() {
+    let mut project = Project::new();
+    project.sh("git worktree add -q --lock \"$T/gone\"; rm -r \"$T/gone\"");
+    project.land_on("gone", None);
+    let omac = project.open().await;
+    let job = omac.ready("touch new").await;
+    assert!(matches!(omac.advance(&job).await, Advanced::Obstructed { .. }));
+    project.sh("git worktree unlock \"$T/gone\"");
+    assert_eq!(omac.advance(&job).await, Advanced::Landed);
+}
+
+#[tokio::test]
 async fn the_first_landing_makes_the_delivery_branch_and_leaves_the_users_alone() {
     let mut project = Project::new();
     let start = project.head();

@@ -10,3 +10,4 @@ mod project;
 mod repositories;
 mod sandbox;
 mod snapshots;
+mod speed;

@@ -80,6 +80,20 @@ fn unsupported_repositories_are_refused_by_name() {
 }
 
 #[test]
+fn another_users_repository_is_refused_until_it_is_declared_safe() {
+    if let Some(project) = Project::of_parent() {
+        assert!(matches!(refusal(&project), Error::Untrusted(_)));
+        project.sh("git config --global safe.directory \"$REPO\"");
+        return project.repository().preflight().unwrap();
+    }
+    let project = Project::new();
+    if project.sh("chown -R 4321 . || echo refused") == "refused" {
+        return eprintln!("skipped: this user cannot give files away");
+    }
+    succeed(&mut project.child());
+}
+
+#[test]
 fn an_old_git_and_a_missing_lfs_are_refused() {
     if let Some(project) = Project::of_parent() {
         assert!(matches!(refusal(&project), Error::NoLfs));
