@@ -47,7 +47,8 @@ impl Checks for LocalEngine {
                 limit: Duration::from_millis(job.limit_ms),
                 stop: stop.clone(),
             };
-            let mut bench = Bench { engine: self, site, seen: None, outputs: Vec::new() };
+            let mut bench =
+                Bench { engine: self, site, seen: None, outputs: Vec::new(), last: false };
             let ended = bench.run_all(&tree, &job.checks, &mut results).await;
             self.settle(&bench.site.slot).await?;
             match ended {
@@ -90,6 +91,8 @@ struct Bench<'a> {
     seen: Option<Traces>,
     /// The untracked paths that passing commands made. They stay for the commands after them.
     outputs: Vec<PathBuf>,
+    /// No command comes after the present one.
+    last: bool,
 }
 
 impl Bench<'_> {
@@ -99,10 +102,13 @@ impl Bench<'_> {
         checks: &[Check],
         results: &mut [Option<CheckResult>],
     ) -> Result<(), Halt> {
+        let mut remaining = results.iter().filter(|result| result.is_none()).count();
         for ((number, check), place) in (1..).zip(checks).zip(results) {
             if place.is_none() {
+                remaining -= 1;
+                self.last = remaining == 0;
                 let result = self.judge(&format!("check-{number}"), check).await?;
-                let left_files = self.seen.as_ref().is_none_or(Traces::has_untracked);
+                let left_files = self.holds_files().await?;
                 self.engine.passes().note(tree, &result, left_files);
                 *place = Some(result);
             }
@@ -144,6 +150,9 @@ impl Bench<'_> {
         if step.exit.ending == Ending::Stopped {
             return Err(Halt::Stopped);
         }
+        if self.last && step.exit.success() {
+            return Ok(step);
+        }
         let mut after = self.traces().await?;
         let mut made = after.made_since(&before);
         made.retain(|path| !self.engine.0.recipe.keep.matches(path));
@@ -171,6 +180,16 @@ impl Bench<'_> {
             }
             None => Ok(self.traces().await?),
         }
+    }
+
+    async fn holds_files(&self) -> Result<bool> {
+        if let Some(seen) = &self.seen {
+            return Ok(seen.has_untracked());
+        }
+        let slot = Arc::clone(&self.site.slot);
+        self.engine
+            .work(move |shared| Ok(slot.checkout(&shared.repository).may_have_untracked()?))
+            .await
     }
 
     async fn traces(&self) -> Result<Traces> {

@@ -73,6 +73,14 @@ impl Checkout<'_> {
         Ok(traces)
     }
 
+    /// Whether [`Traces::has_untracked`] may hold, at a fraction of the cost of finding out.
+    pub(crate) fn may_have_untracked(&self) -> Result<bool> {
+        let index = self.index()?;
+        let (untracked, _) = index.survey(&self.root)?;
+        let has_submodules = index.submodules().next().is_some();
+        Ok(has_submodules || untracked.iter().any(|path| !is_residue(native(path))))
+    }
+
     /// Notes what a snapshot would take now, so that a later one can leave it out.
     pub(crate) fn baseline(&self, excluded: &Patterns) -> Result<Baseline> {
         let index = self.index()?;
@@ -117,7 +125,9 @@ impl Checkout<'_> {
     fn stamps(&self, scan: &Scan) -> Result<Vec<(Vec<u8>, Option<Stamp>)>> {
         let missing = scan.missing.iter().map(|path| Ok((path.to_vec(), None)));
         let changed = scan.changed.iter().map(|path| {
-            Ok((path.to_vec(), files::inspect(&self.path(path))?.as_ref().map(Stamp::from)))
+            let file = self.path(path);
+            let stat = files::if_present(rustix::fs::lstat(&file).map_err(Into::into));
+            Ok((path.to_vec(), stat.at(&file)?.map(Stamp::from)))
         });
         missing.chain(changed).collect()
     }

@@ -43,6 +43,13 @@ async fn an_edit_that_keeps_size_and_time_is_seen() {
 }
 
 #[tokio::test]
+async fn edits_are_seen_throughout_a_large_tree() {
+    let project = Project::with("cd src; seq 1000 3500 | xargs touch");
+    let work = project.open().await.work("echo 1 | tee src/1000 src/2300 src/3500").await;
+    assert_eq!(work.paths, ["src/1000", "src/2300", "src/3500"]);
+}
+
+#[tokio::test]
 async fn a_run_that_changes_nothing_pins_nothing() {
     let project = Project::new();
     let run = project.open().await.run(&project.job("node", "touch README")).await;

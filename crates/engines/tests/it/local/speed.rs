@@ -1,6 +1,6 @@
 //! The engine's cost in a large repository, beside that of a script of bare git commands.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use omac_core::{Advanced, AgentJob, Role};
 
@@ -21,13 +21,6 @@ const SCRIPT: &str =
         git update-ref refs/heads/script $(git commit-tree -p script -m $node $tree)
     done";
 
-async fn timed<T>(total: &mut Duration, work: impl Future<Output = T>) -> T {
-    let start = Instant::now();
-    let value = work.await;
-    *total += start.elapsed();
-    value
-}
-
 #[tokio::test]
 #[ignore = "a benchmark: run it with --release --ignored --nocapture"]
 async fn a_hundred_reviewed_nodes_in_ten_thousand_files() {
@@ -40,18 +33,13 @@ async fn a_hundred_reviewed_nodes_in_ten_thousand_files() {
 
     let start = Instant::now();
     let omac = project.open().await;
-    let [mut working, mut checking, mut reviewing, mut landing] = [Duration::ZERO; 4];
     for node in 1..=NODES {
-        let work = timed(&mut working, omac.work(&format!("echo omac >dir-{node}/new"))).await;
-        timed(&mut checking, omac.passes(&work.commit, &["true"])).await;
+        let work = omac.work(&format!("echo omac >dir-{node}/new")).await;
+        omac.passes(&work.commit, &["true"]).await;
         let candidate = Some(work.clone());
-        let review = AgentJob { role: Role::Reviewer, candidate, ..project.job("node", "") };
-        timed(&mut reviewing, omac.run(&review)).await;
-        let land = async { omac.advance(&omac.merged(omac.merge_job(&work)).await).await };
-        assert_eq!(timed(&mut landing, land).await, Advanced::Landed);
+        omac.run(&AgentJob { role: Role::Reviewer, candidate, ..project.job("node", "") }).await;
+        let job = omac.merged(omac.merge_job(&work)).await;
+        assert_eq!(omac.advance(&job).await, Advanced::Landed);
     }
     println!("omac, one job at a time: {:.2?}", start.elapsed());
-    println!(
-        "work {working:.2?}, check {checking:.2?}, review {reviewing:.2?}, land {landing:.2?}"
-    );
 }
