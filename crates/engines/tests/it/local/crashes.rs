@@ -4,6 +4,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use omac_core::{Advanced, AgentEnd, AgentJob, JobId};
+use omac_engines::process::Supervisor;
 
 use super::project::{Omac, Project, succeed};
 
@@ -105,6 +106,8 @@ async fn another_delivery_saves_a_cut_off_run_before_it_uses_the_checkout() {
 async fn a_new_state_folder_neither_takes_over_nor_overwrites_the_old_ones_work() {
     let project = Project::new();
     cut_off(&project, project.open().await).await;
+    // The supervisor writes to the folder until it has ended the agent.
+    Supervisor::recover(&project.state().join("jobs/1")).await.unwrap();
     std::fs::remove_dir_all(project.state()).unwrap();
     let job = AgentJob { id: JobId(1), ..project.job("node", "echo whole >new") };
     project.open().await.deliver(&job).await;
