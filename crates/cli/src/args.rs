@@ -7,7 +7,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
-use crate::commands::{clean, config, dag, node, work};
+use crate::commands::{clean, config, dag, demo, node, work};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
 use crate::output;
@@ -34,6 +34,10 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Watch scripted agents deliver a small program. Needs no model or configuration
+    Demo(demo::Args),
+    #[command(hide = true)]
+    DemoAgent,
     /// Check, run and look at a manifest
     #[command(subcommand)]
     Dag(dag::Command),

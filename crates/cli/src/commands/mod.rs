@@ -3,6 +3,7 @@
 pub mod clean;
 pub mod config;
 pub mod dag;
+pub mod demo;
 pub mod node;
 pub mod work;
 
@@ -13,6 +14,8 @@ pub fn dispatch(cli: Cli) -> Outcome {
     let log = cli.log();
     match cli.command {
         None => Cli::help(),
+        Some(Command::Demo(args)) => args.run(log),
+        Some(Command::DemoAgent) => demo::agent::run(),
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),

@@ -147,6 +147,14 @@ impl Output {
         serde_json::from_str(stdout).unwrap_or_else(|error| panic!("{error}:\n{stdout}\n{stderr}"))
     }
 
+    /// Each line of stderr, as JSON.
+    #[track_caller]
+    pub fn events(&self) -> Vec<Value> {
+        let parse =
+            |line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"));
+        self.stderr.lines().map(parse).collect()
+    }
+
     /// The exit code and both streams, less paths, hashes and times, for `insta::assert_snapshot!`.
     pub fn snapshot(&self) -> String {
         let code = self.code.map_or("signal".into(), |code| code.to_string());

@@ -182,3 +182,17 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(5));
     }
 }
+
+/// The items of a JSON list of strings.
+#[track_caller]
+pub fn strings(list: &serde_json::Value) -> Vec<&str> {
+    list.as_array().unwrap().iter().map(|item| item.as_str().unwrap()).collect()
+}
+
+/// Asserts that a JSON object has each of these keys, which are separated by spaces.
+#[track_caller]
+pub fn has_keys(object: &serde_json::Value, keys: &str) {
+    for key in keys.split_whitespace() {
+        assert!(object.get(key).is_some(), "no `{key}` in {object:#}");
+    }
+}

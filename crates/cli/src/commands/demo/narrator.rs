@@ -1,0 +1,61 @@
+//! The demo's progress: the main events, and a word on each setback.
+
+use omac_core::Budget;
+use omac_runtime::{Progress, Watcher};
+
+use crate::log::Log;
+use crate::render::indent;
+
+pub struct Narrator {
+    log: Log,
+    pub setbacks: Vec<Progress>,
+}
+
+impl Narrator {
+    pub fn begin(log: Log, sandboxed: bool) -> Self {
+        let opening = "Scripted agents will build `glance`, a small chart program, in five nodes.\n\
+                       No model is called. The repository, the tests and the merges are real.";
+        log.say("demo", "info", opening);
+        if !sandboxed {
+            log.notices(["no sandbox works on this machine, so these scripts run without one."]);
+        }
+        if log.is_text() {
+            crate::output::note("");
+        }
+        Self { log, setbacks: Vec::new() }
+    }
+}
+
+impl Watcher for Narrator {
+    fn progress(&mut self, events: &[Progress]) {
+        for event in events {
+            let routine = ["check", "review_dispatch", "verdict", "converged"];
+            if !self.log.is_text() || !routine.contains(&event.event) {
+                self.log.progress(std::slice::from_ref(event));
+            }
+            let Some(budget) = event.gate else { continue };
+            self.setbacks.push(event.clone());
+            if self.log.is_text() {
+                self.log.say("demo", "info", &indent("     >> ", comment(budget)));
+            }
+        }
+    }
+}
+
+fn comment(budget: Budget) -> &'static str {
+    match budget {
+        Budget::Ci => {
+            "The worker said \"All tests pass.\" omac ran them itself, and sends\n\
+             the failing output back."
+        }
+        Budget::Review => {
+            "The tests pass, but the reviewer read the diff: `eval` would run\n\
+             a command hidden in the input."
+        }
+        Budget::Merge => {
+            "Two nodes changed the same lines. The first has landed, and the\n\
+             second gets the conflict to resolve."
+        }
+        Budget::Worker => "That was not in the script. omac runs the agent again.",
+    }
+}
