@@ -1,0 +1,40 @@
+//! Runs each example as its reader would.
+
+use std::path::Path;
+use std::process::Command;
+
+/// The output of a command that must succeed.
+fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn the_core_goes_on_after_a_crash_and_repeats_nothing() {
+    let printed = output(&mut Command::new(env!("CARGO_BIN_EXE_core-by-hand")));
+    let steps = |id| format!("{id}: worker ada\n{id}: reviewer bob\n{id}: lands on main\n");
+    assert_eq!(
+        printed,
+        format!("{}-- a crash --\n{}converged: true\n", steps("api"), steps("client"))
+    );
+}
+
+#[test]
+fn the_sample_project_is_delivered_from_rust() {
+    let home = tempfile::tempdir().unwrap();
+    let sh = |script: &str| {
+        let mut sh = Command::new("sh");
+        sh.args(["-ec", script]).current_dir(&home).env_clear().env("HOME", home.path());
+        sh.env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+        sh.env("SAMPLE", Path::new(env!("CARGO_MANIFEST_DIR")).join("greeter"));
+        output(sh.env("DELIVER", env!("CARGO_BIN_EXE_deliver")))
+    };
+    let progress = sh(r#"
+        cp -R "$SAMPLE" greeter && cd greeter
+        git init -q && git add .
+        git -c user.name=Test -c user.email=test@example.com commit -q -m Start
+        "$DELIVER" .omac/greeter.yaml"#);
+    assert!(progress.contains("name: landed on omac/greeter"), "{progress}");
+    assert_eq!(sh("cd greeter && git merge -q omac/greeter && sh greet.sh you"), "Hello, you!\n");
+}
