@@ -224,7 +224,14 @@ impl<'a, H: Harness> Suite<'a, H> {
 
     fn check_job(&mut self, commit: Oid, commands: &[&str]) -> CheckJob {
         let checks = commands.iter().map(|&text| Check { command: text.into(), earlier: false });
-        CheckJob { id: self.id(), node: None, commit, checks: checks.collect(), limit_ms: 300_000 }
+        CheckJob {
+            id: self.id(),
+            node: None,
+            commit,
+            checks: checks.collect(),
+            fresh: false,
+            limit_ms: 300_000,
+        }
     }
 
     async fn change(&mut self) -> Result<Change> {

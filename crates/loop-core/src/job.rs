@@ -199,6 +199,8 @@ pub struct CheckJob {
     pub commit: Oid,
     /// The commands, without repeats.
     pub checks: Vec<Check>,
+    /// Someone will be blamed by the results, so no earlier pass may stand in for a run.
+    pub fresh: bool,
     /// How long one command may run.
     pub limit_ms: u64,
 }

@@ -35,6 +35,9 @@ impl Checks for LocalEngine {
         let commit = job.commit.clone();
         let tree = self.work(move |shared| Ok(shared.repository.tree_of(&commit)?)).await?;
         let mut results = self.reusable(&tree, &job.checks);
+        if job.fresh {
+            results.fill(None);
+        }
         if results.iter().any(Option::is_none) {
             if stop.is_cancelled() {
                 return Ok(Checked::Interrupted);

@@ -87,8 +87,14 @@ fn a_job_that_breaks_the_contract_is_a_fault() {
     let engine = MockEngine::default();
     let review = job(Role::Reviewer);
     let check = Check { command: "true".into(), earlier: false };
-    let checks =
-        |checks| CheckJob { id: JobId(2), node: None, commit: "w1".into(), checks, limit_ms: 1 };
+    let checks = |checks| CheckJob {
+        id: JobId(2),
+        node: None,
+        commit: "w1".into(),
+        checks,
+        fresh: false,
+        limit_ms: 1,
+    };
     for job in [
         Job::Agent(AgentJob { agent: "alice".into(), ..review.clone() }.into()),
         Job::Agent(AgentJob { candidate: Some(Arc::default()), ..review.clone() }.into()),

@@ -21,10 +21,12 @@ pub(super) struct Trace {
     unknown: Range<usize>,
 }
 
-/// Whether a command that is not a task's own holds, as far as that task is concerned.
-fn holds(state: &State, result: &CheckResult) -> bool {
-    let excused = || !state.policy().checks.contains(&result.command);
-    result.passed() || (result.status == CheckStatus::BelowThreshold && excused())
+/// Whether the command of `failure`, which is not a task's own, holds among `results`.
+fn holds(state: &State, failure: &CheckResult, results: &[CheckResult]) -> bool {
+    let excused = !state.policy().checks.contains(&failure.command);
+    let holds =
+        |it: &CheckResult| it.passed() || (it.status == CheckStatus::BelowThreshold && excused);
+    results.iter().any(|result| result.command == failure.command && holds(result))
 }
 
 /// Those of `failures` that hold without the change.
@@ -33,8 +35,7 @@ pub(super) fn broken_by_change(
     failures: Vec<CheckResult>,
     without: &[CheckResult],
 ) -> Vec<CheckResult> {
-    let both = failures.into_iter().zip(without);
-    both.filter(|(_, without)| holds(state, without)).map(|(failure, _)| failure).collect()
+    failures.into_iter().filter(|failure| holds(state, failure, without)).collect()
 }
 
 impl Delivery {
@@ -45,9 +46,11 @@ impl Delivery {
         head: Oid,
         on_target: &[CheckResult],
     ) {
+        let failed = |result: &&CheckResult| failures.iter().any(|it| it.command == result.command);
+        let red = on_target.iter().filter(failed).cloned().collect();
         let failures = broken_by_change(&self.state, failures, on_target);
         if failures.is_empty() {
-            self.trace(self.state[id].branch, Some(id), head, on_target.to_vec());
+            self.trace(self.state[id].branch, Some(id), head, red);
         } else {
             self.send_back(id, Setback::ChecksFailed { on: Tree::Merged, failures });
         }
@@ -81,7 +84,7 @@ impl Delivery {
 
     pub(super) fn traced(&mut self, mut trace: Trace, results: &[CheckResult]) {
         let tried = trace.unknown.start.midpoint(trace.unknown.end);
-        if results.iter().all(|result| holds(&self.state, result)) {
+        if holds(&self.state, &trace.failures[0], results) {
             trace.unknown.start = tried + 1;
         } else {
             trace.unknown.end = tried;

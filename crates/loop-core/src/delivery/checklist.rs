@@ -46,7 +46,7 @@ impl Checklist {
         for command in state.policy().checks.iter() {
             add(command, false);
         }
-        let owed = task.iter().flat_map(|task| &task.owes);
+        let owed = task.iter().flat_map(|task| &task.owes).flat_map(|it| leading_up_to(state, it));
         for command in owed.chain(earlier.flat_map(|task| task.node.contract.commands())) {
             add(command, true);
         }
@@ -75,11 +75,13 @@ impl Checklist {
 
     /// For running `failures`, which are not a task's own, on another commit.
     pub fn again(state: &State, failures: &[CheckResult]) -> Self {
-        let check = |failure: &CheckResult| Check {
-            command: failure.command.clone(),
-            earlier: !state.policy().checks.contains(&failure.command),
-        };
-        Self { checks: failures.iter().map(check).collect(), own: 0 }
+        let mut seen = BTreeSet::new();
+        let commands = failures.iter().flat_map(|it| leading_up_to(state, &it.command));
+        let checks = commands.filter(|&command| seen.insert(command)).map(|command| Check {
+            command: command.clone(),
+            earlier: !state.policy().checks.contains(command),
+        });
+        Self { checks: checks.collect(), own: 0 }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -125,6 +127,21 @@ impl Checklist {
     }
 }
 
+/// `command`, after those that come before it in the project's checks or in a landed task's
+/// contract. It may need what they build.
+fn leading_up_to<'a>(state: &'a State, command: &'a Arc<str>) -> Vec<&'a Arc<str>> {
+    let project = &state.policy().checks;
+    let mut landed = state.tasks().map(|it| it.1).filter(|task| stands(task, task.branch));
+    let mut commands: Vec<_> = match landed.find(|task| task.has_command(command)) {
+        _ if project.contains(command) => project.iter().collect(),
+        Some(owner) => owner.node.contract.commands().collect(),
+        None => Vec::new(),
+    };
+    commands.truncate(commands.iter().position(|it| *it == command).unwrap_or(0));
+    commands.push(command);
+    commands
+}
+
 /// Whether the task's change is on `branch`, so that its commands must hold there.
 fn stands(task: &Task, branch: BranchId) -> bool {
     task.branch == branch && (task.stage == Stage::Done || task.is_repairing())
@@ -154,6 +171,7 @@ impl Delivery {
             node: owner.task.map(|task| self.state[task].node.clone()),
             commit: commit.clone(),
             checks: list.checks.clone(),
+            fresh: purpose == Purpose::Blame,
             limit_ms: self.state.policy().check_ms,
         });
         self.start(owner, Work::Check { purpose, commit }, job, Then::Checks(list, judge));

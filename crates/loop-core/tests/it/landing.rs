@@ -42,6 +42,23 @@ fn a_change_that_breaks_its_prerequisite_is_reworked_before_it_lands() {
 }
 
 #[test]
+fn a_command_is_never_run_without_those_that_lead_up_to_it() {
+    let mut nodes = chain();
+    nodes[0].contract.verification_commands.insert(0, "build a".into());
+    let mut bench = Bench::new(nodes, unreviewed());
+    bench.run_with(regression("b", "test a", CheckStatus::Failed));
+    assert!(bench.converged());
+    let mut blaming = 0;
+    for job in &bench.issued {
+        let Job::Check(job) = job else { continue };
+        let place = |command: &str| job.checks.iter().position(|it| &*it.command == command);
+        assert!(place("test a").is_none_or(|test| place("build a").is_some_and(|it| it < test)));
+        blaming += usize::from(job.fresh);
+    }
+    assert_eq!(blaming, 1);
+}
+
+#[test]
 fn the_closing_run_traces_a_failure_to_its_landing_which_is_repaired() {
     let mut bench = Bench::new(chain(), reviewed());
     bench.run_with(regression("c", "test a", CheckStatus::Failed));

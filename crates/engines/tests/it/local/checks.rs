@@ -88,6 +88,8 @@ async fn passes_are_reused_on_the_same_tree_without_a_checkout() {
         let results = omac.check(&project.head(), &[COUNT, "false"]).await;
         assert!(results[0].reused && !results[1].reused);
     }
+    let for_blame = CheckJob { fresh: true, ..project.check_job(&project.head(), &[COUNT]) };
+    assert!(!omac.results(&for_blame).await[0].reused);
     assert!(!omac.check(&project.commit("touch new"), &[COUNT]).await[0].reused);
 }
 

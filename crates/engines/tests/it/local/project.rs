@@ -170,7 +170,14 @@ impl Project {
     pub fn check_job(&self, commit: &Oid, commands: &[&str]) -> CheckJob {
         let checks = commands.iter().map(|&text| Check { command: text.into(), earlier: false });
         let (id, commit) = (self.id(), commit.clone());
-        CheckJob { id, node: None, commit, checks: checks.collect(), limit_ms: 300_000 }
+        CheckJob {
+            id,
+            node: None,
+            commit,
+            checks: checks.collect(),
+            fresh: false,
+            limit_ms: 300_000,
+        }
     }
 
     /// Waits until a script has made the file `$T/<name>`.
