@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use omac_core::{RECORD_FORMAT, Record, ReplayError, State};
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 /// Marks the file as omac's: "omac" in ASCII.
 const APPLICATION_ID: u32 = 0x6f6d_6163;
@@ -33,15 +33,26 @@ pub struct JournalError {
 #[derive(Debug, thiserror::Error)]
 enum Cause {
     #[error("cannot be used ({0}); check the free space and its permissions, then run again")]
-    Sqlite(#[from] rusqlite::Error),
+    Sqlite(rusqlite::Error),
     #[error("has format {0}, and this omac reads up to {RECORD_FORMAT}; upgrade omac")]
     Newer(u32),
     #[error("was not written by omac; move it away")]
     Foreign,
-    #[error(
-        "is damaged at record {0} ({1}); restore it, or start afresh with `omac clean --forget`"
-    )]
+    #[error("is damaged at record {0} ({1}); {AFRESH}")]
     Damaged(i64, String),
+    #[error("is damaged ({0}); {AFRESH}")]
+    Corrupt(rusqlite::Error),
+}
+
+const AFRESH: &str = "restore it, or start afresh with `omac clean --force --forget MANIFEST`";
+
+impl From<rusqlite::Error> for Cause {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Corrupt(error),
+            _ => Self::Sqlite(error),
+        }
+    }
 }
 
 impl Journal {
