@@ -1,6 +1,6 @@
 //! One node, with the story of every attempt at it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -61,7 +61,7 @@ pub struct NodeView<'a> {
     /// The commit that it landed as.
     pub commit: Option<&'a Oid>,
     /// The commands that a person has waived, along with its review.
-    pub waiver: Option<&'a [Arc<str>]>,
+    pub waiver: Option<BTreeSet<&'a str>>,
     /// What another tool knew about it.
     pub imported: Option<&'a Imported>,
     /// What stops it.
@@ -335,7 +335,10 @@ impl NodeHistory {
             comments: &self.story.comments,
             target: &snapshot.state[task.branch].target.branch,
             commit: row.commit,
-            waiver: task.waiver.as_deref(),
+            // The core lists only other nodes' commands, since a waiver always covers its own.
+            waiver: task.waiver.as_ref().map(|others| {
+                task.node.contract.commands().chain(others).map(|command| &**command).collect()
+            }),
             imported: task.imported.as_ref(),
             decision: attention.map(|it| snapshot.decision(it)),
             usage: task.spent,
