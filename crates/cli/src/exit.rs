@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::io;
 
-use omac_core::evidence::report::plain;
+use omac_runtime::text::inert;
 
+use crate::log::Log;
 use crate::output::note;
 
 /// The exit codes. Scripts rely on them.
@@ -47,10 +48,18 @@ impl Failure {
         Self { exit, message: None }
     }
 
+    /// Where stderr is lines of JSON, says the message as one of them.
+    pub fn logged(mut self, log: Log) -> Self {
+        if let Some(message) = self.message.take_if(|_| !log.is_text()) {
+            log.say("error", "error", &message);
+        }
+        self
+    }
+
     pub fn report(self) -> Exit {
         if let Some(message) = self.message {
             let lead = if self.exit == Exit::Decide { "Caller decision required" } else { "Error" };
-            let message = plain(&message);
+            let message = inert(&message);
             note(format_args!("{lead}: {}", message.trim_start_matches("error: ").trim_end()));
         }
         self.exit

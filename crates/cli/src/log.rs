@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::time::Instant;
 
 use clap::ValueEnum;
+use omac_runtime::text::{inert, inert_json};
 use omac_runtime::{Progress, Watcher};
 use serde::Serialize;
 
@@ -32,7 +33,9 @@ struct Line<T> {
 }
 
 fn json_line(event: impl Serialize, at: jiff::Timestamp) -> String {
-    serde_json::to_string(&Line { event, timestamp: at.to_string() }).unwrap_or_default()
+    inert_json(
+        serde_json::to_string(&Line { event, timestamp: at.to_string() }).unwrap_or_default(),
+    )
 }
 
 impl Log {
@@ -46,7 +49,7 @@ impl Log {
 
     /// Says something that is not an event of the delivery.
     pub fn say(self, event: &str, level: &str, message: &str) {
-        let message = omac_core::evidence::report::plain(message);
+        let message = inert(message);
         match self.format {
             LogFormat::Text => note(message.trim_end()),
             LogFormat::Json => {

@@ -12,6 +12,9 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     omac_engines::process::serve_if_asked();
-    let exit = args::parse().and_then(commands::dispatch);
+    let exit = args::parse().and_then(|cli| {
+        let log = cli.log();
+        commands::dispatch(cli).map_err(|failure| failure.logged(log))
+    });
     ExitCode::from(exit.unwrap_or_else(exit::Failure::report) as u8)
 }

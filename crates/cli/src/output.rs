@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
 
 use clap::ValueEnum;
-use omac_core::evidence::report::plain;
+use omac_runtime::text::{inert, inert_json};
 use serde::Serialize;
 
 /// How to print data.
@@ -27,16 +27,13 @@ impl Format {
 }
 
 pub fn json(data: &impl Serialize) -> io::Result<()> {
-    write(|out| {
-        serde_json::to_writer_pretty(&mut *out, data)
-            .map_err(Into::into)
-            .and_then(|()| writeln!(out))
-    })
+    let json = inert_json(serde_json::to_string_pretty(data)?);
+    write(|out| writeln!(out, "{json}"))
 }
 
 /// Prints text, which may hold agents' words, with nothing in it that a terminal would obey.
 pub fn text(text: &str) -> io::Result<()> {
-    let text = plain(text);
+    let text = inert(text);
     write(|out| if text.trim().is_empty() { Ok(()) } else { writeln!(out, "{}", text.trim_end()) })
 }
 

@@ -29,6 +29,7 @@ mod progress;
 mod project;
 mod run;
 mod session;
+pub mod text;
 pub mod view;
 
 pub use clean::{CleanOptions, Cleaned, Tidied};

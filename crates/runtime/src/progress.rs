@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use omac_core::evidence::{Verdict, report};
+use omac_core::evidence::Verdict;
 use omac_core::{Budget, Fact, Hold, Millis, Purpose, Record, Role, Stage, State, TaskId, Work};
 use serde::Serialize;
+
+use crate::text::inert;
 
 /// Follows a run.
 pub trait Watcher: Send {
@@ -163,12 +165,14 @@ impl Progress {
 
 impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = |text: &str| match text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            true => f.write_str(text),
+            false => f.write_str(&inert(text).replace('\n', " ")),
+        };
         if let Some(node) = &self.node {
-            write!(f, "{node}: ")?;
+            line(node)?;
+            line(": ")?;
         }
-        if !self.reason.contains(char::is_control) {
-            return f.write_str(&self.reason);
-        }
-        f.write_str(&report::plain(&self.reason).replace('\n', " "))
+        line(&self.reason)
     }
 }

@@ -6,7 +6,8 @@ use omac_runtime::Project;
 use serde_json::Value;
 
 use crate::exit::{Exit, Failure, Outcome};
-use crate::output::{self, Format};
+use crate::log::Log;
+use crate::output::Format;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -29,7 +30,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Outcome {
+    pub fn run(self, log: Log) -> Outcome {
         let path = Project::config_path(".".as_ref())?;
         let (mut file, shown) = (ConfigFile::open(&path)?, path.display());
         match self {
@@ -54,7 +55,7 @@ impl Command {
                 let unsaved =
                     |error| Failure::new(Exit::Error, format!("cannot write {shown}: {error}"));
                 file.save().map_err(unsaved)?;
-                output::note(format_args!("Set {} in {shown}", key.escape_debug()));
+                log.say("config_set", "info", &format!("Set {} in {shown}", key.escape_debug()));
             }
         }
         Ok(Exit::Done)

@@ -19,7 +19,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),
-        Some(Command::Config(command)) => command.run(),
+        Some(Command::Config(command)) => command.run(log),
         Some(Command::Clean(args)) => args.run(log),
     }
 }

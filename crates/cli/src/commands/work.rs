@@ -1,9 +1,11 @@
 //! `omac work`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use omac_engines::agent::work::{Work, WorkError};
+use omac_runtime::text::inert_json;
 use serde_json::{Value, json};
 
 use crate::exit::{Exit, Failure, Outcome};
@@ -96,13 +98,16 @@ impl Command {
 fn in_json(action: Option<&str>, issue_id: Option<&str>, mut error: Value, exit: Exit) -> Failure {
     error["exit_code"] = (exit as u8).into();
     let said = json!({"ok": false, "action": action, "issue_id": issue_id, "error": error});
-    output::note(format_args!("{said:#}"));
+    output::note(inert_json(format!("{said:#}")));
     Failure::silent(exit)
 }
 
 /// The JSON form of a usage error, if the command line is `work`'s and does not ask for a table.
 pub fn usage_error(text: &str) -> Option<Failure> {
-    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    let logging = |word: &OsString| {
+        word.as_encoded_bytes().starts_with(b"--") || word == "json" || word == "text"
+    };
+    let words: Vec<_> = std::env::args_os().skip(1).skip_while(logging).collect();
     let table = words.iter().any(|word| word == "table" || word == "--output=table");
     (words.first()? == "work" && !table).then(|| {
         let message =

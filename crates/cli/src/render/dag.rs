@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use omac_core::Excuse;
+use omac_runtime::text::quoted;
 use omac_runtime::view::{Listed, NodeRow, Snapshot, StatusView, Summary};
 
 use super::{count, decisions, usage};
@@ -59,7 +60,7 @@ pub fn delivered(snapshot: &Snapshot) -> String {
             let _ = writeln!(text, "  {} ({why})", excused.command);
         }
         if target.delivery_branch {
-            let branch = shlex::try_quote(target.branch).unwrap_or_default();
+            let branch = quoted(target.branch);
             let _ = writeln!(text, "To take it: git merge {branch}");
         }
     }

@@ -17,7 +17,7 @@ pub fn page(node: &NodeView<'_>) -> String {
         ("After", Some(node.blocked_by.join(", "))),
         ("Landed", landed),
         ("Imported", node.imported.map(|_| "from an earlier run's state".into())),
-        ("Waived", node.waiver.map(|_| "a person accepted it".into())),
+        ("Waived", node.waiver.as_ref().map(|_| "a person accepted it".into())),
         ("Cost", usage(node.usage)),
     ];
     for (name, value) in facts {

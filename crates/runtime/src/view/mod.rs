@@ -16,6 +16,7 @@ pub use status::*;
 pub use summary::*;
 
 use crate::folder::Folder;
+use crate::text::quoted;
 use crate::{Error, Journal, Project, Result, session};
 
 /// A delivery at one moment.
@@ -59,9 +60,10 @@ impl Snapshot {
     /// `omac <words> <manifest> <rest>`, quoted for a shell.
     pub fn command_line(&self, words: &str, rest: &[&str]) -> String {
         let manifest = self.manifest.to_string_lossy();
-        let quoted = [&*manifest].into_iter().chain(rest.iter().copied());
+        let manifest =
+            if manifest.starts_with('-') { format!("./{manifest}").into() } else { manifest };
         let quoted: Vec<_> =
-            quoted.map(|word| shlex::try_quote(word).unwrap_or_default()).collect();
+            [&*manifest].into_iter().chain(rest.iter().copied()).map(quoted).collect();
         format!("omac {words} {}{}", quoted.join(" "), self.engine_flag)
     }
 }

@@ -6,6 +6,7 @@ mod stage;
 
 use std::path::{Path, PathBuf};
 
+use omac_runtime::text::quoted;
 use omac_runtime::view::RunView;
 use omac_runtime::{Conclusion, Progress, Project, RunOptions};
 use serde::Serialize;
@@ -82,8 +83,4 @@ impl Args {
         })?;
         Ok(Exit::Done)
     }
-}
-
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into()
 }

@@ -1,0 +1,43 @@
+//! Text from users and agents, made safe for a terminal and for a shell.
+
+use std::fmt::Write;
+
+use omac_core::evidence::report::plain;
+
+/// Whether `c` makes a terminal show the text around it in another order.
+fn reorders(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with nothing in it that a terminal would obey. What it quotes cannot hide the words
+/// before it.
+pub fn inert(text: &str) -> String {
+    escaped(plain(&text.replace("\r\n", "\n").replace('\r', " ")), reorders)
+}
+
+/// The same JSON, with escapes also for what JSON allows in a string and a terminal would obey.
+pub fn inert_json(json: String) -> String {
+    escaped(json, |c| matches!(c, '\u{7f}'..='\u{9f}') || reorders(c))
+}
+
+fn escaped(text: String, picks: impl Fn(char) -> bool) -> String {
+    if !text.contains(&picks) {
+        return text;
+    }
+    text.chars().fold(String::new(), |mut all, c| {
+        let _ = if picks(c) { write!(all, "\\u{:04x}", u32::from(c)) } else { all.write_char(c) };
+        all
+    })
+}
+
+/// `word` for a POSIX shell, on one line that can be shown and copied as it is.
+pub fn quoted(word: &str) -> String {
+    if !word.contains(|c: char| c.is_control() || reorders(c)) {
+        return shlex::try_quote(word).unwrap_or_default().into();
+    }
+    let spelled = word.bytes().map(|byte| match byte {
+        _ if byte.is_ascii_alphanumeric() || b"./_".contains(&byte) => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"$(printf '{}')\"", spelled.collect::<String>())
+}
