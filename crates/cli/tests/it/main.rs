@@ -1,5 +1,15 @@
 //! End-to-end tests: the built `omac`, real git repositories and scripted agents.
 
+mod clean;
+mod config;
 mod dag;
+mod decisions;
 mod demo;
+mod editing;
 mod harness;
+mod hostile;
+mod journal;
+mod mock;
+mod reference;
+mod streams;
+mod work;

@@ -17,6 +17,7 @@ const VARYING: &[(&str, &str)] = &[
     (r"(?m)^\[ *\d+:\d\d\]", "[m:ss]"),
     (r"\b\d+\.\d s\b", "[n] s"),
     (r#"("(millis|at|\w+_at|bytes)": ?)\d+"#, "${1}0"),
+    (r"/jobs/\d+/", "/jobs/[n]/"),
     (r"\b[0-9a-f]{7,64}\b", "[hash]"),
 ];
 

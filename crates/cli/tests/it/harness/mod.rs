@@ -196,3 +196,44 @@ pub fn has_keys(object: &serde_json::Value, keys: &str) {
         assert!(object.get(key).is_some(), "no `{key}` in {object:#}");
     }
 }
+
+/// A manifest's text. `a b:a c:a,b` is three nodes, each with its prerequisites after a colon. A
+/// node's check wants the file that [`agents::WRITE`] writes.
+pub fn nodes(graph: &str) -> String {
+    let node = |word: &str| {
+        let (id, after) = word.split_once(':').unwrap_or((word, ""));
+        format!(
+            "  - id: {id}\n    blocked_by: [{after}]\n    \
+             contract: {{objective: Write {id}, verification_commands: [cat {id}.txt]}}\n"
+        )
+    };
+    format!("nodes:\n{}", graph.split(' ').map(node).collect::<String>())
+}
+
+/// Shorthands for commands on [`MANIFEST`].
+impl Scratch {
+    /// With a [`team`](Self::team), and a manifest of these [`nodes`].
+    pub fn delivering(graph: &str, worker: &str, reviewer: Option<&str>, more: &str) -> Self {
+        let scratch = Self::new();
+        scratch.team(worker, reviewer, more);
+        scratch.manifest(&nodes(graph));
+        scratch
+    }
+
+    /// `omac dag <words> <manifest>`, printing JSON.
+    pub fn dag(&self, words: &str) -> Output {
+        self.omac(&format!("dag {words} {MANIFEST} --output json"))
+    }
+
+    /// `omac node <verb> <manifest> <rest>`.
+    pub fn node(&self, verb: &str, rest: &str) -> Output {
+        self.omac(&format!("node {verb} {MANIFEST} {rest}"))
+    }
+
+    /// The ids of the nodes that are on [`BRANCH`], oldest first.
+    pub fn landed(&self) -> Vec<String> {
+        let format = "%(trailers:key=Omac-Node,valueonly)";
+        let log = self.git(&format!("log --reverse --ignore-missing '--format={format}' {BRANCH}"));
+        log.lines().filter(|line| !line.is_empty()).map(String::from).collect()
+    }
+}

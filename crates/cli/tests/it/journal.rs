@@ -1,0 +1,87 @@
+//! Journals that an earlier version wrote, that a later one wrote, or that are damaged.
+
+use std::fs;
+use std::path::PathBuf;
+
+use rusqlite::Connection;
+use serde_json::json;
+
+use crate::harness::agents::WRITE;
+use crate::harness::{Scratch, files};
+
+/// The journal of the one delivery in `scratch`.
+fn journal(scratch: &Scratch) -> PathBuf {
+    let mut paths = files(&scratch.repo.join(".git/omac")).into_keys();
+    paths.find(|path| path.ends_with("journal.db")).unwrap()
+}
+
+/// Spoils a journal. Each command must then say `cause`, and leave the file as it is.
+fn refused(spoil: impl FnOnce(&PathBuf), cause: &str) -> Scratch {
+    let scratch = Scratch::delivering("a", WRITE, None, "");
+    scratch.dag("run").exits(0);
+    let path = journal(&scratch);
+    spoil(&path);
+    let before = fs::read(&path).unwrap();
+    let forget = scratch.omac("clean --forget .omac/feature.yaml");
+    for output in [scratch.dag("status"), scratch.dag("run"), scratch.node("retry", "a"), forget] {
+        output.exits(1).says("journal.db").says(cause);
+    }
+    assert!(before == fs::read(&path).unwrap());
+    scratch
+}
+
+fn sql(text: &str) -> impl FnOnce(&PathBuf) {
+    move |path| Connection::open(path).unwrap().execute_batch(text).unwrap()
+}
+
+#[test]
+fn a_journal_of_a_later_version_asks_for_an_upgrade() {
+    refused(sql("PRAGMA user_version = 999"), "upgrade omac");
+}
+
+#[test]
+fn a_damaged_record_is_named() {
+    refused(sql("DELETE FROM records WHERE seq = 3"), "damaged at record 3");
+    refused(sql("UPDATE records SET fact = '{' WHERE seq = 4"), "damaged at record 4");
+}
+
+#[test]
+fn a_file_that_is_cut_short_or_overwritten_is_damaged_and_can_be_forgotten() {
+    let advice = "omac clean --force --forget";
+    refused(|path| fs::write(path, &fs::read(path).unwrap()[..5000]).unwrap(), advice);
+    let scratch = refused(|path| fs::write(path, "text ".repeat(1000)).unwrap(), advice);
+    scratch.omac("clean --force --forget .omac/feature.yaml").exits(0);
+    assert_eq!(scratch.dag("status").exits(0).json()["progress"]["todo"], 1);
+    assert_eq!(scratch.landed(), ["a"]);
+}
+
+/// The fixture is the dump of a real run. Never make it anew: add one for each new format.
+#[test]
+fn a_journal_of_format_1_is_still_read_and_added_to() {
+    let scratch = Scratch::delivering("a", WRITE, None, "");
+    scratch.manifest(include_str!("journals/format-1.yaml"));
+    // This makes the delivery's folder.
+    scratch.node("abandon", "left").exits(0);
+    let path = journal(&scratch);
+    fs::remove_file(&path).unwrap();
+    sql(include_str!("journals/format-1.sql"))(&path);
+
+    let status = scratch.dag("status").exits(0);
+    assert_eq!(status.stderr, "");
+    let status = status.json();
+    assert_eq!(
+        (&status["progress"]["done"], &status["progress"]["blocked"]),
+        (&json!(6), &json!(1))
+    );
+    assert_eq!(status["usage"]["cost_usd"], 2.25);
+    let node = |id| scratch.node("show", id).exits(0).json();
+    assert_eq!(node("imported")["imported"]["work_item_id"], "item-7");
+    assert_eq!(node("reworked")["attempts"][0]["checks"][0]["results"][0]["exit_code"], 1);
+    assert_eq!(node("rejected")["attempts"][0]["reviews"][0]["report"]["verdict"], "reject");
+    assert_eq!(node("right")["reworks"]["merge"], 1);
+    assert_eq!(node("waived")["waiver"], json!(["cat absent.txt"]));
+    assert_eq!(node("asking")["decision"]["reason_code"], "worker-decision-required");
+
+    scratch.node("retry", "asking --answer 8080").exits(0);
+    assert_eq!(node("asking")["status"], "todo");
+}
