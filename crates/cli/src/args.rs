@@ -7,7 +7,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
-use crate::commands::{clean, config, dag, demo, node, work};
+use crate::commands::{clean, config, dag, demo, node, run, work};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
 use crate::output;
@@ -38,6 +38,8 @@ pub enum Command {
     Demo(demo::Args),
     #[command(hide = true)]
     DemoAgent,
+    /// Have an agent do one task, on a branch that passes your checks
+    Run(run::Args),
     /// Check, run and look at a manifest
     #[command(subcommand)]
     Dag(dag::Command),

@@ -1,6 +1,7 @@
 //! The `omac` command: it parses, calls the runtime and renders. No decision is made here.
 
 mod args;
+mod ask;
 mod commands;
 mod exit;
 mod log;

@@ -34,6 +34,12 @@ pub trait Agents: Send + Sync {
 pub trait Checks: Send + Sync {
     /// Runs the commands on a clean checkout of the commit.
     async fn run_checks(&self, job: &CheckJob, stop: &Stop) -> Result<Checked, EngineError>;
+
+    /// Finds out cheaply whether the commands all pass. A failure need not be run again, and the
+    /// results may end with it.
+    async fn try_checks(&self, job: &CheckJob, stop: &Stop) -> Result<Checked, EngineError> {
+        self.run_checks(job, stop).await
+    }
 }
 
 /// Lands changes. These jobs are short and are never cancelled.

@@ -46,7 +46,7 @@ pub(crate) struct Driver<'a> {
     /// What the engine enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
     journal: &'a mut Journal,
-    engine: Arc<dyn Engine>,
+    pub engine: Arc<dyn Engine>,
     events: Receiver<Event>,
     stop: &'a Stop,
     stopping: bool,

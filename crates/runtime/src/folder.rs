@@ -34,9 +34,9 @@ impl Folder {
             // Only the mock engine runs outside a repository.
             Err(_) => (project.root(), project.root().join(".omac/.state")),
         };
-        let place = real.strip_prefix(top).unwrap_or(&real);
-        let digest = Sha256::digest(place.as_os_str().as_bytes());
-        let digest: String = digest.iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+        // A manifest that omac made is the same one from every worktree.
+        let place = real.strip_prefix(&home).or(real.strip_prefix(top)).unwrap_or(&real);
+        let digest = digest(place.as_os_str().as_bytes(), 4);
         let name = slug(&real.file_stem().unwrap_or_default().to_string_lossy());
         let mock = if project.config.engine == EngineKind::Mock { "-mock" } else { "" };
         let key = format!("{name}-{digest}{mock}");
@@ -62,6 +62,11 @@ impl Folder {
         }
         Err(Error::Busy(self.manifest.clone()))
     }
+}
+
+/// The first `bytes` of a hash of `text`, in hexadecimal.
+pub(crate) fn digest(text: &[u8], bytes: usize) -> String {
+    Sha256::digest(text).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// `path` without links, even if the file itself is gone.

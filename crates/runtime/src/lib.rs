@@ -17,12 +17,17 @@
 //! A program that uses the local engine calls [`omac_engines::process::serve_if_asked`] first in
 //! its `main`, or gives the project a [`supervisor`](Project::supervisor) program.
 
+mod agents;
+mod baseline;
 mod clean;
+pub mod detect;
 mod driver;
 mod engine;
 mod error;
 mod folder;
+pub mod goal;
 mod journal;
+mod outset;
 mod plan_review;
 mod policy;
 mod progress;

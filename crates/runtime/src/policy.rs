@@ -87,6 +87,9 @@ impl Project {
             return Ok(Target { branch, cut_from: None });
         };
 
+        if let Some(source) = self.goal.as_ref().and_then(|it| it.start.source(repository)) {
+            return Ok(Target { branch, cut_from: Some(source) });
+        }
         // Once work has begun the source stays, whichever branch the user has moved on to.
         let begun =
             state.tasks().any(|(_, task)| task.stage != Stage::Todo || task.candidate.is_some());

@@ -7,12 +7,13 @@ use omac_engines::mock;
 use omac_engines::process::Supervisor;
 use omac_manifest::{Config, Context, Diagnostics, EngineKind, Level, Manifest};
 
+use crate::goal::Saved;
 use crate::{Error, Result};
 
 const CONFIG: &str = ".omac/config.yaml";
 
 /// A project: its config, its repository and its manifests.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Project {
     /// Its settings. A front end may override them before it uses the project.
     pub config: Config,
@@ -26,6 +27,8 @@ pub struct Project {
     repository: Option<Repository>,
     /// The engine that the config file names.
     engine: EngineKind,
+    /// What `omac run` settled on, if this is the project of a manifest that it made.
+    pub(crate) goal: Option<Saved>,
 }
 
 impl Project {
@@ -37,6 +40,9 @@ impl Project {
     /// The project that a manifest belongs to: the one that it is in, or else the current one.
     pub fn of_manifest(manifest: &Path) -> Result<Self> {
         let manifest = std::path::absolute(manifest).map_err(Error::at(manifest))?;
+        if let Some(project) = Self::of_goal(&manifest)? {
+            return Ok(project);
+        }
         let folder = manifest.parent().filter(|folder| folder.is_dir());
         Self::at(Place::find(&[folder.unwrap_or(".".as_ref()), ".".as_ref()])?)
     }
@@ -56,6 +62,7 @@ impl Project {
             checkouts: None,
             root,
             repository,
+            goal: None,
         })
     }
 

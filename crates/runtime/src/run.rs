@@ -11,7 +11,7 @@ use omac_manifest::{Diagnostic, Diagnostics};
 use crate::driver::{Clock, Driver};
 use crate::session::{self, Session};
 use crate::view::Snapshot;
-use crate::{Error, Progress, Project, Result, Watcher};
+use crate::{Error, Progress, Project, Result, Watcher, baseline};
 
 /// The longest note or answer, in characters.
 const NOTE_CHARS: usize = 2000;
@@ -28,6 +28,8 @@ pub struct RunOptions {
     pub planner: Option<String>,
     /// How often in all a node's worker may fail. It replaces the `retry` budgets.
     pub max_iterations: Option<u32>,
+    /// Whether to say, before the first agent starts, if the nodes' commands pass already.
+    pub baseline: bool,
 }
 
 /// How a run ended.
@@ -73,7 +75,7 @@ impl Project {
                 Diagnostic::error(&manifest.path, "has no nodes, so there is nothing to run");
             return Err(Diagnostics::from(empty.with_help("list tasks under `nodes:`")).into());
         }
-        let policy = options.applied_to(self.policy(&manifest));
+        let policy = self.with_goal_options(options).applied_to(self.policy(&manifest));
         let (mut session, state) = Session::open(self, manifest)?;
         let (mut driver, manifest, target) = session.driver(state.into(), stop, watcher).await?;
         let started = driver.clock.now();
@@ -83,6 +85,10 @@ impl Project {
         let limit = options.max_time.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX));
         driver.until = limit.map(|limit: u64| started.saturating_add(limit));
 
+        self.announce(&mut driver)?;
+        if options.baseline {
+            baseline::tell(&mut driver, manifest, target, policy.check_ms, stop).await?;
+        }
         session::begin(&mut driver, policy, Admit::Everything).await?;
         session::adopt(&mut driver.delivery, started, manifest, target)?;
         let more = match options.max_rounds {

@@ -146,7 +146,7 @@ impl On {
             project.run(&self.manifest, options, stop, &mut log).await
         })?;
         self.output.print(&run.view(), |_| render::dag::run(&run.snapshot))?;
-        let exit = conclude(&run, &run.snapshot.command_line("dag run", &[]), log);
+        let exit = conclude(&run, &run.snapshot.again(), log);
         // Freeing a large delivery piece by piece takes longer than leaving it to the system.
         std::mem::forget(run);
         Ok(exit)

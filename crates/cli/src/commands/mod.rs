@@ -5,6 +5,7 @@ pub mod config;
 pub mod dag;
 pub mod demo;
 pub mod node;
+pub mod run;
 pub mod work;
 
 use crate::args::{Cli, Command};
@@ -16,6 +17,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         None => Cli::help(),
         Some(Command::Demo(args)) => args.run(log),
         Some(Command::DemoAgent) => demo::agent::run(),
+        Some(Command::Run(args)) => args.run(log),
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),

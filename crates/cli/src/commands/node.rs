@@ -133,7 +133,7 @@ impl On {
             }
         }
         self.format().print(&said, |_| format!("{key} is now {}.", row.status.as_str()))?;
-        let next = snapshot.command_line("dag run", &[]);
+        let next = snapshot.again();
         if command == Core::Accept && row.status != Status::Done {
             let decisions = render::decisions(&snapshot.decisions());
             let advice = if decisions.is_empty() { format!("Next: {next}") } else { decisions };

@@ -64,8 +64,9 @@ pub fn delivered(snapshot: &Snapshot) -> String {
             let _ = writeln!(text, "To take it: git merge {branch}");
         }
     }
+    text.extend(text.is_empty().then_some("Every node was abandoned, so nothing landed.\n"));
     text.extend(usage(snapshot.state.spent()).map(|usage| format!("The agents used {usage}.")));
-    if text.is_empty() { "Every node was abandoned, so nothing landed.".into() } else { text }
+    text
 }
 
 pub fn summary(summary: &Summary) -> String {

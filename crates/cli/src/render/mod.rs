@@ -2,6 +2,7 @@
 
 pub mod dag;
 pub mod node;
+pub mod run;
 
 use std::fmt::Write;
 
@@ -20,6 +21,17 @@ pub fn count(number: usize, thing: &str) -> String {
 /// Each line of `text` behind `prefix`.
 pub fn indent(prefix: &str, text: &str) -> String {
     text.lines().fold(String::new(), |all, line| all + format!("{prefix}{line}").trim_end() + "\n")
+}
+
+/// Labelled values, aligned. A value may have several lines, and an empty one is left out.
+pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    let mut text = String::new();
+    for (mut label, value) in facts {
+        for line in value.lines() {
+            let _ = writeln!(text, "{:<9}{line}", std::mem::take(&mut label));
+        }
+    }
+    text
 }
 
 /// What agents have cost, if anything is known.

@@ -11,5 +11,6 @@ mod hostile;
 mod journal;
 mod mock;
 mod reference;
+mod run;
 mod streams;
 mod work;

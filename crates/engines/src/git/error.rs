@@ -52,6 +52,12 @@ pub enum Error {
     /// The repository uses LFS, and `git-lfs` is not installed.
     #[error("this repository uses Git LFS, and git-lfs is missing; install it, then run again")]
     NoLfs,
+    /// The working tree is half way through one of git's operations.
+    #[error(
+        "a merge, rebase, cherry-pick, revert or bisect is in progress, so your uncommitted files \
+         cannot be included; finish or abort it"
+    )]
+    Unsettled,
     /// A branch or other ref is absent.
     #[error("{0} does not exist in this repository; create it, or land on another branch")]
     NoSuchRef(String),

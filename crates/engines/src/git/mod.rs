@@ -3,6 +3,7 @@
 //! All of it blocks, so async code calls it on a blocking thread.
 
 mod advance;
+mod changes;
 mod checkout;
 mod commit;
 mod error;
@@ -13,7 +14,9 @@ mod program;
 mod refs;
 mod repository;
 mod trees;
+mod uncommitted;
 
+pub use changes::FileChange;
 pub(crate) use checkout::{Baseline, Checkout, Head, Patterns, Traces};
 pub use error::Error;
 pub(crate) use error::{AtPath, Result};

@@ -39,12 +39,21 @@ impl Repository {
     /// Applies what `candidate` changed since its own base to `head`. History plays no part, so
     /// commits that the user has since dropped from the target do not come back.
     pub(crate) fn merge(&self, head: &Oid, candidate: &Candidate) -> Result<MergedTree> {
+        self.merge_in(&self.gix(), head, candidate)
+    }
+
+    /// The same, with the objects that it makes written to `gix`.
+    pub(super) fn merge_in(
+        &self,
+        gix: &gix::Repository,
+        head: &Oid,
+        candidate: &Candidate,
+    ) -> Result<MergedTree> {
         let (base, ours) = (self.tree_of(&candidate.base)?, self.tree_of(head)?);
         let theirs = self.tree_of(&candidate.commit)?;
         if base == ours {
             return Ok(MergedTree { tree: theirs, conflicts: Vec::new() });
         }
-        let gix = self.gix();
         let labels = Labels {
             ancestor: Some("omac: what both started from".into()),
             current: Some(OURS.into()),

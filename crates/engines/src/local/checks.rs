@@ -32,6 +32,21 @@ impl From<LocalError> for Halt {
 #[async_trait]
 impl Checks for LocalEngine {
     async fn run_checks(&self, job: &CheckJob, stop: &Stop) -> Result<Checked, EngineError> {
+        self.check(job, stop, false).await
+    }
+
+    async fn try_checks(&self, job: &CheckJob, stop: &Stop) -> Result<Checked, EngineError> {
+        self.check(job, stop, true).await
+    }
+}
+
+impl LocalEngine {
+    async fn check(
+        &self,
+        job: &CheckJob,
+        stop: &Stop,
+        hasty: bool,
+    ) -> Result<Checked, EngineError> {
         let commit = job.commit.clone();
         let tree = self.work(move |shared| Ok(shared.repository.tree_of(&commit)?)).await?;
         let mut results = self.reusable(&tree, &job.checks);
@@ -51,7 +66,7 @@ impl Checks for LocalEngine {
                 stop: stop.clone(),
             };
             let mut bench =
-                Bench { engine: self, site, seen: None, outputs: Vec::new(), last: false };
+                Bench { engine: self, site, seen: None, outputs: Vec::new(), last: false, hasty };
             let ended = bench.run_all(&tree, &job.checks, &mut results).await;
             self.settle(&bench.site.slot).await?;
             match ended {
@@ -66,9 +81,7 @@ impl Checks for LocalEngine {
         }
         Ok(Checked::Results(results.into_iter().flatten().collect()))
     }
-}
 
-impl LocalEngine {
     /// The earlier passes that stand. One that left files is run again if a command after it must
     /// run, since that may test what it built.
     fn reusable(&self, tree: &Oid, checks: &[Check]) -> Vec<Option<CheckResult>> {
@@ -96,6 +109,8 @@ struct Bench<'a> {
     outputs: Vec<PathBuf>,
     /// No command comes after the present one.
     last: bool,
+    /// The first failure is final, and ends the job.
+    hasty: bool,
 }
 
 impl Bench<'_> {
@@ -113,7 +128,9 @@ impl Bench<'_> {
                 let result = self.judge(&format!("check-{number}"), check).await?;
                 let left_files = self.holds_files().await?;
                 self.engine.passes().note(tree, &result, left_files);
-                *place = Some(result);
+                if !place.insert(result).passed() && self.hasty {
+                    break;
+                }
             }
         }
         Ok(())
@@ -121,7 +138,7 @@ impl Bench<'_> {
 
     async fn judge(&mut self, name: &str, check: &Check) -> Result<CheckResult, Halt> {
         let first = self.run(name, &check.command, &[]).await?;
-        if !first.deserves_another_try() {
+        if self.hasty || !first.deserves_another_try() {
             return Ok(result(&first));
         }
         let second = self.run(&format!("{name}-again"), &check.command, &[]).await?;

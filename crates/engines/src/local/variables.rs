@@ -25,6 +25,9 @@ const BUILD_FOLDERS: &[(&str, &str)] = &[
 const SEARCH_PATHS: &[&str] =
     &["CLASSPATH", "LD_LIBRARY_PATH", "MYPYPATH", "NODE_PATH", "PERL5LIB", "PYTHONPATH", "RUBYLIB"];
 
+/// Where a project keeps its own Python environment.
+const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
+
 /// What to set for a command in `checkout`, given the user's work tree `theirs`.
 pub(super) fn variables(
     inherited: &Environment,
@@ -45,7 +48,8 @@ pub(super) fn variables(
     };
 
     // The user's copy stays behind ours, since it may hold tools that git does not track.
-    set_list("PATH", entries("PATH").flat_map(|at| ours(&at).into_iter().chain([at])).collect());
+    let path = entries("PATH").flat_map(|at| ours(&at).into_iter().chain([at]));
+    set_list("PATH", python_tools(inherited, checkout).into_iter().chain(path).collect());
     for name in SEARCH_PATHS {
         let mut list: Vec<_> = entries(name).map(|at| ours(&at).unwrap_or(at)).collect();
         if *name == "PYTHONPATH" {
@@ -56,13 +60,22 @@ pub(super) fn variables(
     for (name, folder) in BUILD_FOLDERS.iter().filter(|(name, _)| inherited.get(name).is_some()) {
         set.push((name.into(), checkout.join(folder).into()));
     }
+    set.push(("OMAC_REPOSITORY".into(), theirs.into()));
     set
+}
+
+/// The programs of the Python environment that setup put in the checkout, unless the user has
+/// activated one.
+fn python_tools(inherited: &Environment, checkout: &Path) -> Option<PathBuf> {
+    let mut made = ENVIRONMENTS.into_iter().map(|name| checkout.join(name));
+    let made = made.find(|folder| folder.join("pyvenv.cfg").is_file())?;
+    inherited.get("VIRTUAL_ENV").is_none().then(|| made.join("bin"))
 }
 
 /// The folders that editable installs in the user's Python environments import from.
 fn editable_sources(inherited: &Environment, theirs: &Path) -> Vec<PathBuf> {
     let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(|name| inherited.get(name));
-    let local = [".venv", "venv"].map(|name| theirs.join(name));
+    let local = ENVIRONMENTS.map(|name| theirs.join(name));
     let list = |folder: PathBuf| files::list(&folder).unwrap_or_default();
     let installed = (active.map(PathBuf::from).chain(local))
         .flat_map(|environment| list(environment.join("lib")))

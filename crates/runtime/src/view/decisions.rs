@@ -115,13 +115,16 @@ impl Snapshot {
             reason_code: &attention.reason_code,
             reason: &attention.reason,
             output: attention.output.as_deref().filter(|output| !output.is_empty()),
-            next_actions: attention.remedies.iter().map(|&it| self.command_for(it)).collect(),
+            next_actions: self.with_more_room(
+                attention,
+                attention.remedies.iter().map(|&it| self.command_for(it)).collect(),
+            ),
         }
     }
 
     fn command_for(&self, remedy: Remedy) -> String {
         let (words, task, flags): (_, TaskId, &[&str]) = match remedy {
-            Remedy::RunAgain => return self.command_line("dag run", &[]),
+            Remedy::RunAgain => return self.again(),
             Remedy::Retry(task) => ("node retry", task, &[]),
             Remedy::Answer(task) => ("node retry", task, &["--answer", "your answer"]),
             Remedy::RetryReview(task) => ("node retry", task, &["--stage", "review"]),

@@ -35,6 +35,8 @@ pub struct Snapshot {
     pub notices: Vec<String>,
     /// The flag that commands need to reach this delivery's journal, or nothing.
     engine_flag: &'static str,
+    /// Its name, if `omac run` made it.
+    pub(crate) goal: Option<String>,
 }
 
 impl Snapshot {
@@ -47,6 +49,9 @@ impl Snapshot {
             overview.converged = false;
             overview.attention.push(decisions::acceptance_pending());
         }
+        if project.goal.is_some() {
+            overview.attention.iter_mut().for_each(crate::goal::name_the_flag);
+        }
         Ok(Self {
             manifest: manifest.path.clone(),
             folder: Folder::of(project, &manifest.path)?.path,
@@ -54,7 +59,19 @@ impl Snapshot {
             overview,
             notices: lines(&manifest.notices),
             engine_flag: project.engine_flag(),
+            goal: project.goal.as_ref().map(|goal| goal.name.clone()),
         })
+    }
+
+    /// The command that continues the delivery.
+    pub fn again(&self) -> String {
+        match &self.goal {
+            Some(name) => {
+                let name = shlex::try_quote(name).unwrap_or_default();
+                format!("omac run --name {name}{}", self.engine_flag)
+            }
+            None => self.command_line("dag run", &[]),
+        }
     }
 
     /// `omac <words> <manifest> <rest>`, quoted for a shell.

@@ -14,6 +14,7 @@ use super::{Scratch, wait_until};
 /// What differs from one run to the next, and what stands for it in a snapshot.
 const VARYING: &[(&str, &str)] = &[
     (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]"),
+    (r"(?m)^\[ *\d+:\d\d\] sandbox: .*\n", ""),
     (r"(?m)^\[ *\d+:\d\d\]", "[m:ss]"),
     (r"\b\d+\.\d s\b", "[n] s"),
     (r#"("(millis|at|\w+_at|bytes)": ?)\d+"#, "${1}0"),

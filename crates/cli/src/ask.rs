@@ -1,0 +1,30 @@
+//! Questions on a terminal. Each one has a flag that answers it.
+
+use std::io::{self, IsTerminal};
+
+use dialoguer::console::Term;
+
+use crate::exit::{Exit, Failure, Outcome};
+
+/// Whether there is a person to ask.
+pub fn is_possible() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// The index of the choice that they pick. The first is the default.
+pub fn pick(question: &str, choices: &[impl AsRef<str>]) -> Outcome<usize> {
+    let choices = choices.iter().map(AsRef::as_ref);
+    let select = dialoguer::Select::new().with_prompt(question).items(choices).default(0);
+    answered(select.interact_opt())?.ok_or_else(cancelled)
+}
+
+fn answered<T>(answer: dialoguer::Result<T>) -> Outcome<T> {
+    answer.map_err(|_| {
+        let _ = Term::stderr().show_cursor();
+        cancelled()
+    })
+}
+
+fn cancelled() -> Failure {
+    Failure::new(Exit::Error, "cancelled; nothing was changed")
+}
