@@ -1,6 +1,6 @@
-//! Reading what an agent left in its result file.
+//! Reading an agent's answer, from its result file or its last message.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
@@ -8,6 +8,7 @@ use std::path::Path;
 use omac_core::{AgentEnd, AgentJob, Role};
 use omac_evidence::answer::{self, WorkerAnswer};
 use omac_evidence::{Obligation, TrackedBlocker, Usage};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 /// What an agent answered.
@@ -15,8 +16,8 @@ pub(super) struct Answer {
     /// What that amounts to if the agent also ended well.
     pub end: AgentEnd,
     pub usage: Option<Usage>,
-    /// Whether the agent wrote a valid answer.
-    pub given: bool,
+    /// Whether the agent wrote one, valid or not.
+    pub present: bool,
 }
 
 impl Answer {
@@ -25,17 +26,73 @@ impl Answer {
         let malformed = |error| AgentEnd::Malformed { errors: vec![error] };
         let written = written(path);
         let json = written.as_ref().ok().and_then(Option::as_ref);
-        let (usage, present) = (json.and_then(answer::usage), json.is_some());
+        let (usage, present) = (json.and_then(answer::usage), !matches!(written, Ok(None)));
         let end = match (written, job.role) {
-            (Ok(Some(json)), role) => judge(role, &json, &job.obligations, &job.open_blockers)
-                .unwrap_or_else(|errors| AgentEnd::Malformed { errors }),
+            (Ok(Some(json)), _) => end_of(job, &json),
             (Ok(None), Role::Worker) => AgentEnd::Delivered { summary: None },
             (Ok(None), Role::Reviewer | Role::Planner) => malformed(
                 "there was no answer: write it as JSON to the file that $OMAC_RESULT names".into(),
             ),
             (Err(error), _) => malformed(error),
         };
-        Self { given: present && !matches!(end, AgentEnd::Malformed { .. }), end, usage }
+        Self { end, usage, present }
+    }
+
+    /// Whether the agent wrote a valid answer.
+    pub fn given(&self) -> bool {
+        self.present && !matches!(self.end, AgentEnd::Malformed { .. })
+    }
+
+    /// What the agent's structured output amounts to, or else the JSON in its last message.
+    pub fn said(job: &AgentJob, structured: Option<&Value>, message: &str) -> Option<AgentEnd> {
+        let structured = structured.map(Value::to_string);
+        let source = structured.as_deref().or_else(|| closing_json(message));
+        let source = source.or_else(|| block_in(message).filter(|_| job.role == Role::Worker))?;
+        // A worker's prose may well end in some other JSON.
+        let names = |key| source.contains(key);
+        if job.role == Role::Worker && !names("\"summary\"") && !names("\"blocked\"") {
+            return None;
+        }
+        match answer::parse(source.as_bytes()) {
+            Ok(json) => Some(end_of(job, &json)),
+            // A stray quote in a summary is no reason to do the work again.
+            Err(_) if job.role == Role::Worker && !names("\"blocked\"") => None,
+            Err(error) => Some(AgentEnd::Malformed { errors: vec![error] }),
+        }
+    }
+}
+
+/// The object that ends a message, fenced or not, from the start of a line. One that prose follows
+/// may be a quotation or an example, and is no answer.
+fn closing_json(message: &str) -> Option<&str> {
+    let message = message.trim().trim_end_matches('`').trim_end();
+    let starts = message.rmatch_indices("\n{").map(|(at, _)| at + 1);
+    let starts = starts.chain(message.starts_with('{').then_some(0)).take(100);
+    let objects = starts.filter_map(|at| message.get(at..)).filter(|_| message.ends_with('}'));
+    let objects: Vec<_> = objects.collect();
+    let whole = objects.iter().find(|it| serde_json::from_str::<IgnoredAny>(it).is_ok());
+    whole.or(objects.first()).copied()
+}
+
+/// A block anywhere in a worker's message. Taken for a summary, it would pass for a delivery.
+fn block_in(message: &str) -> Option<&str> {
+    let rest = message.get(message.rfind(r#"{"blocked":"#)?..)?;
+    let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
+    values.next()?.ok().filter(|block| block["blocked"].is_string())?;
+    rest.get(..values.byte_offset())
+}
+
+fn end_of(job: &AgentJob, answer: &Value) -> AgentEnd {
+    judge(job.role, answer, &job.obligations, &job.open_blockers)
+        .unwrap_or_else(|errors| AgentEnd::Malformed { errors })
+}
+
+/// The JSON Schema of the answer of `role`.
+pub(super) fn schema(role: Role) -> &'static Value {
+    match role {
+        Role::Worker => answer::worker_schema(),
+        Role::Reviewer => answer::reviewer_schema(),
+        Role::Planner => answer::planner_schema(),
     }
 }
 
@@ -65,18 +122,17 @@ pub(super) fn read_limited(source: impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Opens a file that an agent may have made. A FIFO must not hold omac up, and a link must not
+/// make it read what the agent cannot.
+pub(super) fn open_plain(path: &Path) -> io::Result<File> {
+    let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW | libc::O_NOCTTY;
+    let file = OpenOptions::new().read(true).custom_flags(flags).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a file")) }
+}
+
 /// The JSON at `path`, unless the file is missing or blank.
 fn written(path: &Path) -> Result<Option<Value>, String> {
-    // A FIFO must not hold omac up, and a link must not make it read what the agent cannot.
-    let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW | libc::O_NOCTTY;
-    let bytes = OpenOptions::new().read(true).custom_flags(flags).open(path).and_then(|file| {
-        if file.metadata()?.is_file() {
-            read_limited(file)
-        } else {
-            Err(io::Error::other("not a file"))
-        }
-    });
-    match bytes {
+    match open_plain(path).and_then(read_limited) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(format!(
             "the answer cannot be read ({error}): $OMAC_RESULT must be a plain file, not a link, \

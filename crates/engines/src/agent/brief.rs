@@ -8,6 +8,7 @@ use omac_core::AgentJob;
 use omac_manifest::Language;
 
 use super::prompt::Prompts;
+use super::runtime::AnswerBy;
 use super::{AgentError, Place, task, write_whole};
 
 /// Briefs the agents of one project.
@@ -30,9 +31,10 @@ impl Briefer {
         &self,
         job: &AgentJob,
         place: &Place,
+        by: AnswerBy,
         path: Option<&OsStr>,
     ) -> Result<Brief, AgentError> {
-        let task = task::describe(job, place, self.language);
+        let task = task::describe(job, place, self.language, by);
         let prompt = self.prompts.prompt(job.role, &task, place.diff.as_deref())?;
         let task = format!("{task:#}\n");
 

@@ -6,21 +6,19 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use omac_manifest::AgentConfig;
-
 use super::AgentError;
 
 /// Programs whose first argument is the real program. A version may follow the name.
 const INTERPRETERS: &[&str] =
     &["bash", "bun", "dash", "node", "perl", "php", "python", "ruby", "sh", "zsh"];
 
-/// The program and arguments of `agent`, with its own files taken from `project`.
+/// The `words` of the command of `agent`, with its own files taken from `project`.
 pub(super) fn argv(
     agent: &str,
-    config: &AgentConfig,
+    words: &[String],
     project: &Path,
 ) -> Result<Vec<OsString>, AgentError> {
-    let words: Vec<&str> = config.command.iter().chain(&config.args).map(String::as_str).collect();
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let mut argv: Vec<OsString> = words.iter().map(Into::into).collect();
     let missing = |path| AgentError::NoProgram { agent: agent.into(), path };
     match words[..] {

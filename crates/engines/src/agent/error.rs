@@ -13,9 +13,25 @@ pub enum AgentError {
     /// The config has no such agent, or gives it no program.
     #[error("agent `{0}` has no command. Give it one under `agents` in .omac/config.yaml")]
     Unknown(String),
-    /// The agent has a `runtime`.
-    #[error("agent `{0}` has a `runtime`, which this omac cannot run. Use `command` alone")]
-    Runtime(String),
+    /// The program is not on `PATH`.
+    #[error(
+        "agent `{agent}` cannot start: `{program}` is not installed, or not on PATH. Install it, \
+         or give its path as the agent's `command` in .omac/config.yaml"
+    )]
+    NotInstalled {
+        /// The agent.
+        agent: String,
+        /// Its program.
+        program: String,
+    },
+    /// The program fails when it is asked for its version.
+    #[error("the program of agent `{agent}` does not run ({said}). Install it again")]
+    Broken {
+        /// The agent.
+        agent: String,
+        /// What the program said.
+        said: String,
+    },
     /// A relative program is not in the project.
     #[error(
         "agent `{agent}` cannot start: {} does not exist. A relative program is looked for in \

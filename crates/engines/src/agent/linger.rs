@@ -17,7 +17,7 @@ use crate::process::Record;
 pub(super) async fn idle_after_answering(job: &AgentJob, place: &Place, grace: Duration) {
     let mut before = None;
     loop {
-        let answered = Answer::read(job, &place.result_file()).given;
+        let answered = Answer::read(job, &place.result_file()).given();
         let now = if answered { last_change(place).await } else { None };
         if now.is_some() && now == before {
             return;

@@ -4,10 +4,13 @@ mod answer;
 mod brief;
 mod command;
 mod error;
+mod fresh;
 mod linger;
+mod outcome;
 mod progress;
 mod prompt;
 mod runner;
+mod runtime;
 mod task;
 mod text;
 pub mod work;
@@ -19,6 +22,9 @@ pub use error::AgentError;
 use omac_evidence::Oid;
 pub use progress::Progress;
 pub use runner::Runner;
+pub use runtime::{
+    Billing, Health, Login, Measures, billing, health, installed, measures, provider,
+};
 
 /// Where one job's agent runs, and what only the engine can tell it. Paths are absolute.
 #[derive(Clone, Debug, Default)]

@@ -12,9 +12,11 @@ use omac_evidence::{Blocker, Candidate, CheckResult, Ledger, Review, obligations
 use omac_manifest::Language;
 use serde_json::Value;
 
+use super::runtime::AnswerBy;
 use super::{AgentError, Place, task, text};
 
-const BUILT_IN: [(&str, &str); 9] = [
+const BUILT_IN: [(&str, &str); 10] = [
+    ("omac/fresh.md", include_str!("prompts/fresh.md")),
     ("omac/planner.md", include_str!("prompts/planner.md")),
     ("omac/again.md", include_str!("prompts/again.md")),
     ("omac/worker.md", include_str!("prompts/worker.md")),
@@ -63,8 +65,10 @@ impl Prompts {
             let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
             prompts.0.add_template_owned(name, source).map_err(AgentError::template)?;
             for (job, place) in samples(role) {
-                let task = task::describe(&job, &place, language);
-                prompts.prompt(role, &task, place.diff.as_deref())?;
+                for by in [AnswerBy::File, AnswerBy::Message, AnswerBy::Tool] {
+                    let task = task::describe(&job, &place, language, by);
+                    prompts.prompt(role, &task, place.diff.as_deref())?;
+                }
             }
         }
         Ok(prompts)

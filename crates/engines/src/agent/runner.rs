@@ -7,15 +7,14 @@ use std::time::Duration;
 use std::{fs, io};
 
 use omac_core::{AgentEnd, AgentJob, AgentRun};
-use omac_evidence::report;
 use omac_manifest::{AgentConfig, Config};
 
-use super::answer::Answer;
-use super::brief::Briefer;
+use super::brief::{Brief, Briefer};
 use super::prompt::Prompts;
-use super::{AgentError, Place, Progress, command, linger, write_whole};
+use super::runtime::{self, AnswerBy, Launch, Scene, Watch};
+use super::{AgentError, Place, Progress, command, fresh, linger, outcome, write_whole};
 use crate::Stop;
-use crate::process::{Command, Ending, Kind, Record, Recovered, Supervisor};
+use crate::process::{Command, Ending, Kind, Recovered, Supervisor};
 
 /// Long enough for a model's reply or a quiet test run, which may follow an early answer.
 const GRACE: Duration = Duration::from_secs(30);
@@ -29,6 +28,7 @@ pub struct Runner {
     project: PathBuf,
     briefer: Briefer,
     grace: Duration,
+    idle: Duration,
     progress: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
@@ -50,6 +50,7 @@ impl Runner {
             project,
             briefer,
             grace: GRACE,
+            idle: Duration::from_secs(config.limits.idle_seconds),
             progress: Arc::new(drop),
         })
     }
@@ -85,25 +86,16 @@ impl Runner {
         if stop.is_cancelled() {
             return Ok(AgentEnd::NotStarted.into());
         }
-        let command = self.command(job, place)?;
-        let stop = stop.child_token();
-        let mut running = std::pin::pin!(self.supervisor.run(command, &stop));
-        let ending = tokio::select! {
-            exit = &mut running => exit?.ending,
-            () = linger::idle_after_answering(job, place, self.grace) => {
-                stop.cancel();
-                match running.await?.ending {
-                    Ending::Stopped => Ending::Exited(0),
-                    ending => ending,
-                }
-            }
+        let (ending, run) = match self.scene(job, place) {
+            Some(scene) => self.run_runtime(&scene, stop).await?,
+            None => self.run_command(job, place, stop).await?,
         };
         if ending == Ending::Stopped
             && Supervisor::recover(&place.record).await? == Recovered::NeverStarted
         {
             return Ok(AgentEnd::NotStarted.into());
         }
-        let run = conclude(job, place, ending)?;
+        let run = self.keep(run, place)?;
         if run.usage.is_some() {
             (self.progress)(Progress { job: job.id, usage: run.usage, activity: None });
         }
@@ -124,45 +116,94 @@ impl Runner {
             Recovered::Finished(exit) => exit.ending,
         };
         let kept = fs::read(place.record.join(ENDED)).ok();
-        match kept.and_then(|kept| serde_json::from_slice(&kept).ok()) {
-            Some(run) => Ok(Some(run)),
-            None => conclude(job, place, ending).map(Some),
+        if let Some(run) = kept.and_then(|kept| serde_json::from_slice(&kept).ok()) {
+            return Ok(Some(run));
         }
+        let run = match self.scene(job, place) {
+            Some(scene) => outcome::of_runtime(&scene, ending, &runtime::replay(&scene, ending))?,
+            None => {
+                let prices = self.agents.get(&*job.agent).and_then(|agent| agent.prices);
+                outcome::of_command(job, place, prices, ending)?
+            }
+        };
+        self.keep(run, place).map(Some)
     }
 
-    fn command(&self, job: &AgentJob, place: &Place) -> Result<Command, AgentError> {
+    /// The run, if its agent has a runtime.
+    fn scene<'a>(&'a self, job: &'a AgentJob, place: &'a Place) -> Option<Scene<'a>> {
+        let (agent, environment) = (self.agents.get(&*job.agent)?, self.supervisor.environment());
+        let sandboxed = self.supervisor.sandbox().is_some_and(|it| it.enforced().backend.is_some());
+        Some(Scene { runtime: agent.runtime?, agent, job, place, environment, sandboxed })
+    }
+
+    async fn run_runtime(
+        &self,
+        scene: &Scene<'_>,
+        stop: &Stop,
+    ) -> Result<(Ending, AgentRun), AgentError> {
+        let Scene { job, place, .. } = *scene;
+        if scene.starts_fresh() {
+            fresh::remove_configuration(job, &place.checkout)
+                .map_err(AgentError::file("remove the agent configuration in", &place.checkout))?;
+        }
+        let by = runtime::driver(scene.runtime).answer_by(job.role);
+        let (command, prompt) =
+            self.brief(Launch::command(scene, &self.project)?, job, place, by)?;
+        let watch = Watch { scene, idle: self.idle, grace: self.grace, progress: &*self.progress };
+        let (ending, seen) = watch.run(&self.supervisor, command, prompt, stop).await?;
+        Ok((ending, outcome::of_runtime(scene, ending, &seen)?))
+    }
+
+    async fn run_command(
+        &self,
+        job: &AgentJob,
+        place: &Place,
+        stop: &Stop,
+    ) -> Result<(Ending, AgentRun), AgentError> {
         let name = &*job.agent;
         let agent = self.agents.get(name).ok_or_else(|| AgentError::Unknown(name.into()))?;
-        let argv = match agent.runtime {
-            None => command::argv(name, agent, &self.project)?,
-            Some(_) => return Err(AgentError::Runtime(name.into())),
+        let argv = command::argv(name, &[&agent.command[..], &agent.args].concat(), &self.project)?;
+        let command = Command::argv(Kind::Agent, argv, &place.checkout, &place.record);
+        let (command, prompt) = self.brief(command, job, place, AnswerBy::File)?;
+        let stop = stop.child_token();
+        let mut running = std::pin::pin!(self.supervisor.run(command.stdin(prompt), &stop));
+        let ending = tokio::select! {
+            exit = &mut running => exit?.ending,
+            () = linger::idle_after_answering(job, place, self.grace) => {
+                stop.cancel();
+                match running.await?.ending {
+                    Ending::Stopped => Ending::Exited(0),
+                    ending => ending,
+                }
+            }
         };
-        let brief = self.briefer.brief(job, place, self.supervisor.environment().get("PATH"))?;
-        let command = Command::argv(Kind::Agent, argv, &place.checkout, &place.record)
-            .stdin(brief.prompt)
+        Ok((ending, outcome::of_command(job, place, agent.prices, ending)?))
+    }
+
+    /// Adds to `command` what every agent gets, and gives the prompt.
+    fn brief(
+        &self,
+        command: Command,
+        job: &AgentJob,
+        place: &Place,
+        by: AnswerBy,
+    ) -> Result<(Command, String), AgentError> {
+        let path = self.supervisor.environment().get("PATH");
+        let Brief { prompt, vars } = self.briefer.brief(job, place, by, path)?;
+        let command = command
             .writable(&place.scratch)
             .temp(place.scratch.join("tmp"))
             .limit(Duration::from_millis(job.limit_ms));
-        Ok(brief.vars.into_iter().fold(command, |command, (name, value)| command.env(name, value)))
+        Ok((vars.into_iter().fold(command, |it, (name, value)| it.env(name, value)), prompt))
     }
-}
 
-/// Joins how the process ended with what it answered, and keeps that in the record, where it
-/// outlasts the scratch folder.
-fn conclude(job: &AgentJob, place: &Place, ending: Ending) -> Result<AgentRun, AgentError> {
-    let answer = Answer::read(job, &place.result_file());
-    let end = match (ending, answer.end) {
-        (Ending::Stopped, _) => AgentEnd::Interrupted,
-        // `omac work block` exits 20, and a script that ends with it does too.
-        (Ending::Exited(0), end) | (_, end @ AgentEnd::Blocked { .. }) => end,
-        _ => {
-            let output = Record::new(&place.record).tail(report::WINDOW_BYTES as u64)?;
-            AgentEnd::Failed { reason: ending.to_string(), tail: report::tail(output.as_bytes()) }
-        }
-    };
-    let run = AgentRun { usage: answer.usage, ..end.into() };
-    let file = place.record.join(ENDED);
-    let json = serde_json::to_vec(&run).map_err(io::Error::from);
-    json.and_then(|json| write_whole(&file, &json)).map_err(AgentError::file("write", &file))?;
-    Ok(run)
+    /// Masks the run and keeps it in the record, where it outlasts the scratch folder.
+    fn keep(&self, mut run: AgentRun, place: &Place) -> Result<AgentRun, AgentError> {
+        run.end = outcome::masked(&run.end, self.supervisor.environment());
+        let file = place.record.join(ENDED);
+        let json = serde_json::to_vec(&run).map_err(io::Error::from);
+        json.and_then(|json| write_whole(&file, &json))
+            .map_err(AgentError::file("write", &file))?;
+        Ok(run)
+    }
 }

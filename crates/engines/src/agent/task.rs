@@ -3,24 +3,24 @@
 use std::collections::HashSet;
 
 use omac_core::{AgentJob, Role, Setback, Tree};
-use omac_evidence::{CheckResult, answer};
+use omac_evidence::CheckResult;
 use omac_manifest::{Contract, Language};
 use serde_json::{Value, json};
 
-use super::Place;
+use super::runtime::AnswerBy;
+use super::{Place, answer};
 
 /// The task file for `job`.
-pub(super) fn describe(job: &AgentJob, place: &Place, language: Language) -> Value {
+pub(super) fn describe(job: &AgentJob, place: &Place, language: Language, by: AnswerBy) -> Value {
     let (node, reworks) = (&job.node, job.reworks);
     let id = shlex::try_quote(&node.id).unwrap_or_default();
-    let (phase, status, protocol, submit, schema) = match job.role {
+    let (phase, status, protocol, submit) = match job.role {
         Role::Worker => (
             "authoring",
             "in_progress",
             "Make the change in this checkout and exit 0. Submitting is optional. If a person \
              must decide something first, use `omac work block`.",
             format!("omac work submit {id}"),
-            answer::worker_schema(),
         ),
         Role::Reviewer => (
             "review",
@@ -29,14 +29,12 @@ pub(super) fn describe(job: &AgentJob, place: &Place, language: Language) -> Val
             format!(
                 "omac work submit {id} --verdict <pass|pass-with-nits|reject> --report-file <file>"
             ),
-            answer::reviewer_schema(),
         ),
         Role::Planner => (
             "planning",
             "in_progress",
             "Submit a plan for the task's worker, then exit 0. Your edits are dropped.",
             format!("omac work submit {id} --report-file <file>"),
-            answer::planner_schema(),
         ),
     };
     json!({
@@ -72,7 +70,8 @@ pub(super) fn describe(job: &AgentJob, place: &Place, language: Language) -> Val
         "language": language,
         "protocol": protocol,
         "submit": submit,
-        "answer_schema": schema,
+        "answer_by": by,
+        "answer_schema": answer::schema(job.role),
     })
 }
 

@@ -1,7 +1,16 @@
-//! Pieces of a task as text for an agent to read.
+//! Pieces of text for an agent or a person to read.
 
-use omac_evidence::{CheckResult, CheckStatus};
+use omac_evidence::{CheckResult, CheckStatus, report};
 use serde_json::Value;
+
+use crate::process::Environment;
+
+/// The start of `text` as one line with no secret in it, safe to print on a terminal.
+pub(super) fn line(text: &str, environment: &Environment, most_chars: usize) -> String {
+    let text = environment.mask(&report::plain(text));
+    let words = text.split_whitespace().flat_map(|word| [" ", word]).skip(1);
+    words.flat_map(str::chars).take(most_chars).collect()
+}
 
 /// `text` as a Markdown code block that nothing inside it can close.
 pub(super) fn fence(text: &str) -> String {

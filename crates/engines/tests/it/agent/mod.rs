@@ -1,8 +1,11 @@
 //! Scripted agents, run for real.
 
+mod about;
 mod briefing;
 mod prompts;
+mod real;
 mod running;
+mod streams;
 mod work;
 
 use std::fs;
@@ -134,8 +137,9 @@ impl Bench {
     }
 
     fn runner(&self) -> Result<Runner, AgentError> {
+        let vars = [("PATH", "/usr/bin:/bin".into()), ("HOME", self.folder.path().join("home"))];
         let supervisor = Supervisor::program(env!("CARGO_BIN_EXE_omac-supervisor"))
-            .with_environment(Environment::new([("PATH", "/usr/bin:/bin")], &[]));
+            .with_environment(Environment::new(vars, &[]));
         Runner::new(&self.config, supervisor, &self.folder.path().join("project"))
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use omac_core::{AgentEnd, AgentJob, Role};
 use omac_engines::Stop;
 use omac_engines::agent::AgentError;
-use omac_manifest::Runtime;
+use omac_manifest::{Prices, Runtime};
 use serde_json::json;
 
 use super::{Bench, approval, job};
@@ -17,7 +17,7 @@ fn errors(end: AgentEnd) -> String {
     errors.join("\n")
 }
 
-async fn started(bench: &Bench) {
+pub async fn started(bench: &Bench) {
     while !bench.place.checkout.join("started").exists() {
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
@@ -67,6 +67,18 @@ async fn a_failed_run_is_no_pass_but_its_usage_counts() {
     let (reason, tail) = ("exited with code 3".into(), "broken".into());
     assert_eq!(run.end, AgentEnd::Failed { reason, tail });
     assert_eq!(run.usage.unwrap().cost_usd, Some(0.5));
+}
+
+#[tokio::test]
+async fn tokens_are_priced_and_secrets_are_masked() {
+    let summary = format!("Used sk-{}.", "a".repeat(30));
+    let usage = json!({"input_tokens": 2_000_000, "output_tokens": 500_000});
+    let mut bench = Bench::answering(json!({"summary": summary, "usage": usage}), "");
+    let prices = Prices { input: 1.0, output: 4.0, cached_input: None };
+    bench.config.agents.get_mut("alice").unwrap().prices = Some(prices);
+    let run = bench.run(&job(Role::Worker)).await;
+    assert_eq!(run.end, AgentEnd::Delivered { summary: Some("Used [masked].".into()) });
+    assert_eq!(run.usage.unwrap().cost_usd, Some(4.0));
 }
 
 #[tokio::test]
@@ -169,8 +181,9 @@ async fn an_agent_that_cannot_start_is_a_fault() {
         assert!(error.contains("cannot start") && error.contains("gone"), "{error}");
     }
     let mut bench = Bench::new("true");
-    bench.config.agents.get_mut("alice").unwrap().runtime = Some(Runtime::Acp);
-    assert!(matches!(bench.try_run(&job).await, Err(AgentError::Runtime(_))));
+    let alice = bench.config.agents.get_mut("alice").unwrap();
+    (alice.runtime, alice.command) = (Some(Runtime::Claude), vec!["gone-from-path".into()]);
+    assert!(matches!(bench.try_run(&job).await, Err(AgentError::NotInstalled { .. })));
     bench.config.agents.clear();
     assert!(matches!(bench.try_run(&job).await, Err(AgentError::Unknown(_))));
 }

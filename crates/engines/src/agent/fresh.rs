@@ -1,0 +1,40 @@
+//! Keeping a checkout's agent configuration from a reviewer or planner.
+//!
+//! What the change did not touch goes too: a hook may run, and instructions may import, a file
+//! that it did touch. The checkout is thrown away, and git still has every file.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use omac_core::AgentJob;
+
+use crate::git::files;
+
+/// Files and folders that coding agents load by themselves, in any letter case.
+const CONFIGURATION: &str = ".agents .claude .codex .cursor .cursorrules .gemini .geminiignore \
+    .goosehints .mcp.json .opencode .qwen AGENTS.md AGENTS.override.md CLAUDE.local.md CLAUDE.md \
+    CONTEXT.md GEMINI.md QWEN.md opencode.json opencode.jsonc";
+
+fn is_configuration(name: &OsStr) -> bool {
+    CONFIGURATION.split_whitespace().any(|known| name.eq_ignore_ascii_case(known))
+}
+
+/// Removes the configuration in the checkout's root, and any that the change has made or edited.
+pub(super) fn remove_configuration(job: &AgentJob, checkout: &Path) -> io::Result<()> {
+    let mut found = Vec::<PathBuf>::new();
+    for entry in fs::read_dir(checkout)? {
+        found.extend(Some(entry?.file_name()).filter(|it| is_configuration(it)).map(Into::into));
+    }
+    for path in job.candidate.iter().flat_map(|change| &change.paths).map(Path::new) {
+        // Tests may need a `.env` that the worker did not write.
+        let named = |it: &&Path| it.file_name().is_some_and(is_configuration) || *it == ".env";
+        found.extend(path.ancestors().filter(named).last().map(Into::into));
+    }
+    for path in found {
+        if files::has_no_link_above(checkout, &path).map_err(io::Error::other)? {
+            files::remove(&checkout.join(path)).map_err(io::Error::other)?;
+        }
+    }
+    Ok(())
+}
