@@ -66,6 +66,11 @@ impl Driver for Claude {
         let cloud = cloud(environment).map(|(name, _)| Billing::Cloud(name.into()));
         let key = first_set(environment, KEYS).map(Billing::ApiKey);
         let token = first_set(environment, [SUBSCRIPTION]).map(Billing::Subscription);
+        let settings = fs::read_to_string(users_folder(environment).join("settings.json"));
+        let mut sources = KEYS.into_iter().chain(CLOUDS.map(|it| it.0)).chain(["apiKeyHelper"]);
+        if settings.is_ok_and(|settings| sources.any(|name| settings.contains(name))) {
+            return Billing::Unknown;
+        }
         cloud.or(key).or(token).unwrap_or(Billing::SavedLogin)
     }
 
@@ -94,7 +99,7 @@ impl Driver for Claude {
         let login = shared_login(environment);
         if login.offer(launch)? {
             launch.set(LOGIN_FOLDER, login.folder);
-        } else if cfg!(target_os = "macos") {
+        } else if cfg!(target_os = "macos") && first_set(environment, KEYS).is_none() {
             use_keychain(environment, &users, launch);
         }
         launch.set(CONFIG_FOLDER, state);

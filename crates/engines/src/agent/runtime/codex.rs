@@ -31,9 +31,10 @@ fn users_folder(environment: &Environment) -> PathBuf {
 /// Whether the user's settings choose a provider, which has a key of its own.
 fn has_own_provider(environment: &Environment) -> bool {
     let config = fs::read_to_string(users_folder(environment).join("config.toml"));
+    let is_default = |value: &str| value.split(['"', '\'']).nth(1) == Some("openai");
     config.unwrap_or_default().lines().any(|line| {
         let setting = line.split_once('=').map(|(key, value)| (key.trim(), value));
-        setting.is_some_and(|(key, value)| key == "model_provider" && !value.contains("\"openai\""))
+        setting.is_some_and(|(key, value)| key == "model_provider" && !is_default(value))
     })
 }
 
@@ -104,6 +105,7 @@ impl Driver for Codex {
         ] {
             launch.option("config", Some(setting));
         }
+        launch.option("add-dir", Some(&scene.place.scratch));
         launch.option("model", scene.agent.model.as_ref());
     }
 

@@ -199,6 +199,12 @@ impl Reader for Events {
     }
 
     fn session(&mut self, _: &Path, record: &Value, seen: &mut Seen) {
+        // It can exit with output unwritten, when a large prompt's echo has filled the pipe.
+        if record["type"].is_string() {
+            let closes = record["type"] == "gemini" && record["toolCalls"].is_null();
+            let said = record["content"].as_str().filter(|said| closes && !said.is_empty());
+            seen.closing = said.map(Into::into);
+        }
         let tokens = &record["tokens"];
         if tokens.is_object() && self.replies.insert(text(&record["id"]).into()) {
             let more = spend(&tokens["total"], &tokens["input"], &tokens["cached"]);

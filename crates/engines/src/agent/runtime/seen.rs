@@ -72,6 +72,9 @@ pub struct Seen {
     pub outcome: Option<Outcome>,
     /// The model's last message.
     pub message: String,
+    /// The last reply in its session file, if that called no tool. With exit code 0 it ends a
+    /// stream whose own end was lost.
+    pub(super) closing: Option<String>,
     /// The answer, if it came as structured output.
     pub structured: Option<Value>,
     /// The tools that the program refused to run.

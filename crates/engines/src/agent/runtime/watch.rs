@@ -47,8 +47,13 @@ impl Stream {
         self.sessions.follow(|file, record| self.reader.session(file, record, &mut self.seen))
     }
 
-    fn finish(mut self, scene: &Scene<'_>) -> Seen {
+    fn finish(mut self, scene: &Scene<'_>, ending: Ending) -> Seen {
         self.follow_sessions();
+        if let (None, Ending::Exited(0)) = (&self.seen.outcome, ending)
+            && let Some(message) = self.seen.closing.take()
+        {
+            (self.seen.message, self.seen.outcome) = (message, Some(Outcome::Done));
+        }
         keep_login(scene);
         self.seen
     }
@@ -64,7 +69,7 @@ pub fn replay(scene: &Scene<'_>, ending: Ending) -> Seen {
     let mut stream = Stream::new(scene);
     let stored = fs::read(Record::new(&scene.place.record).stdout()).unwrap_or_default();
     stored.split(|byte| *byte == b'\n').for_each(|line| stream.line(line));
-    let mut seen = stream.finish(scene);
+    let mut seen = stream.finish(scene, ending);
     // A program that is stopped may call that an error.
     seen.outcome.take_if(|it| ending == Ending::Stopped && matches!(it, Outcome::Failed(_)));
     seen
@@ -152,7 +157,7 @@ impl Watch<'_> {
         while let Some(line) = lines.next().await {
             stream.line(&line.bytes);
         }
-        let mut seen = stream.finish(self.scene);
+        let mut seen = stream.finish(self.scene, ending);
         let Some((why, outcome)) = stopped else { return Ok((ending, seen)) };
         // Its session files may have added to what is known of its trouble.
         if !matches!(outcome, Some(Outcome::Trouble(_))) {

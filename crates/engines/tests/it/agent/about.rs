@@ -60,6 +60,8 @@ fn billing_follows_each_programs_own_order() {
 
     let signed_in =
         "\u{feff}// Mine.\r\n{\"security\": {\"auth\": {\"selectedType\": \"oauth-personal\"}}}";
+    bench.write(".claude/settings.json", r#"{"apiKeyHelper": "vault read"}"#);
+    assert_eq!(billing("claude", &[]), Billing::Unknown);
     bench.write(".gemini/settings.json", signed_in);
     bench.write(".local/share/opencode/auth.json", r#"{"openai": {}}"#);
     assert_eq!(billing("gemini", &["GEMINI_API_KEY"]), Billing::SavedLogin);

@@ -113,7 +113,7 @@ impl Rig {
         let news = Arc::clone(&self.news);
         let supervisor = Supervisor::program(env!("CARGO_BIN_EXE_omac-supervisor"));
         let options = LocalOptions {
-            repository: Repository::discover(&self.repository()).unwrap(),
+            repository: Repository::discover(self.repository()).unwrap(),
             config: Arc::new(self.config.clone()),
             state_dir: self.repository().join(".git/omac/demo"),
             key: "demo".into(),
