@@ -35,6 +35,12 @@ pub struct Progress {
     /// The node that it is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
+    /// The kind of that node's task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<&'static str>,
+    /// For `cascade_blocked`: the nodes that wait for a blocked one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<String>,
     /// The worker that was started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker: Option<Arc<str>>,
@@ -64,6 +70,17 @@ impl Progress {
 
     pub(crate) fn warning(event: &'static str, at: Millis, reason: String) -> Self {
         Self { level: "warning", ..Self::info(event, at, reason) }
+    }
+
+    /// That these nodes are blocked only because others are, if there are any.
+    pub(crate) fn cascade(at: Millis, ids: &[&str]) -> Option<Self> {
+        let reason = match ids {
+            [] => return None,
+            [only] => format!("{only} waits for a blocked node"),
+            all => format!("{} nodes wait for blocked ones", all.len()),
+        };
+        let ids = ids.iter().map(|&id| id.into()).collect();
+        Some(Self { ids, ..Self::warning("cascade_blocked", at, reason) })
     }
 
     /// What there is to tell about `record`. `state` has taken it in, and maybe a few more.
@@ -159,7 +176,8 @@ impl Progress {
             }
             _ => return None,
         };
-        Some(Self { node: task.map(|task| state[task].key().into()), ..progress })
+        let (node, kind) = task.map(|task| (state[task].key().into(), "develop")).unzip();
+        Some(Self { node, kind, ..progress })
     }
 }
 

@@ -119,6 +119,8 @@ impl Project {
                 driver.tell(Progress::info("converged", now, snapshot.summary()))
             }
             Conclusion::NeedsDecision => {
+                let waiting = snapshot.report().map(|it| it.blocked_downstream).unwrap_or_default();
+                Progress::cascade(now, &waiting).into_iter().for_each(|it| driver.tell(it));
                 driver.tell(Progress::warning("needs_decision", now, snapshot.summary()));
             }
             _ => {}

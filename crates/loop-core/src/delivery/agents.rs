@@ -52,7 +52,7 @@ impl Delivery {
             {
                 let (job, then) = self.brief(id, task, role, agent, attempt);
                 self.launch(None, job, then);
-                if open.superseded {
+                if open.superseded || self.is_capped() {
                     self.cancel(id);
                 }
             }
