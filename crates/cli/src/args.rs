@@ -7,7 +7,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
-use crate::commands::{clean, config, dag, demo, node, run, work};
+use crate::commands::{clean, config, dag, demo, doctor, init, node, run, work};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
 use crate::output;
@@ -49,6 +49,10 @@ pub enum Command {
     /// For a running agent: read its task, or answer
     #[command(subcommand)]
     Work(work::Command),
+    /// Write .omac/config.yaml from the agents and tests that are found
+    Init(init::Args),
+    /// Check git, agents, logins, the sandbox, the disk and the config
+    Doctor(doctor::Args),
     /// Read or change .omac/config.yaml
     #[command(subcommand)]
     Config(config::Command),
@@ -99,10 +103,20 @@ pub struct EngineArgs {
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-enum Engine {
+pub enum Engine {
     Local,
     Mock,
     Multica,
+}
+
+impl From<Engine> for EngineKind {
+    fn from(engine: Engine) -> Self {
+        match engine {
+            Engine::Local => Self::Local,
+            Engine::Mock => Self::Mock,
+            Engine::Multica => Self::Multica,
+        }
+    }
 }
 
 impl EngineArgs {
@@ -124,12 +138,7 @@ impl EngineArgs {
             Engine::from_str(name.trim(), true).map_err(wrong)
         });
         let config = &mut project.config;
-        config.engine = match self.engine.or(named.transpose()?) {
-            Some(Engine::Local) => EngineKind::Local,
-            Some(Engine::Mock) => EngineKind::Mock,
-            Some(Engine::Multica) => EngineKind::Multica,
-            None => config.engine,
-        };
+        config.engine = self.engine.or(named.transpose()?).map_or(config.engine, Into::into);
         let workspace = self.workspace.clone().or_else(|| variable("OMAC_WORKSPACE_ID"));
         config.workspace = workspace.or(config.workspace.take());
         log.notices(project.notices.iter().map(|notice| notice.one_line()));

@@ -18,6 +18,12 @@ pub fn pick(question: &str, choices: &[impl AsRef<str>]) -> Outcome<usize> {
     answered(select.interact_opt())?.ok_or_else(cancelled)
 }
 
+/// A line of text, which they edit from `suggested` and may leave empty.
+pub fn text(question: &str, suggested: &str) -> Outcome<String> {
+    let input = dialoguer::Input::<String>::new().with_prompt(question).allow_empty(true);
+    Ok(answered(input.with_initial_text(suggested).interact_text())?.trim().into())
+}
+
 fn answered<T>(answer: dialoguer::Result<T>) -> Outcome<T> {
     answer.map_err(|_| {
         let _ = Term::stderr().show_cursor();

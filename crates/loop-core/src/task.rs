@@ -165,6 +165,11 @@ impl Task {
         &self.node.id
     }
 
+    /// The worker that a person picked, or that it was escalated to.
+    pub fn chosen_worker(&self) -> Option<&str> {
+        self.chosen.as_deref()
+    }
+
     /// How many runs there have been in `role`.
     pub fn runs(&self, role: Role) -> u32 {
         self.seat(role).runs

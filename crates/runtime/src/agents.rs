@@ -7,7 +7,7 @@ use omac_manifest::{AgentConfig, EngineKind, Runtime};
 
 use crate::{Error, Project, Result};
 
-/// The runtimes that need no settings, in order of preference.
+/// The runtimes that need no settings.
 const RUNTIMES: [(&str, Runtime); 4] = [
     ("claude", Runtime::Claude),
     ("codex", Runtime::Codex),
@@ -18,14 +18,10 @@ const RUNTIMES: [(&str, Runtime); 4] = [
 pub(crate) const NONE_INSTALLED: &str = "no coding agent is on PATH; install claude, codex, \
     opencode or gemini, or add your own under `agents` in .omac/config.yaml";
 
-pub(crate) fn runtime_name(runtime: Runtime) -> &'static str {
-    RUNTIMES.iter().find(|it| it.1 == runtime).map_or("acp", |it| it.0)
-}
-
 /// The runtimes on the project's `PATH`, in order of preference.
-pub(crate) fn installed(project: &Project) -> Vec<Runtime> {
-    let environment = project.environment();
-    RUNTIMES.iter().filter(|it| environment.find_program(it.0).is_some()).map(|it| it.1).collect()
+pub(crate) fn installed(project: &Project) -> Vec<&'static str> {
+    let found = omac_engines::agent::installed(&project.environment()).into_iter();
+    found.filter_map(|(runtime, _)| Some(RUNTIMES.iter().find(|it| it.1 == runtime)?.0)).collect()
 }
 
 impl Project {
@@ -73,7 +69,7 @@ impl<'a> Known<'a> {
             return refuse(format!("which lacks a model; write `{kind}` or `{kind}:<model>`"));
         }
         let is_run = self.project.config.engine == EngineKind::Local;
-        if is_run && !installed(self.project).contains(&runtime) {
+        if is_run && !installed(self.project).contains(&kind) {
             return refuse(format!("but `{kind}` is not on PATH; install it, or name another"));
         }
         let name = model.map_or(kind.into(), |model| format!("{kind}:{model}"));
@@ -87,8 +83,11 @@ impl<'a> Known<'a> {
 
     /// The same, for a role that `none` leaves empty.
     pub fn find_optional(&mut self, place: &str, named: &str) -> Result<Option<String>> {
-        let is_nobody = named == "none" && !self.configured.iter().any(|name| name == named);
-        (!is_nobody).then(|| self.find(place, named)).transpose()
+        (!self.is_nobody(named)).then(|| self.find(place, named)).transpose()
+    }
+
+    pub fn is_nobody(&self, named: &str) -> bool {
+        named == "none" && !self.configured.iter().any(|name| name == named)
     }
 
     /// A second agent on the runtime and model of `worker`, to review its work.

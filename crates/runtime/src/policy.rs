@@ -25,7 +25,7 @@ impl Project {
         let setups = checkout.setup.as_ref().map_or(0, Vec::len) as u64;
         let profiles = self.config.agents.iter().map(|(name, agent)| {
             let profile = Profile {
-                provider: None,
+                provider: omac_engines::agent::provider(agent).map(Into::into),
                 escalate_to: agent.escalate_to.as_deref().map(Into::into),
                 fallback: agent.fallback.as_deref().map(Into::into),
             };

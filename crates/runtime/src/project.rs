@@ -52,18 +52,29 @@ impl Project {
         Ok(shown(&Place::find(&[dir])?.root.join(CONFIG)))
     }
 
+    /// The project that `dir` is in, with default settings whatever its config says.
+    pub(crate) fn unconfigured(dir: &Path) -> Result<Self> {
+        let Place { root, repository } = Place::find(&[dir])?;
+        Ok(Self { repository, ..Self::outside(&root) })
+    }
+
     fn at(Place { root, repository }: Place) -> Result<Self> {
         let (config, notices) = Config::load(&shown(&root.join(CONFIG)))?;
-        Ok(Self {
-            engine: config.engine,
-            config,
-            notices,
+        Ok(Self { engine: config.engine, config, notices, repository, ..Self::outside(&root) })
+    }
+
+    /// A folder, as a project with no repository and no config.
+    pub(crate) fn outside(root: &Path) -> Self {
+        Self {
+            engine: EngineKind::default(),
+            config: Config::default(),
+            notices: Diagnostics::default(),
             supervisor: None,
             checkouts: None,
-            root,
-            repository,
+            root: root.into(),
+            repository: None,
             goal: None,
-        })
+        }
     }
 
     /// The folder that holds `.omac`, or would.

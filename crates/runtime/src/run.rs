@@ -77,6 +77,8 @@ impl Project {
         }
         let policy = self.with_goal_options(options).applied_to(self.policy(&manifest));
         let (mut session, state) = Session::open(self, manifest)?;
+        let agents = self.may_run(&session.manifest, &policy, &state);
+        self.check_caps(&agents)?;
         let (mut driver, manifest, target) = session.driver(state.into(), stop, watcher).await?;
         let started = driver.clock.now();
         for notice in manifest.notices.iter() {
@@ -85,7 +87,7 @@ impl Project {
         let limit = options.max_time.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX));
         driver.until = limit.map(|limit: u64| started.saturating_add(limit));
 
-        self.announce(&mut driver)?;
+        self.announce(&mut driver, &agents)?;
         if options.baseline {
             baseline::tell(&mut driver, manifest, target, policy.check_ms, stop).await?;
         }

@@ -4,6 +4,8 @@ pub mod clean;
 pub mod config;
 pub mod dag;
 pub mod demo;
+pub mod doctor;
+pub mod init;
 pub mod node;
 pub mod run;
 pub mod work;
@@ -21,6 +23,8 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),
+        Some(Command::Init(args)) => args.run(),
+        Some(Command::Doctor(args)) => args.run(log),
         Some(Command::Config(command)) => command.run(log),
         Some(Command::Clean(args)) => args.run(log),
     }

@@ -1,6 +1,7 @@
 //! Views as text for people.
 
 pub mod dag;
+pub mod doctor;
 pub mod node;
 pub mod run;
 

@@ -15,6 +15,7 @@ mod task;
 mod text;
 pub mod work;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -43,6 +44,8 @@ pub struct Place {
     pub conflicts: Vec<String>,
     /// For a reviewer: the change, as a diff against `base`.
     pub diff: Option<String>,
+    /// The variables that make tools use the checkout and not the user's own.
+    pub variables: Vec<(OsString, OsString)>,
 }
 
 impl Place {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
-use omac_core::{AgentEnd, AgentJob, AgentRun};
-use omac_manifest::{AgentConfig, Config};
+use omac_core::{AgentEnd, AgentJob, AgentRun, Role};
+use omac_manifest::{AgentConfig, Config, Runtime};
 
 use super::brief::{Brief, Briefer};
 use super::prompt::Prompts;
@@ -188,7 +188,15 @@ impl Runner {
         place: &Place,
         by: AnswerBy,
     ) -> Result<(Command, String), AgentError> {
-        let path = self.supervisor.environment().get("PATH");
+        // A worker's files must not sway the program that reviews them, and these variables point
+        // at those files. Python's does no harm to a program that is known not to be in Python.
+        let runtime = self.agents.get(&*job.agent).and_then(|agent| agent.runtime);
+        let is_known = runtime.is_some_and(|runtime| runtime != Runtime::Acp);
+        let local = (place.variables.iter())
+            .filter(|(name, _)| job.role == Role::Worker || (is_known && name == "PYTHONPATH"));
+        let path = local.clone().find(|(name, _)| name == "PATH").map(|(_, path)| &**path);
+        let path = path.or(self.supervisor.environment().get("PATH"));
+        let command = local.fold(command, |it, (name, value)| it.env(name, value));
         let Brief { prompt, vars } = self.briefer.brief(job, place, by, path)?;
         let command = command
             .writable(&place.scratch)

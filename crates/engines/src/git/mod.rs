@@ -21,4 +21,5 @@ pub(crate) use checkout::{Baseline, Checkout, Head, Patterns, Traces};
 pub use error::Error;
 pub(crate) use error::{AtPath, Result};
 pub(crate) use lock::Lock;
+pub use preflight::version;
 pub use repository::{Current, Repository, is_valid_branch_name};

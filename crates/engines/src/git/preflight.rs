@@ -2,6 +2,7 @@
 
 use gix::bstr::ByteSlice;
 
+use super::program::{Git, NO_SETTINGS};
 use super::{Error, Repository, Result};
 
 const OLDEST_GIT: (u32, u32) = (2, 30);
@@ -15,11 +16,7 @@ impl Repository {
         if self.gix().git_dir_trust() != gix::sec::Trust::Full {
             return Err(Error::Untrusted(self.work_tree().to_owned()));
         }
-        let found = self.plain_git("version").run()?.data.trim().to_str_lossy().into_owned();
-        if version(&found).is_none_or(|version| version < OLDEST_GIT) {
-            let needed = format!("{}.{}", OLDEST_GIT.0, OLDEST_GIT.1);
-            return Err(Error::GitTooOld { found, needed });
-        }
+        version()?;
         if self.gix().head()?.is_unborn() {
             return Err(Error::NoCommits);
         }
@@ -53,7 +50,20 @@ impl Repository {
     }
 }
 
-fn version(text: &str) -> Option<(u32, u32)> {
+/// What the git executable gives as its version, if that is recent enough.
+pub fn version() -> Result<String> {
+    let said = Git::new("/".as_ref(), NO_SETTINGS, "version").run()?.data;
+    let found = said.trim().to_str_lossy().into_owned();
+    if numbers(&found).is_none_or(|version| version < OLDEST_GIT) {
+        return Err(Error::GitTooOld {
+            found,
+            needed: format!("{}.{}", OLDEST_GIT.0, OLDEST_GIT.1),
+        });
+    }
+    Ok(found)
+}
+
+fn numbers(text: &str) -> Option<(u32, u32)> {
     let mut numbers = text.strip_prefix("git version ")?.split(['.', ' ']).map(str::parse);
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::claim::{self, Claim, Saved, Work};
 use super::pool::{Pool, Slot, TREE};
 use super::prepare::{Site, patterns};
+use super::variables::variables;
 use super::{LocalEngine, LocalError, Result, Shared, names, records};
 use crate::agent::Place;
 use crate::git::{Baseline, Lock, files};
@@ -143,8 +144,11 @@ impl Shared {
     }
 
     fn place(&self, job: JobId, start: &Start, diff: Option<String>) -> Place {
+        let checkout = Pool::Agents.folder(&self.home, start.slot).join(TREE);
+        let (inherited, theirs) = (self.supervisor.environment(), self.repository.work_tree());
         Place {
-            checkout: Pool::Agents.folder(&self.home, start.slot).join(TREE),
+            variables: variables(inherited, theirs, &checkout),
+            checkout,
             scratch: self.scratch(job),
             record: self.records.job(job),
             base: start.base.clone(),

@@ -60,12 +60,32 @@ impl Home {
 
 /// Refuses to start work that the disk which holds `path` could not store.
 pub(super) fn check_room(path: &Path) -> Result<()> {
+    judge_room(path, free_bytes(path)?)
+}
+
+fn free_bytes(path: &Path) -> Result<u64> {
     let disk = rustix::fs::statvfs(path).map_err(Into::into).at(path)?;
     // A file system that reports no size at all keeps no count.
-    if disk.f_blocks == 0 {
-        return Ok(());
+    Ok(if disk.f_blocks == 0 { u64::MAX } else { disk.f_bavail.saturating_mul(disk.f_frsize) })
+}
+
+/// The room, in MiB, on the fuller of the disks for `repository` and for checkouts, if a job could
+/// start there. `checkouts` is as in [`LocalOptions`](super::LocalOptions). Nothing is written.
+pub fn free_mib(repository: Option<&Repository>, checkouts: Option<PathBuf>) -> Result<u64> {
+    let home = match repository {
+        Some(repository) => Home::find(repository, checkouts)?.0,
+        None => checkouts.or_else(default_root).ok_or(LocalError::NoHome)?,
+    };
+    let home = home.ancestors().find(|folder| folder.exists()).unwrap_or(&home);
+    let mut least = u64::MAX;
+    for folder in repository.map(Repository::common_dir).into_iter().chain([home]) {
+        // With the dot, a file that is in the way is an error too.
+        let writable = rustix::fs::access(folder.join("."), rustix::fs::Access::WRITE_OK);
+        writable.map_err(Into::into).at(folder)?;
+        least = least.min(free_bytes(folder)?);
+        judge_room(folder, least)?;
     }
-    judge_room(path, disk.f_bavail.saturating_mul(disk.f_frsize))
+    Ok(least >> 20)
 }
 
 fn judge_room(path: &Path, free_bytes: u64) -> Result<()> {

@@ -24,6 +24,7 @@ use omac_manifest::Config;
 pub use self::error::LocalError;
 use self::error::Result;
 use self::home::Home;
+pub use self::home::free_mib;
 use self::passes::Passes;
 use self::pool::Pool;
 use self::prepare::Recipe;

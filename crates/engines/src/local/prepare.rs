@@ -9,7 +9,7 @@ use omac_evidence::{Oid, report};
 use omac_manifest::CheckoutConfig;
 
 use super::pool::Slot;
-use super::variables::variables;
+use super::variables::{unlink_environments, variables};
 use super::{LocalEngine, LocalError, Result};
 use crate::Stop;
 use crate::git::{AtPath, Head, Patterns, files};
@@ -99,6 +99,7 @@ impl LocalEngine {
             let target = target.as_ref().map(|(name, head)| (name.as_str(), head));
             slot.checkout(&shared.repository).reset(&Head { commit: &commit, target }, &keep)?;
             let (from, to) = (shared.repository.work_tree(), slot.tree());
+            unlink_environments(from, &to)?;
             shared.recipe.copy.iter().try_for_each(|path| copy_in(from, &to, Path::new(path)))
         })
         .await?;
@@ -128,6 +129,9 @@ impl LocalEngine {
             Command::shell(kind, script, &tree, &record).temp(site.slot.temp()).limit(site.limit);
         for (name, value) in variables(environment, self.0.repository.work_tree(), &tree) {
             command = command.env(name, value);
+        }
+        if kind == Kind::Setup {
+            command = command.env("OMAC_REPOSITORY", self.0.repository.work_tree());
         }
         for (name, more) in options {
             let parts = environment.get(name).into_iter().chain([more.as_ref()]);

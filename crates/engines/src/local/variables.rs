@@ -60,8 +60,18 @@ pub(super) fn variables(
     for (name, folder) in BUILD_FOLDERS.iter().filter(|(name, _)| inherited.get(name).is_some()) {
         set.push((name.into(), checkout.join(folder).into()));
     }
-    set.push(("OMAC_REPOSITORY".into(), theirs.into()));
     set
+}
+
+/// Removes a link to the user's Python environment that an earlier setup made and `keep` spared.
+/// Another setup would install through it.
+pub(super) fn unlink_environments(theirs: &Path, checkout: &Path) -> crate::git::Result<()> {
+    let is_lent =
+        |name: &&str| fs::read_link(checkout.join(name)).is_ok_and(|to| to == theirs.join(name));
+    ENVIRONMENTS
+        .into_iter()
+        .filter(is_lent)
+        .try_for_each(|name| files::remove(&checkout.join(name)))
 }
 
 /// The programs of the Python environment that setup put in the checkout, unless the user has

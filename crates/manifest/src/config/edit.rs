@@ -26,6 +26,11 @@ impl ConfigFile {
         Ok(Self { path: path.to_owned(), text })
     }
 
+    /// A file that is to hold `text`, whatever it holds now.
+    pub fn new(path: &Path, text: String) -> Self {
+        Self { path: path.to_owned(), text }
+    }
+
     /// The text, with the changes so far.
     pub fn text(&self) -> &str {
         &self.text

@@ -2,6 +2,8 @@
 
 mod javascript;
 mod python;
+#[cfg(test)]
+mod tests;
 
 use std::io::Read;
 use std::path::Path;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use omac_manifest::{AgentConfig, EngineKind};
+use omac_manifest::AgentConfig;
 use serde::{Deserialize, Serialize};
 
 use super::Choices;
@@ -21,6 +21,11 @@ pub(crate) struct Cast {
 }
 
 impl Cast {
+    /// Everyone in it.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.reviewers.iter().chain(&self.planner).chain([&self.worker]).map(String::as_str)
+    }
+
     pub fn of(project: &Project, choices: &Choices) -> Result<Self> {
         let mut known = Known::of(project);
         let roles = &project.config.roles;
@@ -53,11 +58,8 @@ fn default_worker(project: &Project, reviewers: &[String]) -> Result<String> {
     if let Some(worker) = independent.or(workers.first()).or_else(only) {
         return Ok(worker.clone());
     }
-    if config.engine == EngineKind::Multica {
-        return Err(Error::NoMultica);
-    }
     let installed = agents::installed(project).into_iter().next();
-    installed.map(|it| agents::runtime_name(it).into()).ok_or_else(|| {
+    installed.map(String::from).ok_or_else(|| {
         Error::Request(match Vec::from_iter(config.agents.keys().cloned()).join(", ") {
             none if none.is_empty() => agents::NONE_INSTALLED.into(),
             names => format!("say who does the work with --agent, or `roles.workers`: {names}"),

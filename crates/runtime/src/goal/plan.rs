@@ -159,6 +159,8 @@ impl Project {
                 start,
             },
         };
+        let settled = self.with_goal(saved.clone());
+        settled.check_caps(&settled.with_stand_ins(saved.cast.names()))?;
         let merged = earlier.filter(|_| standing == Standing::Merged).map(|it| it.saved);
         let (project, max_time) = (self.clone(), request.max_time);
         Ok(GoalPlan {

@@ -21,7 +21,7 @@ pub const MANIFEST: &str = ".omac/feature.yaml";
 pub const BRANCH: &str = "omac/feature";
 
 const OMAC: &str = env!("CARGO_BIN_EXE_omac");
-const TOOLS: &str = "cat chmod cp env git grep head ls mkdir mv rm sed sh sleep touch tr wc";
+const TOOLS: &str = "cat chmod cp env git grep head ln ls mkdir mv rm sed sh sleep touch tr wc";
 
 pub struct Scratch {
     /// Holds the folders below, and `tmp`.
@@ -62,7 +62,9 @@ impl Scratch {
 
     /// Puts one more of this machine's tools on `PATH`, and says whether there is one.
     pub fn link(&self, tool: &str) -> bool {
-        let path = std::env::var_os("PATH").unwrap_or_default();
+        // A test that `omac_testkit::isolate` runs again has the first in place of the second.
+        let path =
+            ["OMAC_TEST_TOOLS", "PATH"].iter().find_map(std::env::var_os).unwrap_or_default();
         let found = std::env::split_paths(&path).map(|it| it.join(tool)).find(|it| it.is_file());
         found.map(|found| symlink(found, self.bin.join(tool)).unwrap()).is_some()
     }

@@ -2,6 +2,9 @@
 
 mod again;
 mod dirty;
+mod projects;
+mod real;
+mod speed;
 mod stops;
 
 use crate::harness::agents::APPROVE;
