@@ -20,6 +20,7 @@
 mod agents;
 mod baseline;
 mod clean;
+mod command;
 pub mod detect;
 pub mod doctor;
 mod driver;

@@ -6,6 +6,7 @@ mod blame;
 mod checklist;
 mod closing;
 mod command;
+mod flight;
 mod gate;
 mod lane;
 mod schedule;
@@ -16,19 +17,16 @@ use std::sync::Arc;
 
 pub use adopt::AdoptError;
 pub use command::CommandError;
-use omac_evidence::{CheckResult, Obligation, Oid, Usage};
+use omac_evidence::Usage;
 
 use crate::{
-    AgentEnd, BranchId, Checked, Decision, Effect, Fact, Hold, Job, JobId, Landing, Millis,
-    Outcome, Policy, Record, Stage, State, TaskId, Work,
+    BranchId, Decision, Effect, Fact, Hold, JobId, Millis, Outcome, Policy, Record, Stage, State,
+    TaskId,
 };
-use blame::Trace;
 use checklist::Checklist;
+use flight::{Flight, Judge, Owner, Then};
 use lane::Lane;
 use schedule::Queues;
-
-/// How many of a task's jobs may be cut off in one run unasked before that counts as a fault.
-const INTERRUPTIONS: u32 = 5;
 
 /// One delivery's state machine.
 ///
@@ -94,42 +92,6 @@ pub enum Admit {
     /// None. This holds until a run begins, and after it has been stopped.
     #[default]
     Nothing,
-}
-
-#[derive(Debug)]
-struct Flight {
-    /// When its report is taken for lost.
-    deadline: Millis,
-    /// The merge queue that waits for it.
-    lane: Option<BranchId>,
-    then: Then,
-    /// What it is known to have spent so far.
-    usage: Option<Usage>,
-    /// It has been asked to stop.
-    cancelled: bool,
-}
-
-/// The step that a job belongs to.
-#[derive(Debug)]
-enum Then {
-    Agent(Vec<Obligation>),
-    Observe,
-    Merge,
-    Advance(Arc<Landing>),
-    Checks(Checklist, Judge),
-}
-
-/// What the results of commands are for.
-#[derive(Debug)]
-enum Judge {
-    Gate,
-    /// The gate's failures that are not the task's own, run on its base.
-    GateBlame(Vec<CheckResult>),
-    Landing(Landing),
-    /// The same for the merged tree, with the target's head.
-    LandingBlame(Vec<CheckResult>, Oid),
-    Trace(Trace),
-    Closing(Oid),
 }
 
 impl From<State> for Delivery {
@@ -245,13 +207,6 @@ impl Delivery {
             .for_each(|job| self.cancel(job));
     }
 
-    fn cancel(&mut self, job: JobId) {
-        if let Some(flight) = self.flights.get_mut(&job).filter(|flight| !flight.cancelled) {
-            flight.cancelled = true;
-            self.output.effects.push(Effect::Cancel(job));
-        }
-    }
-
     fn set_time(&mut self, now: Millis) {
         self.now = self.now.max(now);
     }
@@ -279,167 +234,5 @@ impl Delivery {
 
     fn hold_branch(&mut self, branch: BranchId, hold: Hold) {
         self.record(Fact::BranchHeld { branch, hold: Some(Arc::new(hold)) });
-    }
-
-    /// Issues a job, unless the run has been stopped. `job` must carry [`State::next_job`].
-    fn start(&mut self, owner: Owner, work: Work, job: Job, then: Then) {
-        if self.admit != Admit::Nothing {
-            self.record(Fact::Started { job: job.id(), task: owner.task, work });
-            self.launch(owner.lane, job, then);
-        }
-    }
-
-    fn launch(&mut self, lane: Option<BranchId>, job: Job, then: Then) {
-        let limit = match &job {
-            Job::Agent(job) => job.limit_ms,
-            // A command may be run a second time, and a third with its coverage threshold lifted.
-            Job::Check(job) => job.limit_ms.saturating_mul(3 * job.checks.len() as u64),
-            Job::Merge(_) | Job::Advance(_) | Job::Observe(_) => 0,
-        };
-        let allowed = limit.saturating_add(self.state.policy().overhead_ms).max(1);
-        if let Some(lane) = lane {
-            self.lanes[lane.index()].busy = true;
-        }
-        self.queues.count(&then, 1);
-        let deadline = self.now.saturating_add(allowed);
-        let flight = Flight { deadline, lane, then, usage: None, cancelled: false };
-        self.flights.insert(job.id(), flight);
-        self.output.effects.push(Effect::Start(job));
-    }
-
-    /// Sees to it that the task's running job, if any, is stopped and its result does not count.
-    fn supersede(&mut self, task: TaskId) {
-        let Some(job) = self.state[task].job else { return };
-        if self.state.open_jobs().get(&job).is_some_and(|open| !open.superseded) {
-            self.record(Fact::Superseded { job });
-            self.cancel(job);
-        }
-    }
-
-    fn finish(&mut self, job: JobId, outcome: Outcome) {
-        let Some(flight) = self.flights.remove(&job) else { return };
-        let Flight { lane, then, usage, cancelled, .. } = flight;
-        let Some(open) = self.state.open_jobs().get(&job).cloned() else { return };
-        self.queues.count(&then, -1);
-        if let Some(lane) = lane {
-            self.lanes[lane.index()].busy = false;
-        }
-        self.queues.time(&open.work, self.now.saturating_sub(open.since));
-        let mut outcome = self.vet(&then, outcome);
-        if let Outcome::Ran(run) = &mut outcome {
-            run.usage = run.usage.or(usage);
-        }
-        self.record(Fact::Finished { job, outcome: outcome.clone() });
-        if let Outcome::Ran(_) = outcome {
-            self.stop_at_cap();
-        }
-        if open.superseded {
-            return;
-        }
-        if !cancelled && self.keeps_being_cut_off(open.task, &outcome) {
-            let why =
-                "its jobs keep being cut off; find what ends omac's processes, then run again";
-            outcome = Outcome::Fault(why.into());
-        }
-        let owner = Owner { task: open.task, lane };
-        match (then, outcome, open.task, lane) {
-            (Then::Advance(_), Outcome::Fault(why), _, Some(branch))
-            | (_, Outcome::Fault(why), None, Some(branch)) => {
-                self.hold_branch(branch, Hold::Fault(why));
-            }
-            (_, Outcome::Fault(why), Some(task), _) => self.hold(task, Hold::Fault(why)),
-            (Then::Agent(obligations), Outcome::Ran(run), Some(task), _) => {
-                self.agent_ended(task, open.work, *run, &obligations);
-            }
-            (Then::Observe, Outcome::Observed(seen), _, Some(branch)) => {
-                self.observed(branch, seen)
-            }
-            (Then::Merge, Outcome::Merged(merged), Some(task), _) => self.merged(task, merged),
-            (Then::Advance(landing), Outcome::Advanced(advanced), _, _) => {
-                self.advanced(&landing, advanced);
-            }
-            (Then::Checks(list, judge), Outcome::Checked(Checked::Results(results)), ..) => {
-                self.checked(owner, &list, judge, &results);
-            }
-            (Then::Checks(list, judge), Outcome::Checked(Checked::Simulated), ..) => {
-                self.checked(owner, &list, judge, &[]);
-            }
-            // Only interrupted checks are left. They are issued again, unless the run is over.
-            _ => {}
-        }
-    }
-
-    /// An interruption costs nothing, so it needs a bound of its own.
-    fn keeps_being_cut_off(&mut self, task: Option<TaskId>, outcome: &Outcome) -> bool {
-        let cut_off = match outcome {
-            Outcome::Ran(run) => matches!(run.end, AgentEnd::Interrupted | AgentEnd::NotStarted),
-            other => *other == Outcome::Checked(Checked::Interrupted),
-        };
-        if !cut_off {
-            return false;
-        }
-        let count = self.interruptions.entry(task).or_default();
-        *count += 1;
-        *count >= INTERRUPTIONS
-    }
-
-    /// Turns an outcome that does not answer its job into a fault, so that nothing can pass on it.
-    fn vet(&self, then: &Then, outcome: Outcome) -> Outcome {
-        let answers = match (then, &outcome) {
-            (Then::Checks(list, _), Outcome::Checked(checked)) => match checked {
-                Checked::Results(results) => list.is_answered_by(results),
-                Checked::Simulated => self.state.policy().simulated,
-                Checked::Interrupted => true,
-            },
-            (_, Outcome::Fault(_))
-            | (Then::Agent(_), Outcome::Ran(_))
-            | (Then::Observe, Outcome::Observed(_))
-            | (Then::Merge, Outcome::Merged(_))
-            | (Then::Advance(_), Outcome::Advanced(_)) => true,
-            _ => false,
-        };
-        if answers {
-            return outcome;
-        }
-        Outcome::Fault("the engine's report does not answer the job that it was given".into())
-    }
-
-    fn checked(&mut self, owner: Owner, list: &Checklist, judge: Judge, results: &[CheckResult]) {
-        match (judge, owner.task, owner.lane) {
-            (Judge::Gate, Some(task), _) => self.gate_checked(task, list, results),
-            (Judge::GateBlame(failures), Some(task), _) => {
-                self.gate_blamed(task, failures, results);
-            }
-            (Judge::Landing(landing), ..) => self.landing_checked(landing, list, results),
-            (Judge::LandingBlame(failures, head), Some(task), _) => {
-                self.landing_blamed(task, failures, head, results);
-            }
-            (Judge::Trace(trace), ..) => self.traced(trace, results),
-            (Judge::Closing(head), _, Some(branch)) => {
-                self.closing_checked(branch, head, list, results);
-            }
-            _ => {}
-        }
-    }
-}
-
-/// Who waits for a job: a task, a merge queue, or a task at the head of its merge queue.
-#[derive(Clone, Copy, Debug)]
-struct Owner {
-    task: Option<TaskId>,
-    lane: Option<BranchId>,
-}
-
-impl Owner {
-    fn task(task: TaskId) -> Self {
-        Self { task: Some(task), lane: None }
-    }
-
-    fn lane(branch: BranchId) -> Self {
-        Self { task: None, lane: Some(branch) }
-    }
-
-    fn landing(task: TaskId, state: &State) -> Self {
-        Self { task: Some(task), lane: Some(state[task].branch) }
     }
 }

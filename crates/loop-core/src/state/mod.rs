@@ -1,6 +1,7 @@
 //! Everything that is known about a delivery: the fold of its records.
 
 mod apply;
+mod attention;
 mod cast;
 mod graph;
 mod overview;
@@ -9,8 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::sync::Arc;
 
+pub use attention::{Attention, LOGIN_FAILED, Remedy};
 use omac_evidence::Usage;
-pub use overview::{Attention, LOGIN_FAILED, Overview, Remedy, Status};
+pub use overview::{Overview, Status};
 
 use crate::{Branch, BranchId, JobId, Millis, Policy, Task, TaskId, Work};
 use graph::Graph;

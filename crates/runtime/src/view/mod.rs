@@ -4,6 +4,7 @@
 mod decisions;
 mod node;
 mod status;
+mod story;
 mod summary;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ pub use node::*;
 use omac_core::{Delivery, Overview, Record, State};
 use omac_manifest::{Diagnostics, EngineKind, Manifest};
 pub use status::*;
+pub use story::{AgentRunView, Attempt, CheckRun, Comment};
 pub use summary::*;
 
 use crate::folder::Folder;
