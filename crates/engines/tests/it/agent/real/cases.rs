@@ -88,11 +88,12 @@ pub async fn reviews_without_the_workers_configuration(rig: Rig) {
     assert!(matches!(run.end, AgentEnd::Reviewed(_)) && run.work.is_none(), "{run:?}");
     assert!(rig.was_sent("saw:hello:::") && !rig.was_sent("PLANTED"));
 
-    // A worker does get the project's instructions, so the test above can fail.
-    rig.sh("for file in CLAUDE.md AGENTS.md GEMINI.md; do echo PLANTED >$file; done");
-    rig.sh("git add -A; git commit -qm instructions");
-    rig.work([text("Done.")]).await;
+    // Once that has landed a worker does load it, so the test above can fail.
+    rig.sh(&format!("git merge -q --ff-only {}", review.candidate.unwrap().commit));
+    let paths = rig.work([text("Done.")]).await.work.unwrap().paths.clone();
     assert!(rig.was_sent("PLANTED"));
+    // Codex runs nothing from a project that its user has not trusted.
+    assert!(rig.cli == Cli::Codex || paths.iter().any(|it| it.starts_with("ran-")), "{paths:?}");
 }
 
 pub async fn prose_is_no_verdict(rig: Rig) {

@@ -99,3 +99,13 @@ async fn gemini_takes_the_key_in_the_users_own_file() {
         "{run:?}"
     );
 }
+
+#[tokio::test]
+async fn codex_works_with_a_key_and_its_default_model_and_provider() {
+    let Some(mut rig) = Rig::new(Cli::Codex, false) else { return };
+    rig.home.write(".codex/config.toml", &format!("openai_base_url = '{}/v1'", rig.server.url()));
+    rig.home.set("CODEX_API_KEY", "of-the-user");
+    let run = rig.work([shell("echo hello >greeting"), text("Done.")]).await;
+    assert_eq!(run.end, AgentEnd::Delivered { summary: Some("Done.".into()) });
+    assert!(rig.file(&run, "greeting") == "hello" && rig.was_sent("Bearer of-the-user"));
+}
