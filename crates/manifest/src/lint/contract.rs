@@ -3,7 +3,7 @@
 use super::{Lint, commands, distinct, in_contract, no_blanks};
 use crate::diagnostic::quote;
 use crate::yaml::{Step, at};
-use crate::{Contract, Gate};
+use crate::{Contract, Gate, Level};
 
 impl Lint<'_, '_> {
     pub(super) fn contract(&mut self, node: usize, contract: &Contract) {
@@ -50,13 +50,18 @@ impl Lint<'_, '_> {
             ("source_of_truth", gate.source_of_truth.is_empty()),
             ("covers", gate.covers.is_empty()),
             ("acceptance_refs", gate.acceptance_refs.is_empty()),
-            ("commands", gate.commands.is_empty()),
+            ("commands", gate.commands.is_empty() && self.context.level == Level::Full),
         ] {
             if is_empty {
                 self.report
                     .missing(at![path; key])
                     .help("every gate needs it; a command alone goes in `verification_commands`");
             }
+        }
+        if gate.commands.is_empty() && self.context.level != Level::Full {
+            self.report
+                .notice(path, "has no `commands`, so omac runs nothing for it")
+                .help("add a command, or remove the gate");
         }
         commands(self.report, at![path; "commands"], &gate.commands);
         for (name, wanted) in &gate.required_metrics {

@@ -23,6 +23,14 @@ fn the_sample_meets_the_full_lint() {
 }
 
 #[test]
+fn a_gate_without_commands_is_a_notice_unless_an_agent_wrote_it() {
+    let notices = edited("[make cart]", "[]", Level::Written).unwrap().notices;
+    assert!(notices.to_string().contains("has no `commands`"), "{notices}");
+    let empty = "`contract.integration_gates[0].commands` is empty";
+    assert_errors(edited("[make cart]", "[]", Level::Full), &[empty]);
+}
+
+#[test]
 fn what_is_written_must_be_well_formed_at_every_level() {
     let gate = "coverage_gate: 80";
     let cases: &[(&str, &str, &[&str])] = &[
@@ -50,7 +58,6 @@ fn what_is_written_must_be_well_formed_at_every_level() {
         (gate, "defect_refs: [d, d]", &["repeats `d`"]),
         ("cart/**", "'cart/[a'", &["not a valid glob"]),
         ("name: cart-gate", "title: x", &["`contract.integration_gates[0].name` is missing"]),
-        ("[make cart]", "[]", &["`contract.integration_gates[0].commands` is empty"]),
         ("[make cart]", "[' ']", &["commands[0]` is empty"]),
         ("{coverage_percent: 87.5, clean: true}", "[1]", &["required_metrics` must be a map"]),
         ("non_goals: [Refunds]", "acceptance: [buy]", &["cannot be mixed"]),
