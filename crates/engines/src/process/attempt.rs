@@ -19,7 +19,7 @@ use super::init::Init;
 use super::output::{Live, Output};
 use super::protocol::Order;
 use super::tree::{Fate, Mark, Tree, errno};
-use super::{Ending, Environment, Record};
+use super::{Ending, Environment, Exit, Record};
 use crate::sandbox::Ports;
 
 pub(super) struct Attempt<'a> {
@@ -37,7 +37,7 @@ impl Attempt<'_> {
     pub async fn run(&self, control: &mut Control) -> io::Result<(Option<Fate>, Duration, Live)> {
         let (mut output, pipes) = Output::new(self.record, &self.order.secrets, self.order.live)?;
         let mark = Mark::new();
-        self.record.write_started(&mark)?;
+        self.record.write_started(&mark, None)?;
         let started = Instant::now();
         let mut tree = match self.start(mark, pipes)? {
             Ok(tree) => tree,
@@ -50,10 +50,16 @@ impl Attempt<'_> {
             }
         };
         // Without the first process's id, the mark alone still finds the tree.
-        let _ = self.record.write_started(tree.mark());
+        let _ = self.record.write_started(tree.mark(), None);
 
         let fate = self.watch(&mut tree, &mut output, control).await;
         let duration = started.elapsed();
+        if let Some(Fate::Ended(ending)) = fate
+            && !self.ports.as_ref().is_some_and(|ports| ports.has_clashed())
+        {
+            // The run counts even if this process is killed while it ends what is left.
+            let _ = self.record.write_started(tree.mark(), Some(Exit { ending, duration }));
+        }
         let mut end = std::pin::pin!(tree.end());
         loop {
             tokio::select! {

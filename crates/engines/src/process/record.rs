@@ -10,9 +10,19 @@ use serde::{Deserialize, Serialize};
 use super::tree::{self, Mark};
 use super::{Exit, ProcessError, Recovered};
 
-const LOCK: &str = "process.lock";
+/// Not `.lock`: records lie in the git folder, where people delete such files as stale.
+const LOCK: &str = "process.held";
 const STARTED: &str = "process.started";
 const ENDED: &str = "process.ended";
+
+/// Written before the command starts, and again as more is known.
+#[derive(Serialize, Deserialize)]
+struct Started<M> {
+    #[serde(flatten)]
+    mark: M,
+    /// How its first process ended, while the rest are being ended.
+    exit: Option<Exit>,
+}
 
 /// Written once no process of the command is left.
 #[derive(Serialize, Deserialize)]
@@ -83,8 +93,8 @@ impl Record {
         if_present(fs::remove_file(self.0.join(ENDED))).map(drop)
     }
 
-    pub(super) fn write_started(&self, mark: &Mark) -> io::Result<()> {
-        self.write(STARTED, mark)
+    pub(super) fn write_started(&self, mark: &Mark, exit: Option<Exit>) -> io::Result<()> {
+        self.write(STARTED, &Started { mark, exit })
     }
 
     pub(super) fn write_ended(&self, exit: Option<Exit>) -> io::Result<()> {
@@ -116,18 +126,19 @@ impl Record {
 
     /// Under the lock: reads the command's fate, first doing a killed supervisor's work.
     fn settle(&self) -> io::Result<Recovered> {
-        match self.read(ENDED)? {
-            Some(Ended::Finished(exit)) => return Ok(Recovered::Finished(exit)),
-            Some(Ended::CutOff) => {}
+        let exit = match self.read(ENDED)? {
+            Some(Ended::Finished(exit)) => Some(exit),
+            Some(Ended::CutOff) => None,
             None if !self.0.join(STARTED).try_exists()? => return Ok(Recovered::NeverStarted),
             None => {
-                if let Some(mark) = self.read(STARTED)? {
-                    tree::end_marked(&mark);
-                }
-                self.write_ended(None)?;
+                let started = self.read::<Started<Mark>>(STARTED)?;
+                started.iter().for_each(|started| tree::end_marked(&started.mark));
+                let exit = started.and_then(|started| started.exit);
+                self.write_ended(exit)?;
+                exit
             }
-        }
-        Ok(Recovered::CutOff)
+        };
+        Ok(exit.map_or(Recovered::CutOff, Recovered::Finished))
     }
 
     /// A file that a power cut left unreadable counts as missing.

@@ -75,7 +75,7 @@ async fn a_sweep_ends_what_a_killed_supervisor_left_and_spares_bystanders() {
     omac.kill().unwrap();
     omac.wait().unwrap();
     kill_process(supervisor, Signal::KILL).unwrap();
-    let lock = std::fs::File::open(desk.record.join("process.lock")).unwrap();
+    let lock = std::fs::File::open(desk.record.join("process.held")).unwrap();
     lock.lock().and_then(|()| lock.unlock()).unwrap();
     assert!(desk.anything_alive());
 
@@ -96,6 +96,7 @@ async fn a_recorded_id_that_now_belongs_to_another_process_is_spared() {
     let mut mark: serde_json::Value =
         serde_json::from_slice(&std::fs::read(&started).unwrap()).unwrap();
     mark["first"] = serde_json::json!({"pid": bystander.id(), "started": 1});
+    mark["exit"] = serde_json::Value::Null;
     std::fs::write(started, mark.to_string()).unwrap();
     std::fs::remove_file(desk.record.join("process.ended")).unwrap();
 
