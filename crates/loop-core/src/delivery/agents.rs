@@ -129,6 +129,9 @@ impl Delivery {
     ) {
         let Work::Agent { role, agent, .. } = work else { return };
         let unmetered = run.end.is_answer() && !self.state.policy().caps.can_measure(run.usage);
+        if let Some(work) = &run.work {
+            self.note_base(id, &work.base);
+        }
         self.judge_run(id, role, &agent, run, obligations);
         if unmetered {
             self.hold(id, Hold::Unmetered(agent));

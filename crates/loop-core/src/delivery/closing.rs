@@ -40,6 +40,7 @@ impl Delivery {
             tasks.dedup();
             return self.hold_branch(branch, Hold::Missing(tasks));
         }
+        self.lanes[branch.index()].head = Some(seen.head.clone());
         if !std::mem::replace(&mut self.lanes[branch.index()].seen, true) {
             self.wake_all();
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omac_evidence::CheckResult;
+use omac_evidence::{CheckResult, Oid};
 
 use super::schedule::Queue;
 use super::{Admit, Checklist, Delivery, Judge, Owner, Then};
@@ -24,12 +24,26 @@ pub(super) struct Lane {
     /// This run has seen that the closing run stands for the branch's head.
     pub settled: bool,
     pub races: u32,
+    /// Where this run last saw or left the branch.
+    pub head: Option<Oid>,
+    /// The last merge was dropped so that the branch could be looked at first.
+    doubted: bool,
 }
 
 impl Delivery {
     /// Whether the branch's tasks may move.
     pub(super) fn is_open(&self, branch: BranchId) -> bool {
         self.lanes[branch.index()].seen && self.state[branch].hold.is_none()
+    }
+
+    /// Has the branch looked at again if the task's worker started from a commit that someone else
+    /// had moved it to.
+    pub(super) fn note_base(&mut self, id: TaskId, base: &Oid) {
+        let task = &self.state[id];
+        let (branch, lane) = (&self.state[task.branch], &mut self.lanes[task.branch.index()]);
+        lane.seen &= branch.landings.is_empty()
+            || lane.head.as_ref() == Some(base)
+            || branch.standing(task.since.unwrap_or(0)).any(|(_, it)| it.onto == *base);
     }
 
     pub(super) fn run_lane(&mut self, branch: BranchId) {
@@ -68,6 +82,16 @@ impl Delivery {
     }
 
     pub(super) fn merged(&mut self, task: TaskId, merged: Merged) {
+        // Nothing lands on, and nobody pays for, a branch that has lost earlier landings.
+        let branch = self.state[task].branch;
+        let lane = &mut self.lanes[branch.index()];
+        let known =
+            matches!(&merged, Merged::Clean { onto, .. } if lane.head.as_ref() == Some(onto));
+        lane.doubted = !known && !lane.doubted && !self.state[branch].landings.is_empty();
+        if lane.doubted {
+            lane.seen = false;
+            return;
+        }
         match merged {
             Merged::Conflict { paths } => self.send_back(task, Setback::Conflict { paths }),
             Merged::Clean { commit, tree, onto } => {
@@ -130,6 +154,7 @@ impl Delivery {
         match advanced {
             Advanced::Landed => {
                 (lane.races, lane.settled) = (0, false);
+                lane.head = Some(landing.commit.clone());
                 self.move_to(task, Stage::Done);
                 self.release_holds(task);
             }
