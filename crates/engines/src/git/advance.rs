@@ -40,13 +40,12 @@ impl Repository {
         let name = self.real_name(&target.branch)?;
         let attempt = match self.holder(&name)? {
             Holder::Busy(reason) => Ok(Some(reason)),
-            Holder::Worktree(worktree) => worktree.fast_forward(commit, why, &lock),
+            Holder::Worktree(worktree) => worktree.fast_forward(&name, onto, commit, why, &lock),
             Holder::Nobody => {
                 let expected = if self.resolve(&name)?.is_some() { &**onto } else { "" };
-                self.with_identity(self.plain_git("update-ref"))
-                    .args(["--create-reflog", "-m", why, &name, commit, expected])
-                    .run_holding(&lock)
-                    .map(|_| None)
+                let update = self.with_identity(self.plain_git("update-ref"));
+                let update = update.args(["--create-reflog", "-m", why, &name, commit, expected]);
+                self.moving(&name, None, &lock, || update.run_holding(&lock)).map(|_| None)
             }
         };
         if let Some(settled) = self.settled(target, onto, commit)? {
@@ -121,14 +120,22 @@ impl Repository {
         Ok(holder)
     }
 
-    /// Moves the current branch and its files. Returns what is in the way, if git refuses.
-    fn fast_forward(&self, commit: &Oid, why: &str, lock: &Lock) -> Result<Option<String>> {
+    /// Moves the current branch, `name`, and its files. Returns what is in the way, if git refuses.
+    fn fast_forward(
+        &self,
+        name: &str,
+        onto: &Oid,
+        commit: &Oid,
+        why: &str,
+        lock: &Lock,
+    ) -> Result<Option<String>> {
         let merge = self
             .with_identity(self.plain_git("merge"))
             .env("GIT_REFLOG_ACTION", why)
             .args(["--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash"])
             .args(["--no-verify-signatures", "--no-stat", "--quiet", commit]);
-        match merge.run_holding(lock) {
+        let files = Some((onto.clone(), commit.clone()));
+        match self.moving(name, files, lock, || merge.run_holding(lock)) {
             Ok(_) => Ok(None),
             Err(Error::Command { message, .. }) => Ok(Some(format!(
                 "the branch is checked out in {}, where git will not fast-forward it:\n{message}",

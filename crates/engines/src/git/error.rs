@@ -91,6 +91,9 @@ pub enum Error {
          it, then run again"
     )]
     Busy(PathBuf),
+    /// Something other than omac ended a git command.
+    #[error("git {0} was ended by signal {1}; check the free memory and disk space, and run again")]
+    Killed(&'static str, i32),
     /// A file or folder could not be read or written.
     #[error("cannot use {path}: {source}")]
     Io {

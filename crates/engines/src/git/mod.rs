@@ -15,6 +15,7 @@ mod refs;
 mod repository;
 mod trees;
 mod uncommitted;
+mod writer;
 
 pub use changes::FileChange;
 pub(crate) use checkout::{Baseline, Checkout, Head, Patterns, Traces};

@@ -1,6 +1,7 @@
 //! The one place that runs the git executable.
 
 use std::ffi::OsStr;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -91,6 +92,9 @@ impl Git {
                 let said: String = output.stderr.trim().chars().take(MAX_MESSAGE_CHARS).collect();
                 if output.status.success() {
                     return Ok(Output { data: output.stdout, warnings: said });
+                }
+                if let Some(signal) = output.status.signal() {
+                    return Err(Error::Killed(self.name, signal));
                 }
                 if said.is_empty() { output.status.to_string() } else { said }
             }

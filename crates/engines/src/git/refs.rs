@@ -7,16 +7,9 @@ use omac_core::{Observed, Target};
 use omac_evidence::Oid;
 
 use super::repository::{branch_ref, object_id, oid};
-use super::{Error, Lock, Repository, Result, files};
+use super::{Error, Repository, Result};
 
 impl Repository {
-    /// The lock that every omac, and every git that one starts, holds while it changes a ref.
-    pub(crate) fn writer(&self) -> Result<Lock> {
-        let folder = self.common_dir().join("omac");
-        files::private_folder(&folder)?;
-        Lock::take(&folder.join(".writer"))
-    }
-
     /// The target's head, or what stands for it while the branch does not exist.
     pub(crate) fn head_of(&self, target: &Target) -> Result<Oid> {
         let branch = branch_ref(&target.branch);
@@ -64,7 +57,8 @@ impl Repository {
             free = format!("{name}-{number}");
         }
         let update = self.with_identity(self.plain_git("update-ref"));
-        update.args([&free, &**commit, ""]).run_holding(&lock).map(drop)
+        let update = update.args([&free, &**commit, ""]);
+        self.moving(&free, None, &lock, || update.run_holding(&lock)).map(drop)
     }
 
     /// The names of the refs under `prefix`.

@@ -25,8 +25,8 @@ pub(crate) struct MergedTree {
 }
 
 /// A file that differs between two trees.
-struct Difference {
-    path: BString,
+pub(super) struct Difference {
+    pub(super) path: BString,
     /// Its new content, if it is now a regular file.
     blob: Option<ObjectId>,
 }
@@ -88,7 +88,7 @@ impl Repository {
         Ok(marked)
     }
 
-    fn differences(&self, old: &Oid, new: &Oid) -> Result<Vec<Difference>> {
+    pub(super) fn differences(&self, old: &Oid, new: &Oid) -> Result<Vec<Difference>> {
         let gix = self.gix();
         let (old, new) = (gix.find_tree(object_id(old)?)?, gix.find_tree(object_id(new)?)?);
         let [old, new] = [&old, &new].map(|t| TreeRefIter::from_bytes(&t.data, gix.object_hash()));
