@@ -4,8 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use omac_core::{AdoptError, CommandError};
+use omac_engines::git;
 use omac_engines::local::LocalError;
 use omac_engines::mock::MockSettingError;
+use omac_engines::process::ProcessError;
 use omac_manifest::Diagnostics;
 
 use crate::JournalError;
@@ -22,7 +24,7 @@ pub enum Error {
     Invalid(#[from] Diagnostics),
     /// The repository cannot be used.
     #[error(transparent)]
-    Repository(#[from] omac_engines::git::Error),
+    Repository(#[from] git::Error),
     /// The local engine cannot start.
     #[error(transparent)]
     Local(#[from] LocalError),
@@ -80,7 +82,17 @@ impl Error {
     /// Whether the cause is in what the user wrote, typed or pointed omac at, and not in omac's own
     /// machinery.
     pub fn is_validation(&self) -> bool {
-        !matches!(self, Self::Journal(_) | Self::File { .. } | Self::Engine(_))
+        match self {
+            Self::Repository(error) | Self::Local(LocalError::Git(error)) => !matches!(
+                error,
+                git::Error::Io { .. } | git::Error::Busy(_) | git::Error::Command { .. }
+            ),
+            Self::Local(LocalError::Process(error)) => {
+                !matches!(error, ProcessError::Record { .. })
+            }
+            Self::Local(LocalError::DiskFull { .. }) => false,
+            _ => !matches!(self, Self::Journal(_) | Self::File { .. } | Self::Engine(_)),
+        }
     }
 
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {

@@ -125,6 +125,12 @@ impl LocalEngine {
     fn complete(&self, job: &AgentJob, mut run: AgentRun) -> Result<AgentRun> {
         let record = self.0.records.job(job.id);
         run.log = self.0.records.log(&record);
+        // A failure on a full disk costs no rework. The next run's start reports the disk.
+        if matches!(run.end, AgentEnd::Failed { .. } | AgentEnd::Malformed { .. })
+            && matches!(self.0.check_room(), Err(LocalError::DiskFull { .. }))
+        {
+            run.end = AgentEnd::Interrupted;
+        }
         if job.role == Role::Worker && run.end != AgentEnd::NotStarted {
             match records::read(&claim::saved_file(&record))? {
                 Some(Saved { candidate, edited }) => {

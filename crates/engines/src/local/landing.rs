@@ -43,6 +43,10 @@ impl Shared {
         // On a full disk a fast-forward would stop with some of the user's files written.
         check_room(self.repository.common_dir())?;
         let why = format!("omac: land {}", names::one_line(&job.node.id));
-        Ok(self.repository.advance(&job.target, &job.onto, &job.commit, &why)?)
+        let advanced = self.repository.advance(&job.target, &job.onto, &job.commit, &why);
+        if !matches!(advanced, Ok(Advanced::Landed | Advanced::Moved)) {
+            check_room(self.repository.common_dir())?;
+        }
+        Ok(advanced?)
     }
 }

@@ -133,6 +133,11 @@ impl Shared {
             supervisor,
         })
     }
+
+    /// Fails if the disk of the checkouts or of the repository is nearly full.
+    fn check_room(&self) -> Result<()> {
+        [self.home.path(), self.repository.common_dir()].into_iter().try_for_each(home::check_room)
+    }
 }
 
 impl Drop for Shared {

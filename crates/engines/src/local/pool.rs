@@ -6,7 +6,7 @@ use std::sync::Arc;
 use omac_core::JobId;
 
 use super::claim::{self, Claim};
-use super::home::{Home, check_room};
+use super::home::Home;
 use super::{LocalEngine, Result};
 use crate::git::{AtPath, Checkout, Lock, Repository, files};
 
@@ -113,8 +113,7 @@ impl LocalEngine {
         loop {
             let take = move |shared: &super::Shared| {
                 shared.home.create()?;
-                check_room(shared.home.path())?;
-                check_room(shared.repository.common_dir())?;
+                shared.check_room()?;
                 pool.take_from(&shared.home, next)
             };
             let slot = Arc::new(self.work(take).await?);

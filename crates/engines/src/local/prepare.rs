@@ -138,6 +138,10 @@ impl LocalEngine {
             command = command.env(name, parts.collect::<Vec<_>>().join(" ".as_ref()));
         }
         let exit = self.0.supervisor.run(command, &site.stop).await?;
+        if !exit.success() && exit.ending != Ending::Stopped {
+            // On a full disk a failure says nothing about the change.
+            self.0.check_room()?;
+        }
         let output = Record::new(&record).tail(report::WINDOW_BYTES as u64)?;
         Ok(Step { command: script.into(), exit, output, log: self.0.records.log(&record) })
     }
