@@ -12,6 +12,8 @@ mod hostile;
 mod init;
 mod journal;
 mod mock;
+#[cfg(target_os = "linux")]
+mod promises;
 mod reference;
 mod run;
 mod spend;

@@ -234,8 +234,13 @@ impl Scratch {
 
     /// The ids of the nodes that are on [`BRANCH`], oldest first.
     pub fn landed(&self) -> Vec<String> {
+        self.landed_on(BRANCH)
+    }
+
+    /// The same for any branch.
+    pub fn landed_on(&self, branch: &str) -> Vec<String> {
         let format = "%(trailers:key=Omac-Node,valueonly)";
-        let log = self.git(&format!("log --reverse --ignore-missing '--format={format}' {BRANCH}"));
+        let log = self.git(&format!("log --reverse --ignore-missing '--format={format}' {branch}"));
         log.lines().filter(|line| !line.is_empty()).map(String::from).collect()
     }
 }
