@@ -2,12 +2,7 @@
 
 use std::fmt::Write;
 
-use omac_core::evidence::report::plain;
-
-/// Whether `c` makes a terminal show the text around it in another order.
-fn reorders(c: char) -> bool {
-    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
+use omac_core::evidence::report::{plain, reorders};
 
 /// `text` with nothing in it that a terminal would obey. What it quotes cannot hide the words
 /// before it.

@@ -1,6 +1,7 @@
 //! Ref names and commit messages, made from text that may be anything.
 
 use omac_core::JobId;
+use omac_evidence::report::reorders;
 use omac_manifest::Node;
 
 /// Where all deliveries keep their work.
@@ -52,7 +53,7 @@ pub(super) fn message(node: &Node, summary: Option<&str>) -> String {
 }
 
 pub(super) fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control() || reorders(c));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 

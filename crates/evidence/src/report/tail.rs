@@ -27,6 +27,11 @@ pub fn plain(text: &str) -> String {
     plain
 }
 
+/// Whether `c` makes a terminal show the text around it in another order.
+pub fn reorders(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// The end of `output` as [`plain`] text.
 pub(super) fn window(output: &[u8]) -> String {
     plain(&String::from_utf8_lossy(&output[output.len().saturating_sub(WINDOW_BYTES)..]))

@@ -160,6 +160,19 @@ async fn no_text_can_forge_a_trailer() {
 }
 
 #[tokio::test]
+async fn no_text_can_make_the_log_read_in_another_order() {
+    let project = Project::new();
+    let omac = project.open().await;
+    let job = omac.merge_job(&omac.work("touch new").await);
+    let mut node = (*job.node).clone();
+    node.title = Some("Add \u{202e}שלום".into());
+    let summary = Some("It is \u{2067}done\u{2069}".into());
+    let commit = omac.merged(MergeJob { node: Arc::new(node), summary, ..job }).await.commit;
+    let message = project.sh(&format!("git log -1 --format=%B {commit}"));
+    assert!(message.starts_with("Add שלום\n") && message.contains("> It is done\n"), "{message:?}");
+}
+
+#[tokio::test]
 async fn observing_finds_what_is_no_longer_on_the_target() {
     let project = Project::new();
     project.sh("git branch old");
