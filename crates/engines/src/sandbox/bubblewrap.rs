@@ -1,10 +1,11 @@
 //! A policy as arguments for `bwrap`.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::policy::{Access, Policy, resolve};
 
@@ -59,19 +60,26 @@ impl Arguments {
         }
         let view = tmp.join(".omac-host");
         self.empty_tmp(&tmp);
-        let has_rule = |entry: &Path| policy.rules().any(|(path, _)| path.starts_with(entry));
+        let ruled =
+            policy.rules().filter_map(|(path, _)| path.strip_prefix(&tmp).ok()?.iter().next());
+        let ruled: BTreeSet<&OsStr> = ruled.collect();
         let entries = fs::read_dir(&tmp).into_iter().flatten().flatten();
         // An omac inside the sandbox makes its own view and its own lock file for ports.
         let entries = entries.filter(|it| !it.file_name().as_bytes().starts_with(b".omac-"));
-        let mut entries: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-        entries.sort_by_cached_key(|entry| {
-            Reverse((has_rule(entry), entry.symlink_metadata().and_then(|it| it.modified()).ok()))
-        });
+        let mut entries: Vec<_> =
+            entries.map(|it| (ruled.contains(&*it.file_name()), it)).collect();
+        if most_mounts > 0 || entries.len() > MOST_TMP_ENTRIES {
+            entries.sort_by_cached_key(|(has_rule, entry)| {
+                Reverse((*has_rule, entry.metadata().and_then(|it| it.modified()).ok()))
+            });
+        }
         let mut needs_view = false;
-        for (index, entry) in entries.iter().take(MOST_TMP_ENTRIES).enumerate() {
-            if let Ok(target) = entry.read_link() {
+        for (index, (has_rule, entry)) in entries.iter().take(MOST_TMP_ENTRIES).enumerate() {
+            let (is_link, entry) =
+                (entry.file_type().is_ok_and(|it| it.is_symlink()), &entry.path());
+            if is_link && let Ok(target) = entry.read_link() {
                 self.add("--symlink", [&target, entry]);
-            } else if index < most_mounts || has_rule(entry) {
+            } else if index < most_mounts || *has_rule {
                 self.add("--ro-bind-try", [entry, entry]);
             } else {
                 self.add("--symlink", [&view.join(entry.file_name().unwrap_or_default()), entry]);
@@ -112,19 +120,19 @@ pub(super) fn base(bwrap: &OsString, network: bool) -> Vec<OsString> {
     arguments.0
 }
 
-/// `bwrap` fails if an entry of `/tmp` is removed while it starts. A `cautious` wrapper mounts
+/// `bwrap` fails if an entry of `/tmp` is removed while it starts. Without `mounts_tmp` it mounts
 /// none but those that the policy names.
 pub(super) fn wrapper(
     bwrap: &OsString,
     policy: &Policy,
     network: bool,
-    cautious: bool,
+    mounts_tmp: bool,
 ) -> Vec<OsString> {
     let (policy, root) = (policy.mountable(), Path::new("/"));
     let mut arguments = Arguments(vec![bwrap.clone()]);
     arguments.mount(root, policy.access(root));
     arguments.isolate(network);
-    arguments.private_tmp(&policy, if cautious { 0 } else { MOST_TMP_MOUNTS });
+    arguments.private_tmp(&policy, if mounts_tmp { MOST_TMP_MOUNTS } else { 0 });
     for (path, access) in policy.rules() {
         let Some(above) = path.parent().map(|parent| policy.access(parent)) else { continue };
         let so_already = above == Access::Read && access == above && !path.starts_with("/dev");

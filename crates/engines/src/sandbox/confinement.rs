@@ -18,6 +18,8 @@ pub(crate) struct Confinement {
     pub(super) policy: Policy,
     pub(super) network: bool,
     pub(super) watching: bool,
+    /// Whether the newest entries of the real `/tmp` are worth a mount each.
+    pub(super) mounts_tmp: bool,
     pub(super) ports: Option<PortPlan>,
 }
 
@@ -31,7 +33,7 @@ impl Confinement {
     pub fn wrapper(&self, cautious: bool) -> Vec<OsString> {
         match &self.walls {
             Some(Walls::Bubblewrap(bwrap)) => {
-                bubblewrap::wrapper(bwrap, &self.policy, self.network, cautious)
+                bubblewrap::wrapper(bwrap, &self.policy, self.network, self.mounts_tmp && !cautious)
             }
             Some(Walls::Seatbelt) => seatbelt::wrapper(&self.policy, self.network),
             Some(Walls::Landlock) | None => Vec::new(),

@@ -115,6 +115,8 @@ impl Sandbox {
             policy: self.with_shared_temp(policy),
             network,
             watching: self.watching,
+            // A link reads as well as a mount, but `cp -r` and `find` take it for a link.
+            mounts_tmp: command.kind == Kind::Agent || command.text().contains("/tmp"),
             // Checks that have no network share no port with anything.
             ports: self.claim(command).filter(|_| self.network).map(PortPlan::new),
         }
