@@ -15,6 +15,9 @@ pub struct Exit {
 }
 
 impl Exit {
+    /// Of a command that was stopped before it started.
+    pub(crate) const NOT_RUN: Self = Self { ending: Ending::Stopped, duration: Duration::ZERO };
+
     /// Whether it exited by itself with code 0.
     pub fn success(&self) -> bool {
         self.ending == Ending::Exited(0)

@@ -43,6 +43,7 @@ fn withhold_inherited_files() {
 }
 
 async fn serve() -> io::Result<()> {
+    rustix::process::setsid()?;
     let mut control = Control::new()?;
     let (order, input) = control.order().await?;
     let record = Record::new(&order.record);

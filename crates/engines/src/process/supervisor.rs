@@ -12,7 +12,7 @@ use tokio::net::UnixStream;
 
 use super::command::Input;
 use super::protocol::{Order, Report, SERVE};
-use super::{Command, Ending, Environment, Exit, ProcessError, Record, Recovered, tree};
+use super::{Command, Environment, Exit, ProcessError, Record, Recovered};
 use crate::Stop;
 use crate::sandbox::Sandbox;
 
@@ -69,7 +69,7 @@ impl Supervisor {
     /// over when the port is free. Only its last run counts, for its limits too.
     pub async fn run(&self, mut command: Command, stop: &Stop) -> Result<Exit, ProcessError> {
         if stop.is_cancelled() {
-            return Ok(Exit { ending: Ending::Stopped, duration: Duration::ZERO });
+            return Ok(Exit::NOT_RUN);
         }
         make_folders(&mut command)?;
         let (program, text) = (command.program.name(), command.text());
@@ -95,7 +95,13 @@ impl Supervisor {
             Err(_) => format!("it said {:?}", String::from_utf8_lossy(&answer).trim()),
         };
         drop(control);
-        Self::recover(&record).await?;
+        // Until it has its session, the Ctrl-C that is stopping omac reaches it too.
+        if Self::recover(&record).await? == Recovered::NeverStarted
+            && answer.is_empty()
+            && tokio::time::timeout(Duration::from_secs(1), stop.cancelled()).await.is_ok()
+        {
+            return Ok(Exit::NOT_RUN);
+        }
         Err(ProcessError::Supervisor { program, reason })
     }
 
@@ -148,7 +154,7 @@ impl Supervisor {
         supervisor.arg0("omac-supervisor").arg(SERVE).env_clear().envs(vars);
         supervisor.stdin(stdin).stdout(command.live.map_or_else(Stdio::null, Stdio::from));
         supervisor.stderr(OwnedFd::from(theirs));
-        tree::in_new_session(supervisor.as_std_mut());
+        // It starts its own session: doing that here would take a fork of this large process.
         let child = supervisor.spawn().map_err(|source| ProcessError::Spawn {
             program: self.program.display().to_string(),
             source,
