@@ -18,7 +18,7 @@ mod uncommitted;
 mod writer;
 
 pub use changes::FileChange;
-pub(crate) use checkout::{Baseline, Checkout, Head, Patterns, Traces};
+pub(crate) use checkout::{Baseline, Checkout, Head, Patterns, SubmoduleEdits, Traces};
 pub use error::Error;
 pub(crate) use error::{AtPath, Result};
 pub(crate) use lock::Lock;

@@ -9,6 +9,7 @@ use std::time::Duration;
 use gix::bstr::ByteSlice;
 
 use super::{Error, Lock, Result};
+use crate::Stop;
 use crate::process::{Environment, Plain, ProcessError};
 
 /// Long enough to check out a very large repository.
@@ -75,6 +76,11 @@ impl Git {
 
     pub(super) fn limit(self, limit: Duration) -> Self {
         Self { child: self.child.limit(limit), ..self }
+    }
+
+    /// Only for a command that may be ended half way.
+    pub(super) fn until(self, stop: &Stop) -> Self {
+        Self { child: self.child.until(stop), ..self }
     }
 
     pub(super) fn input(self, input: impl Into<Vec<u8>>) -> Self {

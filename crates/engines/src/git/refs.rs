@@ -45,20 +45,21 @@ impl Repository {
     }
 
     /// Keeps `commit` under the ref `name`. If that holds another commit, as it does when job ids
-    /// have started again, the name gets a number.
-    pub(crate) fn pin(&self, name: &str, commit: &Oid) -> Result<()> {
+    /// have started again, the name gets a number. Gives the name that was used.
+    pub(crate) fn pin(&self, name: &str, commit: &Oid) -> Result<String> {
         let (lock, id) = (self.writer()?, object_id(commit)?);
         let (mut free, mut number) = (name.to_owned(), 1);
         while let Some(held) = self.resolve(&free)? {
             if held == id {
-                return Ok(());
+                return Ok(free);
             }
             number += 1;
             free = format!("{name}-{number}");
         }
         let update = self.with_identity(self.plain_git("update-ref"));
         let update = update.args([&free, &**commit, ""]);
-        self.moving(&free, None, &lock, || update.run_holding(&lock)).map(drop)
+        self.moving(&free, None, &lock, || update.run_holding(&lock))?;
+        Ok(free)
     }
 
     /// The names of the refs under `prefix`.

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use omac_core::{AgentEnd, AgentJob, AgentRun, JobId, Role};
@@ -14,7 +13,7 @@ use super::claim::{self, Claim, Saved, Work};
 use super::pool::{Pool, Slot, TREE};
 use super::prepare::{Site, patterns};
 use super::variables::variables;
-use super::{LocalEngine, LocalError, Result, Shared, names, records};
+use super::{LocalEngine, LocalError, Result, Shared, names, records, submodules};
 use crate::agent::Place;
 use crate::git::{Baseline, Lock, files};
 use crate::process::Ending;
@@ -104,7 +103,7 @@ impl LocalEngine {
             commit: start.commit.clone(),
             target: Some((job.target.branch.clone(), start.base.clone())),
             record: self.0.records.job(job.id),
-            limit: Duration::from_millis(job.limit_ms),
+            limit: self.0.recipe.limit,
             stop: stop.clone(),
         };
         let failed = self.prepare(&site, &self.0.recipe.keep).await?;
@@ -133,8 +132,9 @@ impl LocalEngine {
         }
         if job.role == Role::Worker && run.end != AgentEnd::NotStarted {
             match records::read(&claim::saved_file(&record))? {
-                Some(Saved { candidate, edited }) => {
-                    (run.work, run.edited) = (Some(candidate), edited)
+                Some(Saved { candidate, edited, in_submodules }) => {
+                    (run.work, run.edited) = (Some(candidate), edited);
+                    run.end = submodules::ending(run.end, &in_submodules);
                 }
                 // Someone deleted the checkout first. That is no fault of the worker's.
                 None => run.end = AgentEnd::Interrupted,

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::pool::Slot;
 use super::prepare::patterns;
 use super::records::{self, Records};
-use super::{LocalEngine, Result};
+use super::{LocalEngine, Result, submodules};
 use crate::git::{Baseline, Repository, files};
 use crate::process::Supervisor;
 
@@ -50,6 +50,9 @@ pub(super) struct Work {
 pub(super) struct Saved {
     pub(super) candidate: Arc<Candidate>,
     pub(super) edited: bool,
+    /// Where its edits inside submodules are kept, a sentence for each.
+    #[serde(default)]
+    pub(super) in_submodules: Vec<String>,
 }
 
 /// The claim of the slot in `folder`.
@@ -90,8 +93,13 @@ impl Claim {
 
 impl Work {
     fn save(&self, repository: &Repository, slot: &Slot) -> Result<Saved> {
-        let excluded = patterns(&self.excluded)?;
-        let tree = slot.checkout(repository).snapshot(&self.start, &self.baseline, &excluded)?;
+        let (excluded, mut edits) = (patterns(&self.excluded)?, Vec::new());
+        let tree = slot.checkout(repository).snapshot(
+            &self.start,
+            &self.baseline,
+            &excluded,
+            &mut edits,
+        )?;
         let (base, base_tree) = (self.base.clone(), repository.tree_of(&self.base)?);
         let paths = repository.changed_paths(&base_tree, &tree)?;
         let mut candidate =
@@ -108,7 +116,13 @@ impl Work {
         if self.conflicted {
             candidate.unresolved = repository.marked_paths(&base_tree, &candidate.tree)?;
         }
-        Ok(Saved { edited: candidate.tree != self.start, candidate: Arc::new(candidate) })
+        let in_submodules =
+            edits.iter().map(|it| submodules::keep(it, self)).collect::<Result<_>>()?;
+        Ok(Saved {
+            edited: candidate.tree != self.start,
+            candidate: Arc::new(candidate),
+            in_submodules,
+        })
     }
 }
 

@@ -14,6 +14,7 @@ mod passes;
 mod pool;
 mod prepare;
 mod records;
+mod submodules;
 mod variables;
 
 use std::path::PathBuf;
@@ -111,14 +112,18 @@ impl Shared {
         if !is_valid_branch_name(&format!("omac/{key}")) {
             return Err(LocalError::Key(key));
         }
-        let recipe = Recipe::new(&config.checkout)?;
-        repository.preflight()?;
+        let recipe = Recipe::new(&config)?;
         let home = Home::find(&repository, checkouts)?;
+        let guarded = confine::guarded(&repository, &home, &state_dir, options.hidden);
+        // Both wait for other programs.
+        let supervisor = std::thread::scope(|scope| {
+            let trial = scope.spawn(|| confine::supervisor(options.supervisor, &config, &guarded));
+            repository.preflight()?;
+            trial.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
         home.create()?;
         drop(repository.writer()?);
         let records = Records::open(&state_dir)?;
-        let guarded = confine::guarded(&repository, &home, &state_dir, options.hidden);
-        let supervisor = confine::supervisor(options.supervisor, &config, &guarded)?;
         let locks = (home.refs_lock(&key), home.scratch_lock(&records.instance));
         Ok(Self {
             _in_use: [Lock::share(&locks.0)?, Lock::share(&locks.1)?],

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use omac_evidence::{Oid, report};
-use omac_manifest::CheckoutConfig;
+use omac_manifest::Config;
 
 use super::pool::Slot;
 use super::variables::{unlink_environments, variables};
@@ -19,6 +19,8 @@ use crate::process::{Command, Ending, Exit, Kind, Record};
 #[derive(Debug)]
 pub(super) struct Recipe {
     pub(super) setup: Vec<Arc<str>>,
+    /// How long a setup command may run before an agent.
+    pub(super) limit: Duration,
     copy: Vec<String>,
     pub(super) keep: Patterns,
     /// The `copy` and `keep` entries together.
@@ -26,14 +28,21 @@ pub(super) struct Recipe {
 }
 
 impl Recipe {
-    pub(super) fn new(config: &CheckoutConfig) -> Result<Self> {
+    pub(super) fn new(config: &Config) -> Result<Self> {
+        let (config, limit) = (&config.checkout, Duration::from_secs(config.limits.check_seconds));
         let excluded = [&config.copy[..], &config.keep[..]].concat();
         if let Some(entry) = excluded.iter().find(|entry| !is_inside(Path::new(entry))) {
             return Err(LocalError::Path(format!("{entry:?} cannot be used")));
         }
         patterns(&excluded)?;
         let setup = config.setup.clone().unwrap_or_default();
-        Ok(Self { setup, copy: config.copy.clone(), keep: patterns(&config.keep)?, excluded })
+        Ok(Self {
+            setup,
+            limit,
+            copy: config.copy.clone(),
+            keep: patterns(&config.keep)?,
+            excluded,
+        })
     }
 }
 
@@ -71,6 +80,10 @@ pub(super) struct Step {
 }
 
 impl Step {
+    fn stopped() -> Self {
+        Self { command: Arc::default(), exit: Exit::NOT_RUN, output: String::new(), log: None }
+    }
+
     /// Whether it failed by itself, and not at a limit or a stop, so that it is run once more.
     pub(super) fn deserves_another_try(&self) -> bool {
         matches!(self.exit.ending, Ending::Exited(1..) | Ending::Signalled(_))
@@ -94,15 +107,24 @@ impl LocalEngine {
     }
 
     async fn prepare_once(&self, site: &Site, keep: &Patterns, tag: &str) -> Result<Option<Step>> {
-        let (Site { slot, commit, target, .. }, keep) = (site.clone(), keep.clone());
-        self.work(move |shared| {
-            let target = target.as_ref().map(|(name, head)| (name.as_str(), head));
-            slot.checkout(&shared.repository).reset(&Head { commit: &commit, target }, &keep)?;
-            let (from, to) = (shared.repository.work_tree(), slot.tree());
-            unlink_environments(from, &to)?;
-            shared.recipe.copy.iter().try_for_each(|path| copy_in(from, &to, Path::new(path)))
-        })
-        .await?;
+        let (Site { slot, commit, target, stop, .. }, keep) = (site.clone(), keep.clone());
+        let filled = self
+            .work(move |shared| {
+                let target = target.as_ref().map(|(name, head)| (name.as_str(), head));
+                slot.checkout(&shared.repository).reset(
+                    &Head { commit: &commit, target },
+                    &keep,
+                    &stop,
+                )?;
+                let (from, to) = (shared.repository.work_tree(), slot.tree());
+                unlink_environments(from, &to)?;
+                shared.recipe.copy.iter().try_for_each(|path| copy_in(from, &to, Path::new(path)))
+            })
+            .await;
+        if site.stop.is_cancelled() {
+            return Ok(Some(Step::stopped()));
+        }
+        filled?;
         for (number, command) in (1..).zip(&self.0.recipe.setup) {
             let name = format!("setup-{number}{tag}");
             let step = self.step(site, Kind::Setup, &name, command, &[]).await?;

@@ -46,6 +46,9 @@ pub enum ProcessError {
         /// Its limit.
         limit: Duration,
     },
+    /// A [`Plain`](super::Plain) child was ended by its stop.
+    #[error("`{0}` was stopped before it finished. Run the command again")]
+    Stopped(String),
     /// The system refused a pipe or a similar resource.
     #[error("cannot set up a process: {0}. Check the limits that `ulimit -a` shows")]
     System(#[from] io::Error),

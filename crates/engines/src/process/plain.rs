@@ -8,12 +8,16 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{Environment, ProcessError, tree};
+use crate::Stop;
+
+/// How often to look for a stop.
+const GLANCE: Duration = Duration::from_millis(50);
 
 /// A short trusted child, run from blocking code with no supervisor and no sandbox.
 ///
@@ -25,6 +29,7 @@ pub struct Plain {
     command: Command,
     input: Option<Vec<u8>>,
     limit: Duration,
+    stop: Option<Stop>,
 }
 
 impl Plain {
@@ -33,7 +38,7 @@ impl Plain {
         let mut command = Command::new(program);
         command.env_clear().envs(environment.with_secrets());
         tree::in_new_session(&mut command);
-        Self { command, input: None, limit: Duration::from_secs(600) }
+        Self { command, input: None, limit: Duration::from_secs(600), stop: None }
     }
 
     /// Adds an argument.
@@ -77,6 +82,12 @@ impl Plain {
         self
     }
 
+    /// Has `stop` end it, as its limit would.
+    pub fn until(mut self, stop: &Stop) -> Self {
+        self.stop = Some(stop.clone());
+        self
+    }
+
     /// Lets it inherit a locked file, so that the lock outlives a killed omac until the child
     /// ends. A daemon that the child starts inherits it too; [`File::unlock`] frees it regardless.
     #[allow(unsafe_code)]
@@ -93,6 +104,10 @@ impl Plain {
         if let Some(folder) = self.command.get_current_dir().filter(|folder| !folder.is_dir()) {
             return Err(ProcessError::NoFolder(PathBuf::from(folder)));
         }
+        let is_stopped = || self.stop.as_ref().is_some_and(Stop::is_cancelled);
+        if is_stopped() {
+            return Err(ProcessError::Stopped(program));
+        }
         let stdin = self.input.as_deref().map(file_of).transpose()?;
         let (stdout, stderr) = (unnamed_file()?, unnamed_file()?);
         self.command.stdin(stdin.map_or_else(Stdio::null, Stdio::from));
@@ -101,7 +116,10 @@ impl Plain {
             Ok(child) => child,
             Err(source) => return Err(ProcessError::Spawn { program, source }),
         };
-        let Some(status) = wait(child, self.limit)? else {
+        let Some(status) = wait(child, self.limit, is_stopped)? else {
+            if is_stopped() {
+                return Err(ProcessError::Stopped(program));
+            }
             return Err(ProcessError::TimedOut { program, limit: self.limit });
         };
         Ok(Output { status, stdout: contents(stdout)?, stderr: contents(stderr)? })
@@ -109,12 +127,19 @@ impl Plain {
 }
 
 /// `None` if the child had to be ended.
-fn wait(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
+fn wait(
+    mut child: Child,
+    limit: Duration,
+    is_stopped: impl Fn() -> bool,
+) -> io::Result<Option<ExitStatus>> {
     let group = Pid::from_child(&child);
     let (sender, ended) = mpsc::channel();
     std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
-    if let Ok(status) = ended.recv_timeout(limit) {
-        return status.map(Some);
+    let start = Instant::now();
+    while let Some(left) = limit.checked_sub(start.elapsed()).filter(|_| !is_stopped()) {
+        if let Ok(status) = ended.recv_timeout(left.min(GLANCE)) {
+            return status.map(Some);
+        }
     }
     // git removes its lock files on SIGTERM.
     for signal in [Signal::TERM, Signal::KILL] {

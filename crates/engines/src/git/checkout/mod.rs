@@ -9,6 +9,7 @@ mod dot_git;
 mod patterns;
 mod scan;
 mod snapshot;
+mod submodules;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -21,9 +22,11 @@ pub(crate) use self::dot_git::Head;
 pub(crate) use self::patterns::Patterns;
 use self::scan::Index;
 pub(crate) use self::snapshot::{Baseline, Traces};
+pub(crate) use self::submodules::SubmoduleEdits;
 use super::program::Git;
 use super::repository::{object_id, oid};
 use super::{Error, Lock, Repository, Result, files};
+use crate::Stop;
 
 /// The user's settings that suit their own checkout only.
 const SETTINGS: &[&str] = &[
@@ -45,6 +48,10 @@ pub(crate) struct Checkout<'a> {
     root: PathBuf,
     /// omac's own folder for this checkout. The index there always describes what omac wrote.
     private: PathBuf,
+    /// Where this checkout is in the outermost one.
+    prefix: PathBuf,
+    /// False for a submodule of which the user has no copy. `repository` is then the outer one.
+    is_filled: bool,
     lock: &'a Lock,
 }
 
@@ -55,21 +62,25 @@ impl<'a> Checkout<'a> {
         private: PathBuf,
         lock: &'a Lock,
     ) -> Self {
-        Self { repository: repository.clone(), root, private, lock }
+        Self {
+            repository: repository.clone(),
+            root,
+            private,
+            prefix: PathBuf::new(),
+            is_filled: true,
+            lock,
+        }
     }
 
     /// Leaves exactly the files of `head`'s commit, the untracked paths that match `keep`, and a
     /// new `.git`. Files that are right already are not touched, so builds stay warm.
-    pub(crate) fn reset(&self, head: &Head<'_>, keep: &Patterns) -> Result<()> {
-        self.reset_at(head, keep, Path::new(""))
-    }
-
-    /// `prefix` is where this checkout is in the outermost one.
-    fn reset_at(&self, head: &Head<'_>, keep: &Patterns, prefix: &Path) -> Result<()> {
+    ///
+    /// After a `stop` the index is still the old one, so the next reset sees what was half done.
+    pub(crate) fn reset(&self, head: &Head<'_>, keep: &Patterns, stop: &Stop) -> Result<()> {
         let tree = object_id(&self.repository.tree_of(head.commit)?)?;
         files::private_folder(&self.private)?;
-        let kept = |path: &Path| keep.matches(&prefix.join(path));
-        let index = self.write_files(tree, &kept, keep.is_empty())?;
+        let kept = |path: &Path| keep.matches(&self.prefix.join(path));
+        let index = self.write_files(tree, &kept, keep.is_empty(), stop)?;
         self.write_dot_git(head, keep)?;
         for (path, commit) in index.submodules() {
             let Some(submodule) = self.submodule(path)? else {
@@ -81,7 +92,7 @@ impl<'a> Checkout<'a> {
                 return Err(Error::SubmoduleBehind { path, commit: commit.to_string() });
             }
             let head = Head { commit: &oid(commit), target: None };
-            submodule.reset_at(&head, keep, &prefix.join(native(path)))?;
+            submodule.reset(&head, keep, stop)?;
         }
         Ok(())
     }
@@ -91,6 +102,7 @@ impl<'a> Checkout<'a> {
         tree: ObjectId,
         kept: &dyn Fn(&Path) -> bool,
         keeps_nothing: bool,
+        stop: &Stop,
     ) -> Result<Index> {
         let index_file = self.index_file();
         // Without a usable index every file counts as untracked, and is written again.
@@ -117,7 +129,7 @@ impl<'a> Checkout<'a> {
         files::remove(&index_file.with_extension("lock"))?;
         let read_tree = |mode| {
             let args = [mode, "-u", &tree.to_string()];
-            self.git("read-tree", &index_file).args(args).run_holding(self.lock)
+            self.git("read-tree", &index_file).args(args).until(stop).run_holding(self.lock)
         };
         // `-m` looks only at the files that differ, but gives up if a kept file is in the way.
         if !intact || read_tree("-m").is_err() {
@@ -127,7 +139,7 @@ impl<'a> Checkout<'a> {
         if !old.is_empty() && !old.attributes().eq(new.attributes()) {
             // Attributes change how files are written, also those whose content is the same.
             files::remove(&index_file)?;
-            return self.write_files(tree, kept, keeps_nothing);
+            return self.write_files(tree, kept, keeps_nothing, stop);
         }
         new.wait_for_a_later_time(self.lock)?;
         Ok(new)
@@ -172,9 +184,21 @@ impl<'a> Checkout<'a> {
 
     /// The checkout of a submodule, if the user has that submodule checked out.
     fn submodule(&self, path: &BStr) -> Result<Option<Self>> {
+        if !self.is_filled {
+            return Ok(None);
+        }
         let theirs = Repository::at(&self.repository.work_tree().join(native(path)))?;
-        let private = self.private.join("modules").join(files::digest(path));
-        Ok(theirs.map(|theirs| Self::new(&theirs, self.path(path), private, self.lock)))
+        Ok(theirs.map(|theirs| self.inner(Some(theirs), path)))
+    }
+
+    /// The submodule at `path` as a checkout, given the user's copy of it.
+    fn inner(&self, theirs: Option<Repository>, path: &BStr) -> Self {
+        let is_filled = theirs.is_some();
+        let repository = theirs.unwrap_or_else(|| self.repository.clone());
+        let kind = if is_filled { "modules" } else { "unfilled" };
+        let private = self.private.join(kind).join(files::digest(path));
+        let prefix = self.prefix.join(native(path));
+        Self { repository, root: self.path(path), private, prefix, is_filled, lock: self.lock }
     }
 
     fn git(&self, name: &'static str, index: &Path) -> Git {
@@ -191,14 +215,17 @@ impl<'a> Checkout<'a> {
 
     /// Copies the index with its time, from which git tells whose content it must compare.
     fn copy_index(&self, to: &Path) -> std::io::Result<()> {
-        let from = self.index_file();
-        std::fs::copy(&from, to)?;
-        std::fs::File::open(to)?.set_modified(from.metadata()?.modified()?)
+        copy_with_time(&self.index_file(), to)
     }
 
     fn path(&self, path: &[u8]) -> PathBuf {
         self.root.join(native(path))
     }
+}
+
+fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
+    std::fs::copy(from, to)?;
+    std::fs::File::open(to)?.set_modified(from.metadata()?.modified()?)
 }
 
 fn native(path: &[u8]) -> &Path {

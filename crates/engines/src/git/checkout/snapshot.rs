@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::caches::{is_cache, is_residue};
 use super::scan::{Index, Scan, Stamp};
-use super::{Checkout, Patterns, lineage, native};
+use super::{Checkout, Patterns, SubmoduleEdits, lineage, native};
 use crate::git::repository::{object_id, oid};
 use crate::git::{AtPath, Result, files};
 
@@ -25,6 +25,9 @@ pub(crate) struct Baseline {
     touched: Vec<(Vec<u8>, Option<Stamp>)>,
     /// The files that it made and that git would add. A nested repository ends with `/`.
     made: BTreeSet<Vec<u8>>,
+    /// The same for each submodule.
+    #[serde(default)]
+    pub(super) submodules: Vec<(Vec<u8>, Self)>,
 }
 
 /// What is in a checkout besides what omac wrote.
@@ -86,17 +89,25 @@ impl Checkout<'_> {
         let index = self.index()?;
         let scan = index.scan(&self.root)?;
         let made = self.new_files(&index, &scan, excluded)?.into_iter().map(Into::into).collect();
-        Ok(Baseline { touched: self.stamps(&scan)?, made })
+        let mut submodules = Vec::new();
+        for (path, commit) in index.submodules().filter(|(path, _)| !scan.is_missing(path)) {
+            if let Some(baseline) = self.submodule_baseline(path, commit, excluded)? {
+                submodules.push((path.to_vec(), baseline));
+            }
+        }
+        Ok(Baseline { touched: self.stamps(&scan)?, made, submodules })
     }
 
     /// Stores the checkout's files in the repository, and returns their tree. `start` is the tree
     /// that it was reset to. Ignored files, tools' caches, the `baseline` and untracked paths that
-    /// match `excluded` are left out.
+    /// match `excluded` are left out. No tree can hold edits inside a submodule, so those are
+    /// added to `edits`.
     pub(crate) fn snapshot(
         &self,
         start: &Oid,
         baseline: &Baseline,
         excluded: &Patterns,
+        edits: &mut Vec<SubmoduleEdits>,
     ) -> Result<Oid> {
         let index = self.index()?;
         let scan = index.scan(&self.root)?;
@@ -114,10 +125,9 @@ impl Checkout<'_> {
         for (path, kind, id) in self.store(&present)? {
             tree.upsert(path, kind, id)?;
         }
-        for (path, _) in index.submodules().filter(|(path, _)| !scan.is_missing(path)) {
-            if let Some(commit) = self.submodule_head(path)? {
-                tree.upsert(path, EntryKind::Commit, commit)?;
-            }
+        for (path, commit) in index.submodules().filter(|(path, _)| !scan.is_missing(path)) {
+            let commit = self.read_submodule(path, commit, baseline, excluded, edits)?;
+            tree.upsert(path, EntryKind::Commit, commit)?;
         }
         Ok(oid(tree.write()?))
     }
@@ -165,7 +175,8 @@ impl Checkout<'_> {
                 let judge = || !index.has_folder(part) && is_cache(&self.path(part));
                 *caches.entry(part.to_owned()).or_insert_with(judge)
             };
-            !excluded.matches(native(path)) && !lineage(path).any(&mut is_untracked_cache)
+            !excluded.matches(&self.prefix.join(native(path)))
+                && !lineage(path).any(&mut is_untracked_cache)
         };
         let tops: Vec<_> = scan.untracked.iter().filter(|path| is_wanted(path.as_ref())).collect();
         if tops.is_empty() {
@@ -201,7 +212,9 @@ impl Checkout<'_> {
         }
         let staging = self.private.join("staging");
         files::remove(&staging.with_extension("lock"))?;
-        self.copy_index(&staging).at(&staging)?;
+        if files::if_present(self.copy_index(&staging)).at(&staging)?.is_none() {
+            files::remove(&staging)?;
+        }
         self.git("update-index", &staging)
             .args(["--add", "--replace", "-z", "--stdin"])
             .input(input)
@@ -213,14 +226,5 @@ impl Checkout<'_> {
             Some((path.as_bstr(), entry.mode.to_tree_entry_mode()?.kind(), entry.id))
         };
         Ok(paths.iter().filter_map(stored).collect())
-    }
-
-    /// The commit that a submodule is at, if the user's own copy of it has that commit.
-    fn submodule_head(&self, path: &BStr) -> Result<Option<ObjectId>> {
-        let Some(submodule) = self.submodule(path)? else { return Ok(None) };
-        let options = gix::open::Options::isolated().open_path_as_is(true);
-        let opened = gix::open_opts(submodule.root.join(".git"), options).ok();
-        let head = opened.and_then(|opened| Some(opened.head_id().ok()?.detach()));
-        Ok(head.filter(|head| submodule.repository.gix().has_object(head)))
     }
 }

@@ -1,7 +1,8 @@
 //! Checks run on a clean checkout of their commit.
 
-use omac_core::{CheckJob, Checked};
-use omac_engines::{Checks, Stop};
+use omac_core::{AgentJob, CheckJob, Checked};
+use omac_engines::process::Ending;
+use omac_engines::{Agents, Checks, Stop};
 use omac_evidence::CheckStatus;
 
 use super::project::Project;
@@ -130,7 +131,36 @@ async fn inherited_paths_lead_to_the_checkout_and_not_to_the_users_files() {
         "test \"$CARGO_TARGET_DIR\" = \"$PWD/target\" -a \"$PWD\" != \"$REPO\"",
         "test \"$PYTHONPATH\" = \"/elsewhere:$PWD/lib:$PWD/flat:$PWD/src\"",
     ];
-    project.open().await.passes(&project.head(), &commands).await;
+    let omac = project.open().await;
+    omac.passes(&project.head(), &commands).await;
+    omac.work(&commands.join("\n")).await;
+}
+
+#[tokio::test]
+async fn setup_before_an_agent_has_the_time_limit_of_a_check() {
+    let mut project = Project::new();
+    project.setup("sleep 600");
+    project.config.limits.check_seconds = 1;
+    let job = AgentJob { limit_ms: 900_000, ..project.job("node", "") };
+    let error = project.open().await.engine.run_agent(&job, &Stop::new()).await.unwrap_err();
+    assert!(error.to_string().contains(&Ending::TimedOut.to_string()), "{error}");
+}
+
+#[tokio::test]
+async fn a_stop_ends_a_checkout_half_way_and_the_next_one_is_whole() {
+    let project = Project::with("echo 'slow filter=slow' >.gitattributes; echo data >slow");
+    let waits =
+        format!("cd '{}'; test -e go || {{ touch go; sleep 600; }}; cat", project.dir.display());
+    project.sh(&format!("git config filter.slow.smudge \"{waits}\""));
+    let (omac, stop) = (project.open().await, Stop::new());
+    let whole = ["grep data slow && test -z \"$(git status --porcelain)\""];
+    let job = project.check_job(&project.head(), &whole);
+    let (checked, ()) = tokio::join!(omac.engine.run_checks(&job, &stop), async {
+        project.signal("go").await;
+        stop.cancel();
+    });
+    assert!(matches!(checked, Ok(Checked::Interrupted)), "{checked:?}");
+    omac.passes(&project.head(), &whole).await;
 }
 
 #[tokio::test]

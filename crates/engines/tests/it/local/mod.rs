@@ -10,4 +10,3 @@ mod project;
 mod repositories;
 mod sandbox;
 mod snapshots;
-mod speed;

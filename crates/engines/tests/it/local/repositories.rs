@@ -1,5 +1,6 @@
 //! The kinds of repository that work, and those that are refused.
 
+use omac_core::AgentEnd;
 use omac_engines::git::{Current, Error, Repository, is_valid_branch_name};
 
 use super::project::{Project, has, succeed};
@@ -173,7 +174,8 @@ async fn submodules_come_from_the_users_own() {
     let filled = "grep second lib/README && test -z \"$(ls unused; git status --porcelain)\"";
 
     let edit = "echo x >lib/README; git -C lib commit -qam mine; touch lib/new unused/new";
-    assert!(omac.work(&format!("{filled}; {edit}")).await.paths.is_empty());
+    let run = omac.run(&project.job("node", &format!("{filled}; {edit}"))).await;
+    assert!(run.work.unwrap().paths.is_empty());
     let moved = omac.work(&format!("{filled}; git -C lib checkout -q {first}")).await;
     assert_eq!(moved.paths, ["lib"]);
     omac.passes(&project.head(), &["echo x >lib/README", filled]).await;
@@ -181,6 +183,37 @@ async fn submodules_come_from_the_users_own() {
     let removed = omac.work("rm -rf lib").await;
     omac.passes(&removed.commit, &["test ! -e lib"]).await;
     assert_eq!(project.sh("git status --porcelain"), "");
+}
+
+#[tokio::test]
+async fn a_workers_edits_in_a_submodule_are_kept_and_need_a_person() {
+    let library = Project::new();
+    let git = "git -c protocol.file.allow=always";
+    let add = format!("{git} submodule add -q '{}'", library.repo.display());
+    let mut project = Project::with(&format!("{add} lib; {add} unused"));
+    project.sh("git submodule deinit -q -f unused");
+    project.setup("touch lib/built; echo setup >>lib/src/lib.txt");
+    project.config.checkout.keep = vec!["lib/out".into()];
+    let omac = project.open().await;
+    let fetch = format!("{git} submodule update -q --init unused");
+    let harmless = format!("{fetch}; touch outer lib/a.log lib/out unused/a.log");
+    assert_eq!(omac.work(&harmless).await.paths, ["outer"]);
+
+    let edit = format!("{fetch}; echo x | tee outer lib/README lib/new unused/README");
+    let job = project.job("node", &edit);
+    let run = omac.run(&job).await;
+    let AgentEnd::Blocked { reason, .. } = &run.end else { panic!("{run:?}") };
+    let kept = format!("refs/omac/demo/node/{}", job.id);
+    let places = [format!("lib are the commit {kept} "), format!("unused are the tree {kept}-2 ")];
+    assert!(places.iter().all(|place| reason.contains(place)), "{reason}");
+    assert!(reason.contains("one repository only"), "{reason}");
+    assert_eq!(project.sh(&format!("git -C lib diff --name-only HEAD {kept}")), "README\nnew");
+    assert_eq!(
+        project.sh(&format!("git ls-tree --name-only {kept}-2; git show {kept}-2:README")),
+        "README\nx"
+    );
+    assert_eq!(run.work.unwrap().paths, ["outer"]);
+    assert_eq!(project.sh("git status --porcelain; git fsck --no-dangling"), "");
 }
 
 #[tokio::test]
