@@ -15,12 +15,14 @@ pub fn is_possible() -> bool {
 pub fn pick(question: &str, choices: &[impl AsRef<str>]) -> Outcome<usize> {
     let choices = choices.iter().map(AsRef::as_ref);
     let select = dialoguer::Select::new().with_prompt(question).items(choices).default(0);
+    crate::signals::outlive_interrupts()?;
     answered(select.interact_opt())?.ok_or_else(cancelled)
 }
 
 /// A line of text, which they edit from `suggested` and may leave empty.
 pub fn text(question: &str, suggested: &str) -> Outcome<String> {
     let input = dialoguer::Input::<String>::new().with_prompt(question).allow_empty(true);
+    crate::signals::outlive_interrupts()?;
     Ok(answered(input.with_initial_text(suggested).interact_text())?.trim().into())
 }
 

@@ -37,6 +37,13 @@ where
     Ok(runtime.block_on(work(&stop))?)
 }
 
+/// Keeps Ctrl-C from ending omac outright, so that a question can put the terminal back first.
+pub fn outlive_interrupts() -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let _entered = runtime.enter();
+    signal(SignalKind::interrupt()).map(drop)
+}
+
 fn io_failure(error: std::io::Error) -> crate::exit::Failure {
     error.into()
 }

@@ -5,6 +5,7 @@
 
 mod advice;
 mod cast;
+mod earlier;
 mod name;
 mod plan;
 mod report;

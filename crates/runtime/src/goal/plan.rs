@@ -1,18 +1,16 @@
 //! Settling what a request comes to. Nothing here writes.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use omac_core::evidence::Oid;
-use omac_core::{Landing, Stage, State};
 use omac_manifest::EngineKind;
 use serde::Serialize;
 
-use super::saved::{Start, manifest_path};
-use super::{Cast, Choices, Edits, GoalRequest, NODE, Saved, name};
-use crate::folder::Folder;
-use crate::{Error, Journal, Project, Result, detect, session};
+use super::earlier::{Earlier, landing};
+use super::saved::Start;
+use super::{Cast, Choices, Edits, GoalRequest, Saved, name};
+use crate::{Error, Project, Result, detect, session};
 
 /// What `omac run` would do.
 #[derive(Debug)]
@@ -81,24 +79,6 @@ pub struct PlanView<'a> {
     pub max_wall_seconds: Option<f64>,
 }
 
-/// A delivery that an earlier `omac run` began.
-struct Earlier {
-    saved: Saved,
-    state: State,
-}
-
-impl Earlier {
-    fn is_abandoned(&self) -> bool {
-        self.state.find(NODE).is_some_and(|task| self.state[task].stage == Stage::Abandoned)
-    }
-}
-
-/// The latest commit that a goal landed as.
-pub(super) fn landing(state: &State) -> Option<&Landing> {
-    let task = &state[state.find(NODE)?];
-    state[task.branch].landings.get(task.landing?).map(|it| &**it)
-}
-
 impl Project {
     /// Settles what `request` comes to: its delivery, agents, checks and start.
     pub fn plan_goal(&self, request: &GoalRequest) -> Result<GoalPlan> {
@@ -107,7 +87,7 @@ impl Project {
         }
         let repository = self.repository()?;
         let head = repository.head()?;
-        let (goal, base) = self.goal_and_name(request)?;
+        let (goal, base, recalled) = self.recall(request)?;
         let (earlier, free) = self.latest(&goal, &base, request.name.is_some())?;
         let standing = match &earlier {
             Some(earlier) if earlier.is_abandoned() && request.goal.is_some() => Standing::New,
@@ -115,7 +95,7 @@ impl Project {
             None => Standing::New,
         };
         let earlier = earlier.filter(|_| standing != Standing::New || request.goal.is_none());
-        let inherited = earlier.as_ref().map(|it| it.saved.choices.clone()).unwrap_or_default();
+        let inherited = earlier.as_ref().map_or(recalled, |it| it.saved.choices.clone());
         let choices = request.choices.clone().or(inherited);
         let begun =
             earlier.as_ref().filter(|_| matches!(standing, Standing::Resumed | Standing::Finished));
@@ -126,12 +106,9 @@ impl Project {
         let edits = request.edits.filter(|_| fixed.is_none());
         let looks = self.config.engine == EngineKind::Local && (begun.is_none() || edits.is_some());
         let uncommitted = if looks { repository.uncommitted()? } else { Vec::new() };
-        let start = match begun {
-            Some(it)
-                if edits != Some(Edits::Leave) && (edits.is_none() || !uncommitted.is_empty()) =>
-            {
-                it.saved.start.clone()
-            }
+        let drops_edits = edits.is_some_and(|it| it == Edits::Leave || uncommitted.is_empty());
+        let start = match begun.map(|it| &it.saved.start) {
+            Some(start) if start.edits().is_none() || !drops_edits => start.clone(),
             _ => Start::current(repository)?,
         };
         let mut committed = repository.top_names(start.edits().unwrap_or(&head))?;
@@ -173,72 +150,6 @@ impl Project {
             uncommitted,
             edits,
             max_time,
-        })
-    }
-
-    fn goal_and_name(&self, request: &GoalRequest) -> Result<(String, String)> {
-        let given = request.name.as_deref().map(name::given).transpose()?;
-        match (request.goal.as_deref().map(name::clean).transpose()?, given) {
-            (Some(goal), Some(given)) => Ok((goal, given.into())),
-            (Some(goal), None) => Ok((goal.clone(), name::of(&goal))),
-            (None, Some(given)) => match Saved::read(&self.goal_manifest(given)?)? {
-                Some(saved) => Ok((saved.goal, given.into())),
-                None => Err(Error::Request(format!(
-                    "there is no run called {given} to continue; give its goal to start one"
-                ))),
-            },
-            (None, None) => Err(Error::Request(
-                "say what to do, as in: omac run \"fix the failing test\"".into(),
-            )),
-        }
-    }
-
-    pub(super) fn goal_manifest(&self, name: &str) -> Result<PathBuf> {
-        Ok(manifest_path(self.repository()?, name))
-    }
-
-    /// The latest delivery of `goal` that is named after `base`, and the first such name that is
-    /// free. If a person `chose` the name, a new goal for it replaces an unfinished one.
-    fn latest(&self, goal: &str, base: &str, chose: bool) -> Result<(Option<Earlier>, String)> {
-        let (mut latest, mut number) = (None, 0);
-        loop {
-            number += 1;
-            let name = name::numbered(base, number);
-            let (manifest, branch) = (self.goal_manifest(&name)?, name::branch(&name));
-            let state = Journal::replay(&Folder::of(self, &manifest)?.journal(), |_, _| {})?;
-            let exact = chose && number == 1;
-            match Saved::read(&manifest)?.filter(|_| state.has_run()) {
-                Some(saved) if saved.goal == goal || (exact && landing(&state).is_none()) => {
-                    latest = Some(Earlier { saved, state });
-                }
-                None if !self.repository()?.branch_exists(&branch)? => return Ok((latest, name)),
-                _ if exact => {
-                    return Err(Error::Request(format!(
-                        "the name {branch} is taken by other work; pick another --name"
-                    )));
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn standing(&self, earlier: &Earlier, head: &Oid) -> Result<Standing> {
-        let is_real = self.config.engine == EngineKind::Local;
-        let finished = is_real && earlier.state.overview().converged;
-        let Some(landing) = landing(&earlier.state).filter(|_| finished) else {
-            return Ok(Standing::Resumed);
-        };
-        let (repository, branch) = (self.repository()?, name::branch(&earlier.saved.name));
-        let is_checked_out = Start::current(repository)? == Start::Branch(branch.clone());
-        Ok(match repository.branch_head(&branch)? {
-            _ if !is_checked_out
-                && repository.has_change(head, &landing.onto, &landing.commit)? =>
-            {
-                Standing::Merged
-            }
-            Some(tip) if repository.is_ancestor(&landing.commit, &tip)? => Standing::Finished,
-            // The user has thrown the work away.
-            _ => Standing::New,
         })
     }
 

@@ -9,7 +9,7 @@ use omac_engines::git::{FileChange, Repository};
 use omac_manifest::EngineKind;
 use serde::Serialize;
 
-use super::plan::landing;
+use super::earlier::landing;
 use super::saved::Start;
 use super::{NODE, Saved, name};
 use crate::view::RunView;

@@ -84,3 +84,15 @@ fn the_wall_limit_keeps_the_work_and_exits_20() {
     scratch.write(scratch.notes.join("late.go"), "");
     scratch.sh(&printed(&ended, "omac run")).exits(0);
 }
+
+#[test]
+fn a_run_that_was_killed_before_its_agent_started_goes_on_by_its_name() {
+    let scratch = project(FIX);
+    let check = r#"touch "$NOTES/began"; until [ -e "$NOTES/go" ]; do sleep 0.02; done"#;
+    let running = scratch.call("run go --name fix --verify").args([check]).spawn();
+    scratch.await_note("began");
+    scratch.omac("run go --name fix --verify true").exits(5).says("another omac is running");
+    drop(running);
+    scratch.write(scratch.notes.join("go"), "");
+    scratch.omac("run --name fix").exits(0).says("$NOTES/began");
+}
