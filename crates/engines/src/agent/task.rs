@@ -91,7 +91,7 @@ fn context(job: &AgentJob, place: &Place) -> Value {
     });
     let mut context = json!({
         "issue_description": job.node.description.as_ref().unwrap_or(&contract.objective),
-        "contract": contract,
+        "contract": contract.to_full_json(),
         "commands": Vec::from_iter(commands),
         "review_obligations": job.obligations,
         "prior_open_blockers": open,

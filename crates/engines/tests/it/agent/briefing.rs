@@ -62,6 +62,9 @@ async fn lists_are_present_when_empty() {
             assert_eq!(task["context"][list], json!([]), "{list}");
         }
         assert!(task["context"]["review_obligations"].is_array());
+        for list in ["scope_paths", "integration_gates", "acceptance"] {
+            assert!(task["context"]["contract"][list].is_array(), "{list}");
+        }
     }
 }
 
