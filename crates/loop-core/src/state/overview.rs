@@ -1,5 +1,7 @@
 //! A delivery as a person sees it: a status for each task, and what needs their attention.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::attention::about_decision;
@@ -77,7 +79,9 @@ impl State {
     pub fn overview(&self) -> Overview {
         let mut attention = Vec::new();
         let mut shared: Vec<(BranchId, &Hold, Vec<TaskId>)> = Vec::new();
+        let mut places = BTreeMap::new();
         for (branch, hold) in self.branches().filter_map(|(id, it)| Some((id, it.hold.as_ref()?))) {
+            places.extend(names(hold).into_iter().map(|name| ((branch, name), shared.len())));
             shared.push((branch, hold, self.stopped_by(branch, hold)));
         }
         for (id, task) in self.tasks() {
@@ -87,9 +91,13 @@ impl State {
                 }
                 (_, Some(Hold::Repair(_))) => {}
                 (_, Some(hold)) => {
-                    match shared.iter_mut().find(|it| it.0 == task.branch && alike(it.1, hold)) {
-                        Some((_, _, tasks)) => tasks.push(id),
-                        None => shared.push((task.branch, hold, vec![id])),
+                    let keys = names(hold).into_iter().map(|name| (task.branch, name));
+                    match keys.clone().filter_map(|key| places.get(&key)).min() {
+                        Some(&place) => shared[place].2.push(id),
+                        None => {
+                            places.extend(keys.map(|key| (key, shared.len())));
+                            shared.push((task.branch, hold, vec![id]));
+                        }
                     }
                 }
                 _ => attention.extend(self.about_artifacts(id, task)),
@@ -121,14 +129,15 @@ impl State {
         let mut causes: Vec<Option<TaskId>> = vec![None; statuses.len()];
         let mut open: Vec<_> = self.graph.sorted.iter().rev().copied().collect();
         open.retain(|id| statuses[id.index()] == Status::Blocked);
-        let awaiting = self.tasks().filter_map(|(id, task)| match task.hold.as_deref() {
-            Some(Hold::Repair(culprit)) => Some((id, *culprit)),
-            _ => None,
-        });
-        let awaiting: Vec<_> = awaiting.collect();
+        let mut awaiting = BTreeMap::<_, Vec<_>>::new();
+        for (id, task) in self.tasks() {
+            if let Some(Hold::Repair(culprit)) = task.hold.as_deref() {
+                awaiting.entry(*culprit).or_default().push(id);
+            }
+        }
         while let Some(id) = open.pop() {
             let vertex = self.graph.of(id);
-            let repairs = awaiting.iter().filter(|it| it.1 == id).map(|it| &it.0);
+            let repairs = awaiting.get(&id).into_iter().flatten();
             for &after in vertex.dependants.iter().chain(&vertex.consumers).chain(repairs) {
                 let status = &mut statuses[after.index()];
                 if matches!(status, Status::Done | Status::Blocked)
@@ -172,12 +181,17 @@ fn status(stage: &Stage) -> Status {
     }
 }
 
-/// Whether two holds have one cause.
-fn alike(one: &Hold, other: &Hold) -> bool {
-    match (one, other) {
-        (Hold::RedTarget { failures: one, .. }, Hold::RedTarget { failures: other, .. }) => {
-            one.iter().any(|one| other.iter().any(|other| one.command == other.command))
+/// The names under which a hold is listed. Holds that share one have one cause.
+fn names(hold: &Hold) -> Vec<(&'static str, &str)> {
+    match hold {
+        Hold::Fault(why) => vec![("fault", why)],
+        Hold::Login(why) => vec![("login", why)],
+        Hold::Outage(why) => vec![("outage", why)],
+        Hold::Obstructed(why) => vec![("obstructed", why)],
+        Hold::Unmetered(agent) => vec![("unmetered", agent)],
+        Hold::RedTarget { failures, .. } => {
+            failures.iter().map(|failure| ("red", &*failure.command)).collect()
         }
-        _ => one == other,
+        Hold::Repair(_) | Hold::Missing(_) | Hold::KeepsMoving => Vec::new(),
     }
 }

@@ -164,3 +164,16 @@ fn the_commands_issued_grow_linearly_with_a_wide_graph() {
     };
     assert!(commands(1000) < 11 * commands(100));
 }
+
+#[test]
+fn many_faults_are_listed_once_each() {
+    let nodes = (0..20_000).map(|n| node(&format!("n{n}"), &[]));
+    let mut bench = Bench::new(nodes, unreviewed());
+    bench.run_with(|job, outcome| {
+        if as_agent(job).is_some() {
+            *outcome = Outcome::Fault(format!("cannot use folder {}", job.id().0 / 2));
+        }
+    });
+    let attention = bench.delivery.state().overview().attention;
+    assert!(attention.len() == 10_000 && attention.iter().all(|it| it.tasks.len() == 2));
+}
