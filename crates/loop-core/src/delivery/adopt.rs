@@ -76,7 +76,13 @@ impl Delivery {
                 self.define(id, node.clone(), branch);
             }
         }
-        dropped.into_iter().for_each(|task| self.supersede(task));
+        for task in dropped {
+            self.supersede(task);
+            // A run lifts only the holds of planned tasks, and this one may be put back.
+            if self.state[task].hold.is_some() {
+                self.record(Fact::Held { task, hold: None });
+            }
+        }
         if self.output.records.len() > before || order != self.state.graph.order {
             self.record(Fact::Planned { order });
             for lane in &mut self.lanes {
@@ -172,7 +178,12 @@ fn restart_at(task: &Task, new: &Node, branch: BranchId) -> Option<Stage> {
     };
     let delivered = match &task.stage {
         Stage::Gate | Stage::Review | Stage::Land => true,
-        Stage::Decision(why) => !matches!(**why, Decision::Asked(_)) && task.mishap.is_none(),
+        Stage::Decision(why) => match **why {
+            Decision::Asked(_) => false,
+            // The mishap is the reviewer's, if the change got as far as that.
+            Decision::NoVerdict => task.gated,
+            _ => task.mishap.is_none(),
+        },
         _ => false,
     };
     let whole = task.candidate.as_ref().is_some_and(|it| it.unresolved.is_empty());

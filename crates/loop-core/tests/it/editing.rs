@@ -1,5 +1,6 @@
 //! Plans that change between runs.
 
+use omac_core::manifest::Node;
 use omac_core::*;
 
 use crate::bench::*;
@@ -78,4 +79,34 @@ fn an_imported_node_is_not_run_but_its_commands_must_hold() {
     bench.run();
     assert!(bench.agent_jobs(Role::Worker).is_empty());
     assert_eq!(bench.reasons(), ["target-red"]);
+}
+
+#[test]
+fn a_reviewer_that_replaces_a_silent_one_gets_the_change_that_there_is() {
+    let mut bench = Bench::new([node("a", &[])], reviewed());
+    bench.run_with(|job, outcome| {
+        if as_agent(job).is_some_and(|job| job.role == Role::Reviewer) {
+            *outcome = Outcome::Ran(Box::new(AgentEnd::Malformed { errors: vec![] }.into()));
+        }
+    });
+    assert_eq!(bench.reasons(), ["reviewer-run-no-submit-retry-exhausted"]);
+    bench.restart();
+    bench.adopt([Node { reviewer: Some("cy".into()), ..node("a", &[]) }]).unwrap();
+    bench.run();
+    assert_eq!((bench.converged(), bench.task("a").runs(Role::Worker)), (true, 1));
+}
+
+#[test]
+fn a_node_that_is_put_back_is_no_longer_held() {
+    let mut bench = Bench::new([node("a", &[]), node("b", &[])], unreviewed());
+    bench.run_with(|job, outcome| {
+        if as_agent(job).is_some_and(|job| job.node.id == "b") {
+            *outcome = Outcome::Fault("the disk is full".into());
+        }
+    });
+    bench.adopt([node("a", &[])]).unwrap();
+    bench.restart();
+    bench.adopt([node("a", &[]), node("b", &[])]).unwrap();
+    bench.run();
+    assert!(bench.converged());
 }

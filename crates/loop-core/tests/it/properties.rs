@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::bench::node;
+use crate::bench::{main_branch, node};
 
 fn nodes() -> impl Strategy<Value = Vec<Node>> {
     let edges = prop::collection::vec(prop::collection::vec(any::<Index>(), 0..3), 1..12);
@@ -77,6 +77,31 @@ fn command_for(remedy: Remedy) -> Option<(TaskId, Command)> {
     })
 }
 
+/// What a person may do between two runs, offered or not. Whatever is refused changes nothing.
+fn meddle(sim: &mut Simulation, nodes: &mut [Node], act: u8, pick: Index) {
+    let node = pick.get_mut(nodes);
+    let (key, before) = (node.id.clone(), node.clone());
+    let branch = node.contract.pr_base.clone().unwrap_or("main".into());
+    match act {
+        0 => node.contract.objective.push('!'),
+        1 => node.contract.verification_commands.push(format!("more {key}").into()),
+        2 => node.contract.pr_base = Some("next".into()),
+        3 => node.blocked_by.clear(),
+        4 => node.reviewer = Some("dee".into()),
+        5 | 6 => sim.world.commit(&branch, &[(&format!("test {key}"), act == 5)]),
+        7 | 8 => sim.world.commit(&branch, &[("make lint", act == 7)]),
+        9 => drop(sim.command(&key, Command::Retry(Retry::default()))),
+        10 => drop(sim.command(&key, Command::RetryReview)),
+        11 => drop(sim.command(&key, Command::Accept)),
+        _ => drop(sim.command(&key, Command::Abandon)),
+    }
+    let plan = Plan::new(nodes.to_vec()).unwrap();
+    match Delivery::from(sim.state().clone()).adopt(sim.now(), &plan, &main_branch()) {
+        Ok(()) => sim.plan = plan,
+        Err(_) => *pick.get_mut(nodes) = before,
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
@@ -128,6 +153,18 @@ proptest! {
                 let key = sim.state()[task].key().to_owned();
                 prop_assert_eq!(sim.command(&key, command), Ok(()));
             }
+        }
+    }
+
+    #[test]
+    fn the_promises_hold_through_edits_commands_and_other_peoples_commits(
+        mut nodes in nodes(), policy in policy(), odds in odds(), seed: u64,
+        acts in prop::collection::vec(prop::collection::vec((0..13u8, any::<Index>()), 1..5), 5),
+    ) {
+        let mut sim = simulation(nodes.clone(), policy, odds, seed);
+        for acts in acts {
+            acts.into_iter().for_each(|(act, pick)| meddle(&mut sim, &mut nodes, act, pick));
+            prop_assert_eq!(sim.run(), Ok(()));
         }
     }
 
