@@ -54,8 +54,7 @@ impl Delivery {
             return Err(CommandError::InDoubt);
         }
         let branch = self.state[id].branch;
-        let mut missing = self.state[branch].missing().to_vec();
-        let is_missing = missing.contains(&id);
+        let is_missing = self.state[branch].missing().contains(&id);
         let waived = if command == Command::Accept { self.waivable(id) } else { Vec::new() };
         if self.state[id].stage == Stage::Done && !is_missing && waived.is_empty() {
             return Err(CommandError::Done);
@@ -74,8 +73,7 @@ impl Delivery {
         let answers_closing = accepted && self.state[id].stage == Stage::Done;
         self.move_to(id, to);
         if is_missing || answers_closing {
-            missing.retain(|&task| task != id);
-            let hold = (!missing.is_empty()).then(|| Arc::new(Hold::Missing(missing)));
+            let hold = self.rest_of_hold(id).map(Arc::new);
             self.record(Fact::BranchHeld { branch, hold });
             self.lanes[branch.index()].seen = false;
         }
@@ -85,6 +83,24 @@ impl Delivery {
             self.release_holds(id);
         }
         Ok(())
+    }
+
+    /// What is left of the hold on a task's branch once a person has answered for that task.
+    fn rest_of_hold(&self, id: TaskId) -> Option<Hold> {
+        let task = &self.state[id];
+        let mut hold = Hold::clone(self.state[task.branch].hold.as_ref()?);
+        let answered = match &mut hold {
+            Hold::Missing(tasks) => {
+                tasks.retain(|&other| other != id);
+                tasks.is_empty()
+            }
+            Hold::RedTarget { failures, .. } => {
+                failures.retain(|failure| !task.has_command(&failure.command));
+                failures.is_empty()
+            }
+            _ => false,
+        };
+        (!answered).then_some(hold)
     }
 
     /// The stage that `command` sends a task to, and whether its budgets begin again.
@@ -101,6 +117,9 @@ impl Delivery {
             Some(it) if it.unresolved.is_empty() => Ok(()),
             Some(it) => Err(CommandError::Unresolved(it.unresolved.clone())),
         };
+        // Its last change is then only the repair, and not the whole of its work.
+        let repaired =
+            || self.state[task.branch].standing(0).filter(|it| it.1.task == id).count() > 1;
         Ok(match command {
             // Nothing was wrong with the change, so nobody is paid to write it again.
             Command::Retry(retry)
@@ -108,7 +127,9 @@ impl Delivery {
             {
                 (task.stage.clone(), false)
             }
-            Command::Retry(retry) if *retry == Retry::default() && task.stage == Stage::Done => {
+            Command::Retry(retry)
+                if *retry == Retry::default() && task.stage == Stage::Done && !repaired() =>
+            {
                 (Stage::Land, false)
             }
             Command::Retry(retry) => {

@@ -126,7 +126,7 @@ impl Delivery {
         self.begin_with(now, policy, Admit::Everything);
     }
 
-    /// The same, admitting only some jobs. Holds on tasks that it does not admit stay.
+    /// The same, admitting only some jobs. Holds on what it does not admit stay.
     pub fn begin_with(&mut self, now: Millis, policy: Policy, admit: Admit) {
         self.configure(now, policy);
         self.record(Fact::Began);
@@ -143,7 +143,12 @@ impl Delivery {
             }
             self.reconsider(task);
         }
+        let admitted = |branch: BranchId| {
+            let task = only.filter(|&id| self.state.graph.of(id).planned).map(|id| &self.state[id]);
+            only.is_none() || task.is_some_and(|it| it.branch == branch && !it.stage.is_final())
+        };
         let held = self.state.branches().filter(|(_, it)| it.hold.is_some()).map(|(id, _)| id);
+        let held = held.filter(|&branch| admitted(branch));
         for branch in held.collect::<Vec<_>>() {
             self.record(Fact::BranchHeld { branch, hold: None });
         }
@@ -234,5 +239,7 @@ impl Delivery {
 
     fn hold_branch(&mut self, branch: BranchId, hold: Hold) {
         self.record(Fact::BranchHeld { branch, hold: Some(Arc::new(hold)) });
+        // Its queue must stop counting as backlog, or no other branch's task could begin.
+        self.wake_all();
     }
 }

@@ -193,3 +193,57 @@ fn results_that_leave_out_a_command_pass_nothing() {
         assert_eq!((bench.landings().len(), bench.reasons()), (0, vec!["engine-fault".into()]));
     }
 }
+
+#[test]
+fn a_held_branch_with_a_long_queue_does_not_stop_the_other_branches() {
+    let mut nodes: Vec<_> = (0..12).map(|n| node(&format!("n{n}"), &[])).collect();
+    let mut elsewhere = [node("a", &[]), node("b", &["a"])];
+    elsewhere.iter_mut().for_each(|node| node.contract.pr_base = Some("next".into()));
+    nodes.extend(elsewhere);
+    let mut bench = Bench::new(nodes, unreviewed());
+    bench.run_except(|job| matches!(job, Job::Advance(_)));
+    bench.run_with(|job, outcome| {
+        if matches!(job, Job::Advance(job) if job.target.branch == "main") {
+            *outcome = Outcome::Fault("the ref is locked".into());
+        }
+    });
+    assert_eq!(bench.status("b"), Status::Done);
+}
+
+#[test]
+fn a_repaired_node_that_left_the_branch_does_not_land_as_its_repair_alone() {
+    let mut bench = Bench::new(chain(), unreviewed());
+    bench.run_with(regression("c", "test a", CheckStatus::Failed));
+    bench.restart();
+    bench.run_with(|job, outcome| {
+        if let (Job::Observe(job), Outcome::Observed(seen)) = (job, outcome) {
+            seen.missing = job.landed[2..].to_vec();
+        }
+    });
+    for key in ["c", "d"] {
+        bench.command(key, Command::Retry(Retry::default())).unwrap();
+    }
+    bench.run();
+    assert!(bench.converged());
+    assert_eq!(["c", "d"].map(|key| bench.task(key).runs(Role::Worker)), [3, 1]);
+    let last = bench.agent_jobs(Role::Worker).pop().unwrap();
+    assert_eq!(last.node.id, "c");
+}
+
+#[test]
+fn each_node_that_is_red_on_the_final_commit_can_be_accepted_in_turn() {
+    let mut bench = Bench::new(chain(), unreviewed());
+    bench.run();
+    bench.world.commit("main", &[("test a", true), ("test b", true)]);
+    bench.restart();
+    bench.run();
+    for key in ["a", "b"] {
+        assert_eq!(bench.reasons(), ["target-red"]);
+        bench.command(key, Command::Accept).unwrap();
+        bench.delivery.begin_with(0, unreviewed(), Admit::LandingOf(bench.id(key)));
+        bench.run();
+    }
+    bench.restart();
+    bench.run();
+    assert!(bench.converged());
+}
