@@ -81,7 +81,7 @@ impl Branch {
     }
 
     /// The tasks whose landings were found to have left the branch.
-    pub(crate) fn missing(&self) -> &[TaskId] {
+    pub fn missing(&self) -> &[TaskId] {
         match self.hold.as_deref() {
             Some(Hold::Missing(tasks)) => tasks,
             _ => &[],

@@ -106,11 +106,13 @@ fn judge(item: &Item, forgotten: Option<&Folder>, force: bool) -> Tidied {
 }
 
 fn refuse_unlanded(state: &State) -> Result<()> {
-    let mut tasks = state.tasks().map(|(_, task)| task);
-    let unlanded = tasks.find(|it| it.stage != Stage::Done && it.runs(omac_core::Role::Worker) > 0);
+    let unlanded = state.all_tasks().find(|(id, task)| {
+        let landed = task.stage == Stage::Done && !state[task.branch].missing().contains(id);
+        !landed && task.runs(omac_core::Role::Worker) > 0
+    });
     match unlanded.filter(|_| !state.policy().simulated) {
         None => Ok(()),
-        Some(task) => Err(Error::Request(format!(
+        Some((_, task)) => Err(Error::Request(format!(
             "node {} has work that has not landed; finish the delivery, or add --force to lose it",
             task.key()
         ))),

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::harness::agents::WRITE;
-use crate::harness::{Scratch, files};
+use crate::harness::{BRANCH, Scratch, files, nodes};
 
 fn names<'a>(items: &'a Value, kind: &str) -> Vec<&'a Path> {
     let items = items.as_array().unwrap().iter().filter(|it| it["kind"] == kind);
@@ -49,6 +49,23 @@ fn forgetting_loses_unlanded_work_only_by_force_and_never_what_landed() {
     assert_eq!(scratch.git("for-each-ref refs/omac"), "");
     assert_eq!(scratch.dag("status").json()["progress"]["todo"], 2);
     assert_eq!(scratch.landed(), ["a"]);
+}
+
+#[test]
+fn work_that_left_the_manifest_or_the_branch_has_not_landed() {
+    let forget = "clean --forget .omac/feature.yaml";
+    let scratch = Scratch::delivering("a b", "touch a.txt", None, "retry: {ci: 0}");
+    scratch.manifest(&nodes("b"));
+    scratch.dag("run").exits(20);
+    scratch.manifest(&nodes("a"));
+    scratch.dag("run").exits(0);
+    scratch.omac(forget).exits(5).says("node b has work that has not landed");
+
+    let scratch = Scratch::delivering("a", WRITE, None, "");
+    scratch.dag("run").exits(0);
+    scratch.git(&format!("branch -D {BRANCH}"));
+    scratch.dag("run").exits(20);
+    scratch.omac(forget).exits(5).says("node a has work that has not landed");
 }
 
 #[test]

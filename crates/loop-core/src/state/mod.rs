@@ -94,6 +94,11 @@ impl State {
         self.graph.order.iter().map(|&id| (id, &self[id]))
     }
 
+    /// Every task that was ever defined, including those that have left the plan.
+    pub fn all_tasks(&self) -> impl Iterator<Item = (TaskId, &Task)> {
+        (0..).map(TaskId).zip(&self.tasks)
+    }
+
     /// The task of the plan's node `key`.
     pub fn find(&self, key: &str) -> Option<TaskId> {
         self.known(key).filter(|&id| self.graph.of(id).planned)
