@@ -75,6 +75,7 @@ impl Project {
         let (mut session, state) = Session::open(self, manifest)?;
         let agents = self.may_run(&session.manifest, &policy, &state);
         self.check_caps(&agents)?;
+        self.check_live(&session.manifest, &state)?;
         let (mut driver, manifest, target) = session.driver(state.into(), stop, watcher).await?;
         let started = driver.clock.now();
         for notice in manifest.notices.iter() {
