@@ -48,6 +48,10 @@ pub(crate) fn run(
         lint.node(index, node);
         lint.contract(index, &node.contract);
     }
+    if context.level > Level::Shape {
+        lint.unjudged_thresholds();
+        lint.crossed_targets();
+    }
     lint.artifacts();
     lint.registries();
     if let Some(acceptance) = acceptance {

@@ -136,6 +136,45 @@ impl Lint<'_, '_> {
         }
     }
 
+    /// Thresholds are a reviewer's to judge. The first node that has one and no reviewer is told.
+    pub(super) fn unjudged_thresholds(&mut self) {
+        if self.context.mock || !self.context.reviewers.is_empty() {
+            return;
+        }
+        let unreviewed = self.nodes.iter().enumerate().filter(|it| it.1.reviewer.is_none());
+        for (index, node) in unreviewed {
+            let mut gates = node.contract.integration_gates.iter();
+            let (key, predicate) = if node.contract.coverage_gate.is_some_and(|least| least > 0.0) {
+                ("coverage_gate", "is not enforced without a reviewer")
+            } else if gates.any(|gate| !gate.required_metrics.is_empty()) {
+                ("integration_gates", "has metrics, which are not enforced without a reviewer")
+            } else {
+                continue;
+            };
+            self.report
+                .notice(&in_contract(index, key), predicate)
+                .help("add a reviewer, or have a command fail below the threshold");
+            return;
+        }
+    }
+
+    /// The first node that will not find a prerequisite's change in its checkout is told.
+    pub(super) fn crossed_targets(&mut self) {
+        let (meta, nodes, graph) = (self.meta, self.nodes, self.graph);
+        let target = |at: usize| nodes[at].contract.pr_base.as_ref().or(meta.pr_base.as_ref());
+        for (index, node) in nodes.iter().enumerate() {
+            let elsewhere = node.blocked_by.iter().find(|id| {
+                graph.index.get(id.as_str()).is_some_and(|&before| target(before) != target(index))
+            });
+            let Some(id) = elsewhere else { continue };
+            let predicate = format!("names {}, which lands on another branch", quote(id));
+            self.report
+                .notice(at!["nodes", index, "blocked_by"], predicate)
+                .help("give both one `pr_base` if this node builds on that change");
+            return;
+        }
+    }
+
     pub(super) fn branch(&mut self, path: &[Step<'_>], name: Option<&str>) {
         if let Some(name) = name.filter(|name| !is_branch_name(name)) {
             self.report

@@ -230,3 +230,21 @@ proptest! {
         assert_errors(parse(&consumers(graph), &shape()), &wanted.iter().map(String::as_str).collect::<Vec<_>>());
     }
 }
+
+#[test]
+fn a_threshold_that_nobody_judges_and_a_prerequisite_on_another_branch_get_one_notice() {
+    let notices = |a: &str, b: &str| {
+        let node = |id, more| format!("- {{id: {id}, contract: {{objective: o, {more}}}");
+        let (a, b, c) = (node("a", a), node("b", b), node("c", b));
+        let text = format!("nodes:\n{a}}}\n{b}, blocked_by: a}}\n{c}, blocked_by: a}}");
+        let notices = parse(&text, &context()).unwrap().notices;
+        notices.iter().map(|it| it.one_line()).collect::<Vec<_>>()
+    };
+    assert!(notices("pr_base: main", "pr_base: main, coverage_gate: 0").is_empty());
+    for (found, part) in [
+        (notices("", "coverage_gate: 90"), "is not enforced without a reviewer"),
+        (notices("pr_base: main", ""), "names `a`, which lands on another branch"),
+    ] {
+        assert!(matches!(&found[..], [one] if one.contains(part)), "{found:?}");
+    }
+}
