@@ -69,6 +69,15 @@ fn work_that_left_the_manifest_or_the_branch_has_not_landed() {
 }
 
 #[test]
+fn an_agent_that_could_not_start_leaves_no_work_to_keep() {
+    let scratch = Scratch::delivering("a", WRITE, None, "");
+    scratch.config("agents: {ada: {command: [no-such-program]}}\nroles: {workers: [ada]}");
+    scratch.dag("run").exits(20);
+    let cleaned = scratch.omac("clean --output json").exits(0).json();
+    assert!(names(&cleaned["kept"], "scratch").is_empty(), "{cleaned:#}");
+}
+
+#[test]
 fn the_work_of_a_killed_run_is_kept() {
     let scratch = Scratch::delivering("a", &format!("{WRITE}; pause work"), None, "");
     let run = scratch.call("dag run .omac/feature.yaml").spawn();

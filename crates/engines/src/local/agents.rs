@@ -16,7 +16,7 @@ use super::variables::variables;
 use super::{LocalEngine, LocalError, Result, Shared, names, records, submodules};
 use crate::agent::Place;
 use crate::git::{Baseline, Lock, files};
-use crate::process::Ending;
+use crate::process::{Ending, Recovered, Supervisor};
 use crate::{Agents, EngineError, Stop};
 
 /// The most of a change that a reviewer is handed. It has the checkout for the rest.
@@ -54,14 +54,18 @@ impl Agents for LocalEngine {
                 run
             }
         };
-        let scratch = self.0.scratch(job.id);
-        // The run counts whatever becomes of its scratch folder, which cleaning finds later.
-        let _ = self.work(move |_| Ok(files::remove(&scratch)?)).await;
+        self.remove_scratch(job.id).await;
         Ok(run)
     }
 }
 
 impl LocalEngine {
+    async fn remove_scratch(&self, job: JobId) {
+        let scratch = self.0.scratch(job);
+        // The run counts whatever becomes of its scratch folder, which cleaning finds later.
+        let _ = self.work(move |_| Ok(files::remove(&scratch)?)).await;
+    }
+
     /// What became of the run, if an earlier omac started it.
     async fn recover(&self, job: &AgentJob) -> Result<Option<AgentRun>, EngineError> {
         let record = self.0.records.job(job.id);
@@ -86,6 +90,11 @@ impl LocalEngine {
             Err(error) => Err(error.into()),
         };
         self.settle(&slot).await?;
+        let record = self.0.records.job(job.id);
+        if run.is_err() && matches!(Supervisor::recover(&record).await, Ok(Recovered::NeverStarted))
+        {
+            self.remove_scratch(job.id).await;
+        }
         Ok(self.complete(job, run?)?)
     }
 
