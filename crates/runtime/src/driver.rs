@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant, SystemTime};
 
 use omac_core::{Delivery, Effect, Event, Fact, Job, JobId, Millis, Outcome, Role, TaskId, Work};
-use omac_engines::{Engine, Stop};
+use omac_engines::{Engine, Stop, agent};
 use tokio::sync::mpsc::Receiver;
 use tokio::task::{self, JoinError, JoinSet};
 
@@ -47,7 +47,7 @@ pub(crate) struct Driver<'a> {
     pub sandbox: Option<serde_json::Value>,
     journal: &'a mut Journal,
     pub engine: Arc<dyn Engine>,
-    events: Receiver<Event>,
+    events: Receiver<agent::Progress>,
     stop: &'a Stop,
     stopping: bool,
     watcher: &'a mut dyn Watcher,
@@ -200,10 +200,16 @@ impl<'a> Driver<'a> {
         let pause = Duration::from_millis(wake.saturating_sub(self.clock.now()));
         tokio::select! {
             Some(joined) = self.running.join_next_with_id() => self.joined(joined),
-            Some(event) = self.events.recv() => self.inbox.push(event),
+            Some(news) = self.events.recv() => self.heard(news),
             () = self.stop.cancelled(), if !self.stopping => {}
             () = tokio::time::sleep(pause) => {}
         }
+    }
+
+    fn heard(&mut self, agent::Progress { job, usage, activity }: agent::Progress) {
+        self.inbox.extend(usage.map(|usage| Event::Spending(job, usage)));
+        let (now, state) = (self.clock.now(), self.delivery.state());
+        self.untold.extend(activity.and_then(|doing| Progress::activity(now, job, &doing, state)));
     }
 
     fn joined(&mut self, joined: Result<(task::Id, Outcome), JoinError>) {

@@ -1,9 +1,10 @@
 //! Starting the engine that a project's config names.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use omac_core::{Event, State};
+use omac_core::State;
 use omac_engines::Engine;
 use omac_engines::agent::Progress;
 use omac_engines::local::{LocalEngine, LocalError, LocalOptions};
@@ -14,10 +15,13 @@ use tokio::sync::mpsc::{Receiver, channel};
 
 use crate::{Error, Project, Result};
 
+/// The least time between two lines about what agents are doing.
+const ACTIVITY_GAP: Duration = Duration::from_secs(5);
+
 /// An engine, and what it has to say between the start of a job and its end.
 pub(crate) struct Started {
     pub engine: Arc<dyn Engine>,
-    pub events: Receiver<Event>,
+    pub events: Receiver<Progress>,
     /// What it enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
 }
@@ -48,10 +52,16 @@ impl Project {
             }
             EngineKind::Local => {
                 let supervisor = self.supervisor.clone().map_or_else(Supervisor::current_exe, Ok);
-                let report = move |progress: Progress| {
+                let next = Mutex::new(Instant::now());
+                let report = move |mut progress: Progress| {
+                    let mut next = next.lock().unwrap_or_else(PoisonError::into_inner);
+                    progress.activity.take_if(|_| Instant::now() < *next);
+                    if progress.activity.is_some() {
+                        *next = Instant::now() + ACTIVITY_GAP;
+                    }
                     // Each report is a running total, so one that finds no room can be dropped.
-                    if let Some(usage) = progress.usage {
-                        let _ = sender.try_send(Event::Spending(progress.job, usage));
+                    if progress.usage.is_some() || progress.activity.is_some() {
+                        let _ = sender.try_send(progress);
                     }
                 };
                 let options = LocalOptions {
@@ -61,7 +71,7 @@ impl Project {
                     key: key.into(),
                     checkouts: self.checkouts.clone(),
                     supervisor: supervisor.map_err(LocalError::from)?,
-                    hidden: Vec::from_iter(key_folder()),
+                    hidden: key_folders(),
                     progress: Some(Arc::new(report)),
                 };
                 let local = LocalEngine::open(options).await?;
@@ -73,9 +83,11 @@ impl Project {
     }
 }
 
-/// The folder for omac's keys, which no agent or check may read.
-fn key_folder() -> Option<PathBuf> {
+/// Where omac's keys may be, which no agent or check may read. The variable may be set in one
+/// shell and not in another.
+fn key_folders() -> Vec<PathBuf> {
     let config =
         std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    Some(config.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("omac/keys"))
+    let usual = std::env::home_dir().map(|home| home.join(".config"));
+    config.into_iter().chain(usual).map(|folder| folder.join("omac/keys")).collect()
 }

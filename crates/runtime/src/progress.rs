@@ -4,7 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use omac_core::evidence::Verdict;
-use omac_core::{Budget, Fact, Hold, Millis, Purpose, Record, Role, Stage, State, TaskId, Work};
+use omac_core::{
+    Budget, Fact, Hold, JobId, Millis, Purpose, Record, Role, Stage, State, TaskId, Work,
+};
 use serde::Serialize;
 
 use crate::text::inert;
@@ -81,6 +83,14 @@ impl Progress {
         };
         let ids = ids.iter().map(|&id| id.into()).collect();
         Some(Self { ids, ..Self::warning("cascade_blocked", at, reason) })
+    }
+
+    /// What the agent of `job` is doing, if that still runs.
+    pub(crate) fn activity(at: Millis, job: JobId, doing: &str, state: &State) -> Option<Self> {
+        let job = state.open_jobs().get(&job)?;
+        let Work::Agent { agent, .. } = &job.work else { return None };
+        let node = job.task.map(|task| state[task].key().into());
+        Some(Self { node, ..Self::info("activity", at, format!("{agent}> {doing}")) })
     }
 
     /// What there is to tell about `record`. `state` has taken it in, and maybe a few more.

@@ -8,7 +8,7 @@ mod speed;
 mod stops;
 
 use crate::harness::agents::APPROVE;
-use crate::harness::{Scratch, files};
+use crate::harness::{Scratch, files, wait_until};
 
 /// A worker that leaves a note of each run, and meets [`CHECK`].
 const FIX: &str = r#"record; echo "$OMAC_ROLE" >> "$NOTES/runs"; echo fixed > state.txt"#;
@@ -42,6 +42,32 @@ fn a_goal_lands_on_its_own_branch_and_the_printed_command_merges_it() {
     insta::assert_snapshot!("done", ended.snapshot());
     scratch.sh(ended.stdout.lines().last().unwrap()).exits(0);
     assert_eq!(scratch.read("state.txt"), "fixed\n");
+}
+
+#[test]
+fn what_a_runtime_is_doing_is_told_while_it_runs() {
+    let scratch = project(FIX);
+    let script = r#"
+        cat > /dev/null
+        echo '{"type": "item.completed", "item": {"type": "agent_message", "text": "Looking."}}'
+        until [ -e "$NOTES/go" ]; do sleep 0.02; done
+        echo fixed > state.txt; echo '{"type": "turn.completed"}'"#;
+    scratch.script(scratch.bin.join("codex"), script);
+    let running = scratch.call(&format!("{RUN} --agent codex")).spawn();
+    wait_until("its activity", || running.stderr().contains("task: codex> Looking."));
+    scratch.write(scratch.notes.join("go"), "");
+    running.wait().exits(0);
+}
+
+#[test]
+fn no_agent_reads_a_key_wherever_the_config_folder_is() {
+    let scratch = project(r#"cat ~/.config/omac/keys/* ~/moved/omac/keys/* ~/open > state.txt; :"#);
+    for file in [".config/omac/keys/a", "moved/omac/keys/b"] {
+        scratch.write(scratch.home.join(file), "private\n");
+    }
+    scratch.write(scratch.home.join("open"), "fixed\n");
+    scratch.call(RUN).env("XDG_CONFIG_HOME", scratch.home.join("moved")).run().exits(0);
+    assert_eq!(scratch.git("show omac/fix:state.txt"), "fixed");
 }
 
 #[test]
