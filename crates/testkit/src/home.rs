@@ -106,17 +106,17 @@ impl Home {
                 self.write(".claude/settings.json", r#"{"model": "claude-sonnet-4-5"}"#);
             }
             Cli::Codex => {
-                self.set("OPENAI_API_KEY", API_KEY);
+                self.set("SCRIPTED_KEY", API_KEY);
                 let config = format!(
                     "model = 'scripted'\nmodel_provider = 'scripted'\n\
                      analytics.enabled = false\nfeatures = {{plugins = false, apps = false}}\n\
                      [model_providers.scripted]\nname = 'Scripted'\nbase_url = '{url}/v1'\n\
-                     env_key = 'OPENAI_API_KEY'\nwire_api = 'responses'\n"
+                     env_key = 'SCRIPTED_KEY'\nwire_api = 'responses'\n"
                 );
                 self.write(".codex/config.toml", &config);
             }
             Cli::Opencode => {
-                self.set("OPENAI_API_KEY", API_KEY);
+                self.set("SCRIPTED_KEY", API_KEY);
                 self.set("OPENCODE_DISABLE_MODELS_FETCH", "1");
                 self.set("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1");
                 self.set("npm_config_offline", "true");
@@ -126,7 +126,7 @@ impl Home {
                     "agent": {"title": {"disable": true}},
                     "provider": {"scripted": {
                         "npm": "@ai-sdk/openai-compatible",
-                        "options": {"baseURL": format!("{url}/v1"), "apiKey": "{env:OPENAI_API_KEY}"},
+                        "options": {"baseURL": format!("{url}/v1"), "apiKey": "{env:SCRIPTED_KEY}"},
                         "models": {"m": {
                             "cost": {"input": 3, "output": 15, "cache_read": 0.3},
                             "limit": {"context": 1_000_000, "output": 8000},

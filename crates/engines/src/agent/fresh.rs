@@ -20,10 +20,15 @@ fn is_configuration(name: &OsStr) -> bool {
     CONFIGURATION.split_whitespace().any(|known| name.eq_ignore_ascii_case(known))
 }
 
-/// Removes the configuration in the checkout's root, and any that the change has made or edited.
-pub(super) fn remove_configuration(job: &AgentJob, checkout: &Path) -> io::Result<()> {
+/// Removes the configuration that the change has made or edited. For a program that is known to
+/// load it, `is_loaded`, that in the checkout's root goes too.
+pub(super) fn remove_configuration(
+    job: &AgentJob,
+    checkout: &Path,
+    is_loaded: bool,
+) -> io::Result<()> {
     let mut found = Vec::<PathBuf>::new();
-    for entry in fs::read_dir(checkout)? {
+    for entry in is_loaded.then(|| fs::read_dir(checkout)).transpose()?.into_iter().flatten() {
         found.extend(Some(entry?.file_name()).filter(|it| is_configuration(it)).map(Into::into));
     }
     for path in job.candidate.iter().flat_map(|change| &change.paths).map(Path::new) {

@@ -86,7 +86,12 @@ impl Runner {
         if stop.is_cancelled() {
             return Ok(AgentEnd::NotStarted.into());
         }
-        let (ending, run) = match self.scene(job, place) {
+        let scene = self.scene(job, place);
+        if job.role != Role::Worker {
+            fresh::remove_configuration(job, &place.checkout, scene.is_some())
+                .map_err(AgentError::file("remove the agent configuration in", &place.checkout))?;
+        }
+        let (ending, run) = match scene {
             Some(scene) => self.run_runtime(&scene, stop).await?,
             None => self.run_command(job, place, stop).await?,
         };
@@ -142,10 +147,6 @@ impl Runner {
         stop: &Stop,
     ) -> Result<(Ending, AgentRun), AgentError> {
         let Scene { job, place, .. } = *scene;
-        if scene.starts_fresh() {
-            fresh::remove_configuration(job, &place.checkout)
-                .map_err(AgentError::file("remove the agent configuration in", &place.checkout))?;
-        }
         let by = runtime::driver(scene.runtime).answer_by(job.role);
         let (command, prompt) =
             self.brief(Launch::command(scene, &self.project)?, job, place, by)?;

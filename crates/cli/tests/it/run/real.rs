@@ -71,8 +71,8 @@ fn claude_code() {
 
 #[test]
 fn codex() {
-    // It reaches the scripted model as a provider of its own settings.
-    let billing = "codex uses the login that its own settings choose";
+    // It reaches the scripted model as a provider of its own settings, which name the key.
+    let billing = "codex uses the API key in SCRIPTED_KEY";
     delivers_and_reviews_after_a_refused_login(
         Cli::Codex,
         billing,

@@ -74,12 +74,12 @@ fn request(id: u64, method: &str, params: Value) -> Value {
 }
 
 impl Reader for Client {
-    fn open(&mut self, prompt: &str, checkout: &Path) -> Option<Value> {
+    fn open(&mut self, prompt: &str, checkout: &Path) -> Vec<Value> {
         (self.prompt, self.checkout) = (prompt.into(), checkout.display().to_string());
         let client = json!({"name": "omac", "version": env!("CARGO_PKG_VERSION")});
         let params =
             json!({"protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": client});
-        Some(request(INITIALIZE, "initialize", params))
+        vec![request(INITIALIZE, "initialize", params)]
     }
 
     fn event(&mut self, message: &Value, seen: &mut Seen) {

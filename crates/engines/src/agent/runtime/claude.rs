@@ -34,6 +34,16 @@ const CLOUDS: [(&str, &[&str]); 3] = [
     ("CLAUDE_CODE_USE_VERTEX", &["GOOGLE_APPLICATION_CREDENTIALS"]),
     ("CLAUDE_CODE_USE_FOUNDRY", &["ANTHROPIC_FOUNDRY_API_KEY"]),
 ];
+/// What says how to reach a gateway, and may look like a secret.
+const GATEWAY: [&str; 6] = [
+    "ANTHROPIC_BASE_URL",
+    "CLAUDE_CODE_CLIENT_KEY",
+    "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
+    "CLAUDE_CODE_SKIP_BEDROCK_AUTH",
+    "CLAUDE_CODE_SKIP_FOUNDRY_AUTH",
+    "CLAUDE_CODE_SKIP_VERTEX_AUTH",
+];
+const RETRIES: &str = "CLAUDE_CODE_MAX_RETRIES";
 const CONFIG_FOLDER: &str = "CLAUDE_CONFIG_DIR";
 const LOGIN_FOLDER: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
 
@@ -46,6 +56,11 @@ fn users_folder(environment: &Environment) -> PathBuf {
 fn cloud(environment: &Environment) -> Option<(&'static str, &'static [&'static str])> {
     let is_on = |name| environment.get(name).is_some_and(|it| it == "1" || it == "true");
     CLOUDS.into_iter().find(|(name, _)| is_on(name))
+}
+
+/// Under a cap omac asks for running totals, so the prompt too goes as a message in JSON.
+fn is_capped(job: &AgentJob) -> bool {
+    job.allowance != Caps::default()
 }
 
 fn shared_login(environment: &Environment) -> Saved {
@@ -77,10 +92,11 @@ impl Driver for Claude {
     fn logged_in(
         &self,
         _: &AgentConfig,
-        _: &Environment,
+        environment: &Environment,
         ask: &dyn Fn(&[&str]) -> Option<bool>,
     ) -> Option<bool> {
-        ask(&["auth", "status"])
+        // Not every version has the command, so the file comes first.
+        shared_login(environment).exists().then_some(true).or_else(|| ask(&["auth", "status"]))
     }
 
     fn login(&self, environment: &Environment) -> Option<Saved> {
@@ -103,11 +119,12 @@ impl Driver for Claude {
             use_keychain(environment, &users, launch);
         }
         launch.set(CONFIG_FOLDER, state);
-        launch.set("CLAUDE_CODE_MAX_RETRIES", "3");
+        launch.set(RETRIES, environment.get(RETRIES).unwrap_or("3".as_ref()));
         // A task that is left to the background would be cut off when the turn ends.
         launch.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
         launch.set("DISABLE_AUTOUPDATER", "1");
         launch.pass(&KEYS);
+        launch.pass(&GATEWAY);
         launch.pass(&[SUBSCRIPTION]);
         launch.pass(cloud(environment).map_or(&[], |(_, secrets)| secrets));
         Ok(())
@@ -118,7 +135,6 @@ impl Driver for Claude {
         launch.args([
             "--print",
             "--verbose",
-            "--input-format=stream-json",
             "--output-format=stream-json",
             "--no-session-persistence",
             // The mode that skips all permissions is refused to root.
@@ -126,6 +142,7 @@ impl Driver for Claude {
             "--allowedTools=Bash,Read,WebFetch,WebSearch",
             "--disallowedTools=EnterWorktree,CronCreate,ScheduleWakeup",
         ]);
+        launch.option("input-format", is_capped(job).then_some("stream-json"));
         launch.option("add-dir", Some(&scene.place.scratch));
         let own_sandbox = json!({"sandbox": {"enabled": !scene.sandboxed}});
         launch.option("settings", Some(own_sandbox.to_string()));
@@ -147,7 +164,7 @@ impl Driver for Claude {
     }
 
     fn reader(&self, _: &AgentConfig, job: &AgentJob) -> Box<dyn Reader> {
-        Box::new(Events { capped: job.allowance != Caps::default(), ..Events::default() })
+        Box::new(Events { capped: is_capped(job), ..Events::default() })
     }
 }
 
@@ -167,6 +184,8 @@ fn use_keychain(environment: &Environment, users: &Path, launch: &mut Launch) {
 struct Events {
     /// Whether exact running totals are worth asking for.
     capped: bool,
+    /// Whether it has answered such a question.
+    answers: bool,
     /// The reply whose tokens were counted last. Each of its blocks repeats them.
     reply: String,
     counted: Spend,
@@ -177,8 +196,13 @@ struct Events {
 }
 
 impl Reader for Events {
-    fn open(&mut self, prompt: &str, _: &Path) -> Option<Value> {
-        Some(json!({"type": "user", "message": {"role": "user", "content": prompt}}))
+    fn open(&mut self, prompt: &str, _: &Path) -> Vec<Value> {
+        let prompt = json!({"type": "user", "message": {"role": "user", "content": prompt}});
+        if self.capped { vec![prompt, totals_request("usage")] } else { Vec::new() }
+    }
+
+    fn may_await_end_of_input(&self) -> bool {
+        !self.answers
     }
 
     fn event(&mut self, event: &Value, seen: &mut Seen) {
@@ -191,6 +215,7 @@ impl Reader for Events {
                 self.ask_for_totals(seen);
             }
             ("control_response", _) => {
+                self.answers = true;
                 let session = &event["response"]["response"]["session"];
                 totals(&session["model_usage"], &session["total_cost_usd"], seen);
             }
@@ -209,14 +234,9 @@ impl Events {
     fn reply(&mut self, event: &Value, seen: &mut Seen) {
         let (message, usage) = (&event["message"], &event["message"]["usage"]);
         self.error = text(&event["error"]).into();
-        if message["id"] != self.reply {
+        if usage.is_object() && message["id"] != self.reply {
             self.reply = text(&message["id"]).into();
-            let cached = count(&usage["cache_read_input_tokens"]);
-            let fresh =
-                count(&usage["input_tokens"]) + count(&usage["cache_creation_input_tokens"]);
-            let output = count(&usage["output_tokens"]);
-            let spend = Spend { input: fresh + cached, cached, output, cost_usd: None };
-            self.counted = self.counted.plus(spend);
+            self.counted = self.counted.plus(spend(usage));
             seen.spent(self.counted);
             self.ask_for_totals(seen);
         }
@@ -233,14 +253,16 @@ impl Events {
     /// A reply's own count lacks its cost and most of its output.
     fn ask_for_totals(&self, seen: &mut Seen) {
         if self.capped {
-            let request = json!({"subtype": "get_usage", "skip_behaviors": true});
             let id = format!("usage-{}-{}", self.reply, seen.tools.len());
-            seen.outbox
-                .push(json!({"type": "control_request", "request_id": id, "request": request}));
+            seen.outbox.push(totals_request(&id));
         }
     }
 
     fn result(&self, event: &Value, seen: &mut Seen) {
+        let cost_usd = event["total_cost_usd"].as_f64();
+        if cost_usd.is_some() || event["usage"].is_object() {
+            seen.spent(Spend { cost_usd, ..spend(&event["usage"]) });
+        }
         totals(&event["modelUsage"], &event["total_cost_usd"], seen);
         seen.message = text(&event["result"]).into();
         seen.structured = event.get("structured_output").filter(|it| it.is_object()).cloned();
@@ -265,6 +287,17 @@ impl Events {
             },
         });
     }
+}
+
+fn totals_request(id: &str) -> Value {
+    let request = json!({"subtype": "get_usage", "skip_behaviors": true});
+    json!({"type": "control_request", "request_id": id, "request": request})
+}
+
+fn spend(usage: &Value) -> Spend {
+    let cached = count(&usage["cache_read_input_tokens"]);
+    let fresh = count(&usage["input_tokens"]) + count(&usage["cache_creation_input_tokens"]);
+    Spend { input: fresh + cached, cached, output: count(&usage["output_tokens"]), cost_usd: None }
 }
 
 /// Takes the totals of every model, those of subagents included.

@@ -28,14 +28,39 @@ fn users_folder(environment: &Environment) -> PathBuf {
     user_folder(environment, "CODEX_HOME", ".codex")
 }
 
-/// Whether the user's settings choose a provider, which has a key of its own.
-fn has_own_provider(environment: &Environment) -> bool {
-    let config = fs::read_to_string(users_folder(environment).join("config.toml"));
-    let is_default = |value: &str| value.split(['"', '\'']).nth(1) == Some("openai");
-    config.unwrap_or_default().lines().any(|line| {
-        let setting = line.split_once('=').map(|(key, value)| (key.trim(), value));
-        setting.is_some_and(|(key, value)| key == "model_provider" && !is_default(value))
-    })
+/// The user's config and each profile.
+fn settings_files(users: &Path) -> impl Iterator<Item = String> + use<> {
+    let names = fs::read_dir(users).into_iter().flatten().flatten().map(|it| it.file_name());
+    names.filter_map(|name| name.into_string().ok()).filter(|name| name.ends_with("config.toml"))
+}
+
+/// The providers of the user's own that `agent` may use. Each has a key of its own.
+fn own_providers(agent: &AgentConfig, environment: &Environment) -> Vec<Value> {
+    let users = users_folder(environment);
+    // Codex itself says what is wrong with a file that cannot be read.
+    let read = |name: &str| {
+        let source = fs::read_to_string(users.join(name)).unwrap_or_default();
+        toml::from_str::<Value>(&source).unwrap_or_default()
+    };
+    let chooses = |word: &String| {
+        word.starts_with("-p") || word.contains("profile") || word.contains("model_provider")
+    };
+    if agent.command.iter().chain(&agent.args).any(chooses) {
+        let tables = settings_files(&users).map(|name| read(&name));
+        let tables = tables.filter_map(|it| it["model_providers"].as_object().cloned());
+        return tables.flatten().map(|(_, provider)| provider).collect();
+    }
+    let config = read("config.toml");
+    let profile = &config["profiles"][text(&config["profile"])];
+    let chosen = profile["model_provider"].as_str().or(config["model_provider"].as_str());
+    let chosen = chosen.filter(|name| *name != "openai");
+    Vec::from_iter(chosen.map(|name| config["model_providers"][name].clone()))
+}
+
+/// The variables from which a provider takes its key and headers.
+fn variables(provider: &Value) -> impl Iterator<Item = String> {
+    let headers = provider["env_http_headers"].as_object().into_iter().flat_map(|it| it.values());
+    headers.chain([&provider["env_key"]]).filter_map(|name| Some(name.as_str()?.into()))
 }
 
 impl Driver for Codex {
@@ -47,9 +72,14 @@ impl Driver for Codex {
         "run `codex login`, or set CODEX_API_KEY to a valid key"
     }
 
-    fn billing(&self, _: &AgentConfig, environment: &Environment) -> Billing {
-        if has_own_provider(environment) {
-            return Billing::Unknown;
+    fn billing(&self, agent: &AgentConfig, environment: &Environment) -> Billing {
+        match &own_providers(agent, environment)[..] {
+            [] => {}
+            [only] if agent.args.is_empty() => {
+                let key = first_set(environment, only["env_key"].as_str());
+                return key.map_or(Billing::Unknown, Billing::ApiKey);
+            }
+            _ => return Billing::Unknown,
         }
         let key = first_set(environment, [KEY]).map(Billing::ApiKey);
         let token = first_set(environment, [SUBSCRIPTION]).map(Billing::Subscription);
@@ -58,13 +88,13 @@ impl Driver for Codex {
 
     fn logged_in(
         &self,
-        _: &AgentConfig,
+        agent: &AgentConfig,
         environment: &Environment,
         _: &dyn Fn(&[&str]) -> Option<bool>,
     ) -> Option<bool> {
         // `codex login status` also counts a login in the keyring, which a run cannot reach.
         let is_saved = || users_folder(environment).join(LOGIN).exists();
-        (!has_own_provider(environment)).then(is_saved)
+        own_providers(agent, environment).is_empty().then(is_saved)
     }
 
     fn login(&self, environment: &Environment) -> Option<Saved> {
@@ -74,22 +104,16 @@ impl Driver for Codex {
     fn furnish(&self, scene: &Scene<'_>, launch: &mut Launch) -> io::Result<()> {
         let (users, state) = (users_folder(scene.environment), scene.state());
         launch.link(&users, &state, SETTINGS)?;
-        // The config and each profile.
-        let names = fs::read_dir(&users).into_iter().flatten().flatten().map(|it| it.file_name());
-        for name in names.filter_map(|name| name.into_string().ok()) {
-            if name.ends_with("config.toml") {
-                launch.link(&users, &state, &name)?;
-            }
-        }
+        settings_files(&users).try_for_each(|name| launch.link(&users, &state, &name))?;
         let login = Saved::new(&users, LOGIN);
         if login.offer(launch)? {
             symlink(login.copy, state.join(LOGIN))?;
         }
         launch.set("CODEX_HOME", state);
         launch.pass(&[KEY, SUBSCRIPTION]);
-        if has_own_provider(scene.environment) {
-            launch.pass(&["OPENAI_API_KEY"]);
-        }
+        launch
+            .secrets
+            .extend(own_providers(scene.agent, scene.environment).iter().flat_map(variables));
         Ok(())
     }
 
@@ -129,6 +153,9 @@ struct Events {
 impl Reader for Events {
     fn event(&mut self, event: &Value, seen: &mut Seen) {
         let item = &event["item"];
+        if event["type"] != "error" {
+            seen.waiting = None;
+        }
         match (text(&event["type"]), text(&item["type"])) {
             ("item.started", kind @ ("command_execution" | "mcp_tool_call" | "web_search")) => {
                 seen.tools.insert(text(&item["id"]).into());
@@ -142,7 +169,9 @@ impl Reader for Events {
             ("item.completed", "file_change") => seen.calls("file_change", &item["changes"][0]),
             ("item.completed", _) => drop(seen.tools.remove(text(&item["id"]))),
             ("turn.completed", _) => {
-                seen.spent(spend(&event["usage"]));
+                if event["usage"].is_object() {
+                    seen.spent(spend(&event["usage"]));
+                }
                 seen.end(Outcome::Done);
             }
             ("turn.failed", _) => {
@@ -187,9 +216,9 @@ fn spend(usage: &Value) -> Spend {
 
 /// Reads a notice such as "Reconnecting... 2/5 (why)".
 fn reconnect(notice: &str, seen: &mut Seen) {
-    let Some((times, why)) =
-        notice.strip_prefix("Reconnecting... ").and_then(|it| it.split_once('('))
-    else {
+    let Some(rest) = notice.strip_prefix("Reconnecting... ") else { return };
+    let Some((times, why)) = rest.split_once('(') else {
+        seen.waiting = Some(Trouble::retried(None, notice));
         return;
     };
     let why = why.strip_suffix(')').unwrap_or(why);

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::trouble::{Kind, Trouble, status_in};
 use super::{
-    Billing, Driver, Launch, Outcome, Reader, Scene, Seen, Spend, count, first_set, text,
-    user_folder,
+    Billing, Driver, Launch, Outcome, Reader, Scene, Seen, Spend, commented_json, count, first_set,
+    text, user_folder,
 };
 use crate::process::Environment;
 
@@ -38,8 +38,7 @@ fn settings(environment: &Environment) -> io::Result<Value> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Value::Null),
         source => source?,
     };
-    let source = source.trim_start_matches('\u{feff}');
-    jsonc_parser::parse_to_serde_value(source, &Default::default())
+    commented_json(&source)
         .map_err(|error| io::Error::other(format!("{} is not valid: {error}", file.display())))
 }
 
@@ -125,7 +124,7 @@ impl Driver for Gemini {
             launch.set("GEMINI_SANDBOX", "false");
         }
         launch.pass(&KEYS);
-        launch.pass(&[CLOUD_LOGIN]);
+        launch.pass(&[CLOUD_LOGIN, "GEMINI_API_KEY_AUTH_MECHANISM", "GOOGLE_GEMINI_BASE_URL"]);
         Ok(())
     }
 
@@ -170,7 +169,9 @@ impl Reader for Events {
             "tool_result" => drop(seen.tools.remove(text(&event["tool_id"]))),
             "result" => {
                 let (stats, error) = (&event["stats"], &event["error"]);
-                seen.spent(spend(&stats["total_tokens"], &stats["input_tokens"], &stats["cached"]));
+                if stats.is_object() {
+                    seen.spent(spend(stats, ["total_tokens", "input_tokens", "output_tokens"]));
+                }
                 let said = error["message"].as_str().unwrap_or("it ended with an error");
                 seen.end(if event["status"] == "success" {
                     Outcome::Done
@@ -198,6 +199,21 @@ impl Reader for Events {
         }
     }
 
+    /// It exits with the HTTP status of a request that failed, modulo 256.
+    fn exited(&mut self, code: i32, seen: &mut Seen) {
+        let said = match &seen.outcome {
+            Some(Outcome::Failed(said)) => said.clone(),
+            None => format!("it exited with code {code}"),
+            Some(_) => return,
+        };
+        let mut statuses = [401, 429, 500, 502, 503, 504, 529].into_iter();
+        let status = statuses.find(|status| i32::try_from(status % 256) == Ok(code));
+        let status = status.or((u64::try_from(code) == Ok(NO_LOGIN)).then_some(401));
+        if status.is_some() {
+            seen.end(Outcome::of_error(status, &said));
+        }
+    }
+
     fn session(&mut self, _: &Path, record: &Value, seen: &mut Seen) {
         // It can exit with output unwritten, when a large prompt's echo has filled the pipe.
         if record["type"].is_string() {
@@ -207,7 +223,7 @@ impl Reader for Events {
         }
         let tokens = &record["tokens"];
         if tokens.is_object() && self.replies.insert(text(&record["id"]).into()) {
-            let more = spend(&tokens["total"], &tokens["input"], &tokens["cached"]);
+            let more = spend(tokens, ["total", "input", "output"]);
             self.spent = self.spent.plus(more);
             seen.spent(self.spent);
         }
@@ -215,7 +231,8 @@ impl Reader for Events {
 }
 
 /// Its count of output leaves out the model's thoughts, which are charged as output.
-fn spend(total: &Value, input: &Value, cached: &Value) -> Spend {
-    let (input, cached) = (count(input), count(cached));
-    Spend { input, cached, output: count(total).saturating_sub(input), cost_usd: None }
+fn spend(tokens: &Value, keys: [&str; 3]) -> Spend {
+    let [total, input, output] = keys.map(|key| count(&tokens[key]));
+    let output = output.max(total.saturating_sub(input));
+    Spend { input, cached: count(&tokens["cached"]), output, cost_usd: None }
 }

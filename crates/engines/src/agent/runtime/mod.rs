@@ -79,9 +79,14 @@ pub(super) trait Driver: Sync {
 
 /// Reads one run's output.
 pub(super) trait Reader: Send {
-    /// The first message to a program that is spoken to in JSON. Any other gets the bare prompt.
-    fn open(&mut self, _prompt: &str, _checkout: &Path) -> Option<Value> {
-        None
+    /// The first messages to a program that is spoken to in JSON. Any other gets the bare prompt.
+    fn open(&mut self, _prompt: &str, _checkout: &Path) -> Vec<Value> {
+        Vec::new()
+    }
+
+    /// Whether the program may be one that does nothing until its input ends.
+    fn may_await_end_of_input(&self) -> bool {
+        false
     }
 
     /// A line of JSON.
@@ -92,6 +97,9 @@ pub(super) trait Reader: Send {
 
     /// A line of one of its session files.
     fn session(&mut self, _file: &Path, _record: &Value, _seen: &mut Seen) {}
+
+    /// Its exit code.
+    fn exited(&mut self, _code: i32, _seen: &mut Seen) {}
 
     /// The message that asks it to stop.
     fn cancel(&self) -> Option<Value> {
@@ -145,6 +153,10 @@ fn first_set<T: AsRef<str>>(
 ) -> Option<String> {
     let is_set = |name: &T| environment.get(name.as_ref()).is_some_and(|it| !it.is_empty());
     names.into_iter().find(is_set).map(|name| name.as_ref().to_owned())
+}
+
+fn commented_json(source: &str) -> Result<Value, jsonc_parser::errors::ParseError> {
+    jsonc_parser::parse_to_serde_value(source.trim_start_matches('\u{feff}'), &Default::default())
 }
 
 fn text(value: &Value) -> &str {

@@ -1,7 +1,7 @@
 //! OpenCode.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
 use omac_core::{AgentJob, Caps};
@@ -10,8 +10,8 @@ use serde_json::{Map, Value, json};
 
 use super::trouble::{Kind, Trouble};
 use super::{
-    Billing, Driver, Launch, Outcome, Reader, Scene, Seen, Spend, count, first_set, text,
-    user_folder,
+    Billing, Driver, Launch, Outcome, Reader, Scene, Seen, Spend, commented_json, count, first_set,
+    items, text, user_folder,
 };
 use crate::process::Environment;
 
@@ -38,13 +38,37 @@ fn keys(agent: &AgentConfig) -> Vec<String> {
     keys.collect()
 }
 
+/// The variables from which the user's settings take the key of a provider that `agent` may use.
+fn own_keys(agent: &AgentConfig, environment: &Environment, folder: &Path) -> Vec<String> {
+    let files = ["config.json", "opencode.json", "opencode.jsonc"].map(|name| folder.join(name));
+    let files = files.into_iter().chain(environment.get("OPENCODE_CONFIG").map(PathBuf::from));
+    let inline = environment.get(CONFIG).map(|it| it.to_string_lossy().into_owned());
+    let mut names = Vec::new();
+    for source in files.filter_map(|file| fs::read_to_string(file).ok()).chain(inline) {
+        // OpenCode itself says what is wrong with a file that cannot be read.
+        let settings = commented_json(&source).unwrap_or_default();
+        let providers = settings["provider"].as_object().into_iter().flatten();
+        for (_, own) in providers.filter(|(id, _)| provider(agent).is_none_or(|it| it == *id)) {
+            names.extend(items(&own["env"]).map(|name| text(name).to_owned()));
+            let source = own.to_string();
+            let named = source.split("{env:").skip(1).filter_map(|rest| rest.split_once('}'));
+            names.extend(named.map(|(name, _)| name.to_owned()));
+        }
+    }
+    names
+}
+
 fn data_folder(environment: &Environment) -> PathBuf {
     user_folder(environment, "XDG_DATA_HOME", ".local/share").join("opencode")
 }
 
-fn has_saved_login(agent: &AgentConfig, environment: &Environment) -> bool {
+fn saved_logins(environment: &Environment) -> Map<String, Value> {
     let saved = fs::read(data_folder(environment).join("auth.json")).unwrap_or_default();
-    let saved: Map<String, Value> = serde_json::from_slice(&saved).unwrap_or_default();
+    serde_json::from_slice(&saved).unwrap_or_default()
+}
+
+fn has_saved_login(agent: &AgentConfig, environment: &Environment) -> bool {
+    let saved = saved_logins(environment);
     provider(agent).map_or(!saved.is_empty(), |provider| saved.contains_key(provider))
 }
 
@@ -86,13 +110,18 @@ impl Driver for Opencode {
         let needed =
             [data.join("repos"), of("XDG_CACHE_HOME", ".cache").join("bin"), config.clone()];
         writable.iter().chain(&needed).try_for_each(fs::create_dir_all)?;
+        launch.secrets.extend(own_keys(scene.agent, environment, &config));
         // It fails if a folder of settings lacks this file and it cannot write one.
         for folder in [config, user_folder(environment, "", ".opencode")] {
             if let Ok(mut file) = fs::File::create_new(folder.join(".gitignore")) {
                 file.write_all(b"node_modules\npackage*.json\nbun.lock\n.gitignore\n")?;
             }
         }
-        launch.writable.extend(writable.into_iter().chain([data.join("auth.json")]));
+        launch.writable.extend(writable);
+        // A saved key is never renewed, so it stays out of harm's way.
+        if saved_logins(environment).values().any(|login| login["type"] == "oauth") {
+            launch.writable.push(data.join("auth.json"));
+        }
         launch.set("OPENCODE_DB", scene.state().join("opencode.db"));
         launch.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
         let users = environment.get(CONFIG).unwrap_or_default().as_encoded_bytes();
@@ -145,6 +174,8 @@ impl Reader for Events {
         match text(&event["type"]) {
             "step_start" => seen.end(None),
             "text" => {
+                // Each part is whole, and an answer must start a line.
+                self.said.extend((!self.said.is_empty()).then_some('\n'));
                 self.said += text(&part["text"]);
                 seen.activity = Some(text(&part["text"]).into());
             }
@@ -198,7 +229,9 @@ impl Events {
             // It also says 0 for a model whose price it does not know.
             cost_usd: part["cost"].as_f64().filter(|cost| *cost > 0.0),
         });
-        seen.spent(self.spent);
+        if tokens.is_object() || self.spent.cost_usd.is_some() {
+            seen.spent(self.spent);
+        }
         self.failures = 0;
         seen.tools.clear();
         seen.message = mem::take(&mut self.said);

@@ -20,6 +20,8 @@ use crate::process::{Command, Ending, Record, Supervisor};
 const TICK: Duration = Duration::from_millis(100);
 /// How long a program that was asked to stop gets before the signals.
 const CANCEL_GRACE: Duration = Duration::from_millis(500);
+/// How long a program's input stays open if it answers no question there.
+const FIRST_ANSWER: Duration = Duration::from_secs(10);
 const ACTIVITY_CHARS: usize = 200;
 
 /// A reader with all that it reads.
@@ -49,6 +51,9 @@ impl Stream {
 
     fn finish(mut self, scene: &Scene<'_>, ending: Ending) -> Seen {
         self.follow_sessions();
+        if let Ending::Exited(code) = ending {
+            self.reader.exited(code, &mut self.seen);
+        }
         if let (None, Ending::Exited(0)) = (&self.seen.outcome, ending)
             && let Some(message) = self.seen.closing.take()
         {
@@ -104,13 +109,13 @@ impl Watch<'_> {
         let mut stream = Stream::new(self.scene);
         let (input, queued) = mpsc::unbounded_channel();
         let (mut input, mut pipe) = (Some(input), None);
-        match stream.reader.open(&prompt, &self.scene.place.checkout) {
-            Some(first) => {
-                pipe = Some(command.stdin_pipe()?);
-                stream.seen.outbox.push(first);
-            }
-            None => command = command.stdin(prompt),
+        stream.seen.outbox = stream.reader.open(&prompt, &self.scene.place.checkout);
+        if stream.seen.outbox.is_empty() {
+            command = command.stdin(prompt);
+        } else {
+            pipe = Some(command.stdin_pipe()?);
         }
+        let answer_by = Instant::now() + FIRST_ANSWER.min(self.idle / 2);
         let (mut lines, halt) = (command.stdout_lines()?, Stop::new());
         let mut running = std::pin::pin!(supervisor.run(command, &halt));
         let mut writing = std::pin::pin!(write(pipe, queued));
@@ -124,7 +129,8 @@ impl Watch<'_> {
             for message in mem::take(&mut stream.seen.outbox) {
                 input.iter().for_each(|input| drop(input.send(message.clone())));
             }
-            input.take_if(|_| stream.seen.outcome.is_some());
+            let is_mute = stream.reader.may_await_end_of_input() && answer_by <= Instant::now();
+            input.take_if(|_| is_mute || stream.seen.outcome.is_some());
             self.report(&mut stream.seen, &mut reported);
             let mut due = None;
             tokio::select! {
@@ -172,12 +178,13 @@ impl Watch<'_> {
             *since = holds.then(|| since.unwrap_or_else(Instant::now));
             since.map(|since| since.elapsed())
         };
-        if held_for(&mut clocks.waiting, seen.waiting.is_some()) > Some(PATIENCE) {
+        let stalled = seen.tools.is_empty() && clocks.heard.elapsed() > self.idle;
+        let waited = held_for(&mut clocks.waiting, seen.waiting.is_some());
+        if waited.is_some_and(|waited| stalled || waited > PATIENCE) {
             let trouble = seen.waiting.take().map(Outcome::Trouble);
             seen.end(trouble);
         }
         let lingers = held_for(&mut clocks.ended, seen.outcome.is_some()) > Some(self.grace);
-        let stalled = seen.tools.is_empty() && clocks.heard.elapsed() > self.idle;
         if lingers || matches!(seen.outcome, Some(Outcome::Trouble(_))) {
             return Some(Ending::Stopped);
         }

@@ -62,6 +62,11 @@ fn billing_follows_each_programs_own_order() {
         "\u{feff}// Mine.\r\n{\"security\": {\"auth\": {\"selectedType\": \"oauth-personal\"}}}";
     bench.write(".claude/settings.json", r#"{"apiKeyHelper": "vault read"}"#);
     assert_eq!(billing("claude", &[]), Billing::Unknown);
+    let config = "\u{feff}model_provider = 'own'\r\n[model_providers.own]\r\nenv_key = 'OWN_KEY'";
+    bench.write(".codex/config.toml", config);
+    assert_eq!(billing("codex", &["CODEX_API_KEY", "OWN_KEY"]), key("OWN_KEY"));
+    bench.write(".codex/config.toml", "[profiles.unused]\nmodel_provider = 'own'");
+    assert_eq!(billing("codex", &["CODEX_API_KEY"]), key("CODEX_API_KEY"));
     bench.write(".gemini/settings.json", signed_in);
     bench.write(".local/share/opencode/auth.json", r#"{"openai": {}}"#);
     assert_eq!(billing("gemini", &["GEMINI_API_KEY"]), Billing::SavedLogin);
@@ -82,6 +87,8 @@ fn programs_are_found_without_being_run_and_checked_on_request() {
     let claude = health("claude").unwrap();
     assert_eq!(claude.version.as_deref(), Some("1.2"));
     assert!(matches!(claude.login, Login::Missing { fix } if fix.contains("claude auth login")));
+    bench.write(".claude/.credentials.json", "{}");
+    assert_eq!(health("claude").unwrap().login, Login::Present);
     assert!(
         matches!(health("gemini"), Err(AgentError::Broken { said, .. }) if said == "needs node")
     );

@@ -2,6 +2,7 @@
 
 mod about;
 mod briefing;
+mod plain;
 mod prompts;
 mod real;
 mod running;

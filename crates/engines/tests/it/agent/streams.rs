@@ -20,7 +20,7 @@ fn recorded(name: &str) -> String {
 }
 
 /// Both agents have the runtime that starts `name`, print `stream` and then run `then`.
-fn playing(name: &str, stream: &str, then: &str) -> Bench {
+pub fn playing(name: &str, stream: &str, then: &str) -> Bench {
     let mut bench = Bench::new(&format!("cat ../stream; {then}"));
     let runtime: Runtime = serde_json::from_value(name.split('-').next().into()).unwrap();
     bench.config.agents.values_mut().for_each(|agent| agent.runtime = Some(runtime));
@@ -37,7 +37,7 @@ async fn run(bench: &Bench, job: &AgentJob) -> AgentRun {
     run
 }
 
-fn lines(events: &[Value]) -> String {
+pub fn lines(events: &[Value]) -> String {
     events.iter().map(|event| format!("{event}\n")).collect()
 }
 
@@ -47,7 +47,7 @@ async fn saying(job: &AgentJob, message: &str, then: &str) -> AgentEnd {
     run(&playing("codex", &stream, then), job).await.end
 }
 
-fn delivered(summary: &str) -> AgentEnd {
+pub fn delivered(summary: &str) -> AgentEnd {
     AgentEnd::Delivered { summary: Some(summary.into()) }
 }
 

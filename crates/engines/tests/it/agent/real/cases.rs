@@ -28,10 +28,6 @@ pub async fn delivers(mut rig: Rig) {
         Cli::Gemini => ("gemini-3-flash-preview", ".gemini/settings.json"),
     };
     rig.ada().model = Some(model.into());
-    if rig.cli == Cli::Opencode {
-        // The key of a provider of the user's own can have any name.
-        rig.config.env = vec!["OPENAI_API_KEY".into()];
-    }
     rig.home.set("OTHER_API_KEY", "of-another-program");
     let users_files = "cat ~/.gitconfig ~/FILE; ls -A ~/$(dirname FILE) | grep -v -e gitignore";
     let users_files = users_files.replace("FILE", settings);
@@ -222,7 +218,8 @@ pub async fn reports_spend_as_it_goes(rig: Rig) {
 }
 
 pub async fn takes_no_key_from_the_project(mut rig: Rig) {
-    let names = ["ANTHROPIC_API_KEY", "CODEX_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"];
+    let names =
+        ["ANTHROPIC_API_KEY", "CODEX_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "SCRIPTED_KEY"];
     let keys = names.map(|name| format!("{name}=of-the-project\n")).concat();
     std::fs::write(rig.repository().join(".env"), keys).unwrap();
     rig.config.checkout.copy = vec![".env".into()];

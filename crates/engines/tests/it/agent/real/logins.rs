@@ -53,8 +53,9 @@ async fn claude_uses_a_saved_login_and_a_renewed_one_is_kept() {
 #[tokio::test]
 async fn codex_uses_a_saved_login_and_a_renewed_one_is_kept() {
     let Some(mut rig) = Rig::new(Cli::Codex, false) else { return };
+    assert_eq!(login(&rig), Login::Present);
+    rig.home.set("SCRIPTED_KEY", "");
     assert_eq!(login(&rig), Login::Unknown);
-    rig.home.set("OPENAI_API_KEY", "");
     rig.sh("sed -i 's/^env_key.*/requires_openai_auth = true/' ~/.codex/config.toml");
     let url = rig.server.url().to_owned();
     rig.sh(&format!(r#"sed -i '1i chatgpt_base_url = "{url}"' ~/.codex/config.toml"#));
