@@ -110,3 +110,14 @@ async fn codex_works_with_a_key_and_its_default_model_and_provider() {
     assert_eq!(run.end, AgentEnd::Delivered { summary: Some("Done.".into()) });
     assert!(rig.file(&run, "greeting") == "hello" && rig.was_sent("Bearer of-the-user"));
 }
+
+#[tokio::test]
+async fn opencode_uses_a_saved_key_that_no_run_can_change() {
+    let Some(rig) = Rig::new(Cli::Opencode, false) else { return };
+    let saved = r#"{"scripted": {"type": "api", "key": "of-the-user"}}"#;
+    rig.home.write(".local/share/opencode/auth.json", saved);
+    rig.sh(r#"sed -i 's/,"apiKey":"[^"]*"//' ~/.config/opencode/opencode.json"#);
+    rig.work([shell("echo junk >~/.local/share/opencode/auth.json"), text("Done.")]).await;
+    assert!(rig.was_sent("Bearer of-the-user"));
+    assert_eq!(rig.sh("cat ~/.local/share/opencode/auth.json"), saved);
+}
