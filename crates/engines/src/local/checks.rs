@@ -126,7 +126,7 @@ impl Bench<'_> {
                 remaining -= 1;
                 self.last = remaining == 0;
                 let result = self.judge(&format!("check-{number}"), check).await?;
-                let left_files = self.holds_files().await?;
+                let left_files = result.passed() && self.holds_files().await?;
                 self.engine.passes().note(tree, &result, left_files);
                 if !place.insert(result).passed() && self.hasty {
                     break;
@@ -170,7 +170,8 @@ impl Bench<'_> {
         if step.exit.ending == Ending::Stopped {
             return Err(Halt::Stopped);
         }
-        if self.last && step.exit.success() {
+        let ends_the_job = if step.exit.success() { self.last } else { self.hasty };
+        if ends_the_job {
             return Ok(step);
         }
         let mut after = self.traces().await?;
