@@ -44,8 +44,7 @@ fn project(files: usize) -> Scratch {
     let manifest = format!("nodes:\n{}", (1..=NODES).map(node).collect::<String>());
     let own =
         [(".omac/config.yaml", CONFIG), (".omac/bench.yaml", &manifest), ("review.sh", REVIEW)];
-    let sources = (0..files).map(|n| (format!("src/{}/{n}.txt", n / 100), format!("file {n}\n")));
-    Scratch::new(own.map(|(name, text)| (name.into(), text.into())).into_iter().chain(sources))
+    Scratch::with_sources(&own, files)
 }
 
 pub fn delivery() {

@@ -6,14 +6,16 @@ mod graphs;
 mod local;
 mod loop_speed;
 mod measure;
+mod run;
 
 fn main() {
-    let groups: [(&str, fn()); 5] = [
+    let groups: [(&str, fn()); 6] = [
         ("mock", loop_speed::mock),
         ("peer", loop_speed::peer),
         ("core", loop_speed::core),
         ("views", loop_speed::views),
         ("local", local::delivery),
+        ("run", run::overhead),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for (name, group) in groups {

@@ -9,6 +9,9 @@ use tempfile::TempDir;
 
 pub const OMAC: &str = env!("CARGO_BIN_EXE_omac");
 
+/// What the benchmarks run, and three tools whose caches the sandbox has to mount.
+const PROGRAMS: [&str; 8] = ["bash", "bwrap", "git", "seq", "sh", "java", "npm", "python3"];
+
 /// A git repository and a home folder, on the disk that the build is on.
 pub struct Scratch(TempDir);
 
@@ -22,6 +25,7 @@ impl Scratch {
     pub fn new(files: impl IntoIterator<Item = (String, String)>) -> Self {
         let scratch = Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
         std::fs::create_dir(scratch.home()).unwrap();
+        scratch.link_programs();
         for (name, text) in files {
             let path = scratch.repository().join(name);
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -31,12 +35,31 @@ impl Scratch {
         scratch
     }
 
+    /// The files `own`, and so many small source files.
+    pub fn with_sources(own: &[(&str, &str)], files: usize) -> Self {
+        let sources =
+            (0..files).map(|n| (format!("src/{}/{n}.txt", n / 100), format!("file {n}\n")));
+        Self::new(own.iter().map(|&(name, text)| (name.into(), text.into())).chain(sources))
+    }
+
     pub fn repository(&self) -> PathBuf {
         self.0.path().join("repository")
     }
 
     pub fn home(&self) -> PathBuf {
         self.0.path().join("home")
+    }
+
+    /// Fills the `PATH` of what is timed, on which omac finds no coding agent.
+    fn link_programs(&self) {
+        let bin = self.0.path().join("bin");
+        std::fs::create_dir(&bin).unwrap();
+        for name in PROGRAMS {
+            let mut found = ["/usr/bin", "/bin"].into_iter().map(|it| Path::new(it).join(name));
+            if let Some(program) = found.find(|it| it.exists()) {
+                std::os::unix::fs::symlink(program, bin.join(name)).unwrap();
+            }
+        }
     }
 
     pub fn sh(&self, script: &str) -> Cost {
@@ -48,7 +71,7 @@ impl Scratch {
         let log = self.0.path().join("stderr");
         let mut command = Command::new(program);
         command.args(args).current_dir(self.repository()).env_clear();
-        command.env("HOME", self.home()).env("PATH", "/usr/bin:/bin");
+        command.env("HOME", self.home()).env("PATH", self.0.path().join("bin"));
         for who in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{who}_NAME"), "Benchmark");
             command.env(format!("GIT_{who}_EMAIL"), "benchmark@example.invalid");
