@@ -56,6 +56,7 @@ impl Attempt<'_> {
         let duration = started.elapsed();
         if let Some(Fate::Ended(ending)) = fate
             && !self.ports.as_ref().is_some_and(|ports| ports.has_clashed())
+            && !tree.is_gone()
         {
             // The run counts even if this process is killed while it ends what is left.
             let _ = self.record.write_started(tree.mark(), Some(Exit { ending, duration }));

@@ -26,6 +26,8 @@ pub(super) enum News {
     Entered,
     /// The program did not start, with this error number.
     NotStarted(i32),
+    /// No process of the command is left. It comes just before [`News::Ended`], if at all.
+    Alone,
     Ended(Ending),
 }
 
@@ -77,6 +79,9 @@ pub(super) fn serve(mut arguments: impl Iterator<Item = OsString>) -> Option<()>
     };
     while let Ok(Some((pid, status))) = wait(WaitOptions::empty()) {
         if pid == first {
+            if !super::tree::reap(|_, _| {}) {
+                tell(News::Alone)?;
+            }
             tell(News::Ended(Ending::of(status)?))?;
         }
     }

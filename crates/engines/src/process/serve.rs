@@ -8,7 +8,7 @@ use super::attempt::Attempt;
 use super::control::{Control, report};
 use super::output::Live;
 use super::protocol::{Report, SERVE};
-use super::tree::Fate;
+use super::tree::{self, Fate};
 use super::{Exit, Record, init};
 
 /// If this process was started as a supervisor, serves and exits. Otherwise returns at once.
@@ -61,6 +61,7 @@ async fn serve() -> io::Result<()> {
     drop(lock);
     report(&answer);
     live.flush().await;
+    tree::collect_sandbox().await;
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
+use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process, wait};
 use tokio::signal::unix::{self, SignalKind};
 
 use self::mark::{Identity, Process};
@@ -45,6 +45,23 @@ pub(super) fn errno(error: &io::Error) -> i32 {
     error.raw_os_error().unwrap_or(libc::EINVAL)
 }
 
+/// Collects the children that have ended, and says whether any is left.
+pub(super) fn reap(mut ended: impl FnMut(Pid, WaitStatus)) -> bool {
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some((pid, status))) => ended(pid, status),
+            Ok(None) => return true,
+            Err(_) => return false,
+        }
+    }
+}
+
+/// Collects an empty sandbox. Taking its mounts down is slow, so omac has its answer by now.
+pub(super) async fn collect_sandbox() {
+    let Ok(mut child_ended) = unix::signal(SignalKind::child()) else { return };
+    while reap(|_, _| {}) && tokio::time::timeout(GRACE, child_ended.recv()).await.is_ok() {}
+}
+
 /// What became of a command's first process.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Fate {
@@ -64,6 +81,8 @@ pub(super) struct Tree {
     /// Where `first` is only a sandbox, the fate comes from inside.
     news: Option<Lines>,
     entered: bool,
+    /// Nothing is left but the sandbox, which ends by itself.
+    emptied: bool,
     mark: Mark,
     child_ended: unix::Signal,
 }
@@ -81,7 +100,7 @@ impl Tree {
         Ok(spawn(command.env(&mark.variable, "1"))?.map(|child| {
             let first = Pid::from_child(&child);
             mark.first = system::process(first.as_raw_pid()).map(|process| process.identity);
-            Self { first, fate: None, news, entered: false, mark, child_ended }
+            Self { first, fate: None, news, entered: false, emptied: false, mark, child_ended }
         }))
     }
 
@@ -102,6 +121,7 @@ impl Tree {
             };
             match news.next().await.and_then(|line| serde_json::from_slice(&line.bytes).ok()) {
                 Some(News::Entered) => self.entered = true,
+                Some(News::Alone) => self.emptied = true,
                 Some(News::Ended(ending)) => self.fate = Some(Fate::Ended(ending)),
                 Some(News::NotStarted(errno)) => self.fate = Some(Fate::NotStarted(errno)),
                 None => self.fate = Some(if self.entered { Fate::Lost } else { Fate::NoSandbox }),
@@ -135,23 +155,17 @@ impl Tree {
         }
     }
 
-    fn is_gone(&mut self) -> bool {
+    pub fn is_gone(&mut self) -> bool {
         // Where orphans come to us, having no child proves that there is no descendant.
-        !self.reap() && (system::ADOPTS_ORPHANS || self.members().is_empty())
+        self.emptied || (!self.reap() && (system::ADOPTS_ORPHANS || self.members().is_empty()))
     }
 
-    /// Collects the children that have ended, and says whether any is left.
     fn reap(&mut self) -> bool {
-        loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if pid == self.first && self.news.is_none() => {
-                    self.fate = Ending::of(status).map(Fate::Ended);
-                }
-                Ok(Some(_)) => {}
-                Ok(None) => return true,
-                Err(_) => return false,
+        reap(|pid, status| {
+            if pid == self.first && self.news.is_none() {
+                self.fate = Ending::of(status).map(Fate::Ended);
             }
-        }
+        })
     }
 
     fn members(&self) -> Vec<i32> {
