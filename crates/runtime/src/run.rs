@@ -81,6 +81,10 @@ impl Project {
         for notice in manifest.notices.iter() {
             driver.tell(Progress::warning("notice", started, notice.one_line()));
         }
+        if manifest.acceptance.is_some() && !policy.simulated {
+            let said = "Note: this version runs the nodes' checks, but not the acceptance document's flows";
+            driver.tell(Progress::warning("notice", started, said.into()));
+        }
         let limit = options.max_time.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX));
         driver.until = limit.map(|limit: u64| started.saturating_add(limit));
 

@@ -116,32 +116,13 @@ fn own_name(role: Role) -> String {
 /// A first run, and a later one for each setback, to take a template through its branches.
 fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
     let text = || String::from("sample");
+    let target = Arc::new(Target { branch: text(), cut_from: None });
     let first = AgentJob {
-        id: JobId(0),
-        role,
-        agent: text().into(),
-        attempt: 1,
-        node: Arc::default(),
-        target: Arc::new(Target { branch: text(), cut_from: None }),
         worker: Some(text().into()),
         reviewer: Some(text().into()),
-        wave: 0,
         candidate: (role == Role::Reviewer).then(Arc::default),
-        interrupted: None,
-        setback: None,
-        standing: None,
-        unchanged: false,
-        open_blockers: Vec::new(),
-        review_cycles: 0,
         obligations: obligations(&Default::default(), &[]),
-        checked: Arc::default(),
-        project_checks: Arc::default(),
-        plan: None,
-        allowance: Default::default(),
-        note: None,
-        answer: None,
-        reworks: Default::default(),
-        limit_ms: 0,
+        ..AgentJob::first(JobId(0), role, text().into(), Arc::default(), target)
     };
     let place = Place { diff: (role == Role::Reviewer).then(text), ..Place::default() };
     let mut ledger = Ledger::default();

@@ -135,7 +135,7 @@ impl Merge {
             return Ok(Self::Done);
         }
         let branch = name::branch(&saved.name);
-        let merge = format!("git merge {}", shlex::try_quote(&branch).unwrap_or_default());
+        let merge = format!("git merge {}", crate::text::quoted(&branch));
         Ok(Self::By(match &saved.start {
             // git will not merge over edits, even equal ones. So the current branch first takes the
             // commit of them, which changes no file, and is refused if that branch has moved.

@@ -37,6 +37,8 @@ pub struct Snapshot {
     pub notices: Vec<String>,
     /// The flag that commands need to reach this delivery's journal, or nothing.
     engine_flag: &'static str,
+    /// The delivery branches that do not exist: nothing has landed, or they were deleted.
+    absent: Vec<String>,
     /// Its name, if `omac run` made it.
     pub(crate) goal: Option<String>,
 }
@@ -54,7 +56,13 @@ impl Snapshot {
         if project.goal.is_some() {
             overview.attention.iter_mut().for_each(crate::goal::name_the_flag);
         }
+        let exists = |name: &str| {
+            project.repository().is_ok_and(|it| it.branch_exists(name).unwrap_or(true))
+        };
+        let ours = state.branches().map(|(_, it)| &it.target).filter(|it| it.cut_from.is_some());
+        let absent = ours.map(|it| &it.branch).filter(|name| !exists(name)).cloned().collect();
         Ok(Self {
+            absent,
             manifest: manifest.path.clone(),
             folder: Folder::of(project, &manifest.path)?.path,
             state,
@@ -69,8 +77,7 @@ impl Snapshot {
     pub fn again(&self) -> String {
         match &self.goal {
             Some(name) => {
-                let name = shlex::try_quote(name).unwrap_or_default();
-                format!("omac run --name {name}{}", self.engine_flag)
+                format!("omac run --name {}{}", quoted(name), self.engine_flag)
             }
             None => self.command_line("dag run", &[]),
         }

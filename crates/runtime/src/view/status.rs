@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use omac_core::evidence::{Oid, Usage};
-use omac_core::{Excused, Role, Stage, Status, TaskId};
+use omac_core::{Excused, Role, Stage, Status, Target, TaskId};
 use serde::Serialize;
 
 use super::{Report, Snapshot};
@@ -157,11 +157,18 @@ impl Snapshot {
     pub fn targets(&self) -> Vec<TargetRow<'_>> {
         let used =
             self.state.branches().filter(|it| self.state.tasks().any(|t| t.1.branch == it.0));
-        let rows = used.map(|(_, branch)| TargetRow {
-            branch: &branch.target.branch,
-            delivery_branch: branch.target.cut_from.is_some(),
-            verified_commit: branch.closed.as_ref().map(|closing| &closing.commit),
-            excused: branch.closed.as_ref().map_or(&[], |closing| &closing.excused),
+        let rows = used.map(|(_, branch)| {
+            let Target { branch: name, cut_from } = &*branch.target;
+            // Its source stands in for a delivery branch that was merged and deleted.
+            let source = cut_from
+                .as_deref()
+                .filter(|_| branch.closed.is_some() && self.absent.contains(name));
+            TargetRow {
+                branch: source.map_or(name, |it| it.trim_start_matches("refs/heads/")),
+                delivery_branch: cut_from.is_some() && source.is_none(),
+                verified_commit: branch.closed.as_ref().map(|closing| &closing.commit),
+                excused: branch.closed.as_ref().map_or(&[], |closing| &closing.excused),
+            }
         });
         rows.collect()
     }

@@ -1,8 +1,6 @@
 //! A scratch machine for one test: a repository, a home and a `PATH` that holds only a few tools.
 //! Nothing of the real environment reaches omac, so it can find no real agent or credential.
 
-#![allow(dead_code, reason = "no one set of tests uses every helper")]
-
 pub mod agents;
 mod call;
 
@@ -12,7 +10,6 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-#[allow(unused_imports, reason = "no one set of tests uses every helper")]
 pub use call::{Call, Output, Running};
 
 /// The manifest that [`Scratch::manifest`] writes.

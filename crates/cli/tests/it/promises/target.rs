@@ -152,3 +152,13 @@ fn the_target_is_settled_once_work_has_begun() {
     assert_eq!(scratch.git(&format!("rev-parse {BRANCH}~2")), source);
     assert!(scratch.landed_on("main release/2.x elsewhere").is_empty());
 }
+
+#[test]
+fn a_delivery_branch_that_was_merged_and_deleted_is_complete_on_its_source() {
+    let (scratch, run) = disturbed(None, When::Landing, |_| {});
+    run.exits(0).says("git merge");
+    scratch.git(&format!("merge -q {BRANCH}"));
+    scratch.git(&format!("branch -d {BRANCH}"));
+    let again = scratch.deliver();
+    assert!(!again.exits(0).says("Every check passes on main").stderr.contains("git merge"));
+}

@@ -33,32 +33,18 @@ pub fn job(role: Role) -> AgentJob {
         ..Contract::default()
     };
     let reviews = role == Role::Reviewer;
+    let agent = if reviews { "bob" } else { "alice" }.into();
+    let obligations = if reviews { obligations(&contract, &[]) } else { Vec::new() };
+    let node = Arc::new(Node { id: "greet".into(), contract, ..Node::default() });
+    let target = Arc::new(Target { branch: "trunk".into(), cut_from: None });
     AgentJob {
-        id: JobId(1),
-        role,
-        agent: if reviews { "bob" } else { "alice" }.into(),
-        attempt: 1,
-        obligations: if reviews { obligations(&contract, &[]) } else { Vec::new() },
-        node: Arc::new(Node { id: "greet".into(), contract, ..Node::default() }),
-        target: Arc::new(Target { branch: "trunk".into(), cut_from: None }),
+        obligations,
         worker: Some("alice".into()),
         reviewer: Some("bob".into()),
-        wave: 0,
         candidate: reviews.then(candidate),
-        interrupted: None,
-        setback: None,
-        standing: None,
-        unchanged: false,
-        open_blockers: Vec::new(),
-        review_cycles: 0,
-        checked: Arc::default(),
         project_checks: ["sh lint.sh".into(), "sh test.sh".into()].into(),
-        plan: None,
-        allowance: Default::default(),
-        note: None,
-        answer: None,
-        reworks: Default::default(),
         limit_ms: 60_000,
+        ..AgentJob::first(JobId(1), role, agent, node, target)
     }
 }
 
