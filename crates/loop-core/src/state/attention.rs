@@ -71,7 +71,10 @@ impl State {
         let left = caps.less(spent);
         let reason = if left.cost_usd == Some(0.0) {
             let (spent, cap) = (spent.cost_usd.unwrap_or(0.0), caps.cost_usd?);
-            format!("the delivery has spent ${spent:.2} of its ${cap} cap; raise `limits.cost_usd`")
+            let digits = if cap < 0.1 { 4 } else { 2 };
+            format!(
+                "the delivery has spent ${spent:.digits$} of its ${cap} cap; raise `limits.cost_usd`"
+            )
         } else if left.tokens == Some(0) {
             let (spent, cap) = (spent.tokens(), caps.tokens?);
             format!("the delivery has used {spent} of its {cap} tokens; raise `limits.tokens`")
