@@ -135,14 +135,20 @@ impl Simulation {
         self.now
     }
 
-    /// Gives a person's command, between runs.
+    /// Gives a person's command between runs, on the plan as it is now if that can be taken up.
     pub fn command(&mut self, key: &str, command: Command) -> Result<(), CommandError> {
-        let task = self.state().find(key).ok_or(CommandError::Unknown)?;
         self.delivery.handle(self.now, Event::Stop);
-        self.delivery.command(self.now, task, command.clone())?;
-        self.watch.commanded(key, &command);
+        self.delivery.configure(self.now, self.policy.clone());
+        // A refusal is the next run's to report.
+        let _ = self.adopt();
+        let task = self.state().find(key).ok_or(CommandError::Unknown);
+        let given = task.and_then(|task| self.delivery.command(self.now, task, command.clone()));
         self.journal.extend(self.delivery.poll(self.now).records);
-        Ok(())
+        given.map(|()| self.watch.commanded(key, &command))
+    }
+
+    fn adopt(&mut self) -> Result<(), AdoptError> {
+        self.delivery.adopt(self.now, &self.plan, &Target { branch: "main".into(), cut_from: None })
     }
 
     /// Runs until the delivery is done or needs a person, starting again after each crash.
@@ -156,8 +162,7 @@ impl Simulation {
             if !self.drive(&mut steps, &mut crashes)? {
                 continue;
             }
-            let target = Target { branch: "main".into(), cut_from: None };
-            self.delivery.adopt(self.now, &self.plan, &target)?;
+            self.adopt()?;
             self.delivery.admit(Admit::Everything);
             if self.drive(&mut steps, &mut crashes)? {
                 break;

@@ -48,7 +48,7 @@ pub struct GoalView<'a> {
     pub manifest: &'a Path,
     /// Whether an earlier run had finished it.
     pub already_finished: bool,
-    /// How often a worker has been started.
+    /// How many iterations it has used since they were last fresh. A run that was cut off is none.
     pub iterations: u32,
     /// The commit that landed, or else the one that holds the work so far.
     pub commit: Option<&'a Oid>,
@@ -111,7 +111,8 @@ impl GoalRun {
             branch: name::branch(&self.saved.name),
             manifest: &snapshot.manifest,
             already_finished: self.already,
-            iterations: task.map_or(0, |task| task.runs(Role::Worker)),
+            iterations: task
+                .map_or(0, |task| task.runs(Role::Worker).min(task.reworks.total() + 1)),
             commit: change(&self.run).map(|it| it.1),
             changes: &self.changes,
             checks: task.map_or(&[], |task| &task.checked),
