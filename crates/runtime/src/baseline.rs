@@ -1,17 +1,24 @@
-//! Running a delivery's commands before any agent has touched the code.
+//! Running a delivery's commands on code that no agent has touched.
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use omac_core::evidence::{CheckResult, CheckStatus, Oid};
-use omac_core::{Check, CheckJob, Checked, JobId, Millis, ObserveJob, Role, Target};
+use omac_core::{
+    AgentEnd, AgentJob, Check, CheckJob, Checked, Job, JobId, Millis, ObserveJob, Outcome,
+};
 use omac_engines::{Engine, EngineError, Stop};
-use omac_manifest::Manifest;
+use tokio::sync::mpsc::UnboundedSender;
 
-use crate::driver::Driver;
+use crate::driver::Clock;
 use crate::{Error, Progress, Result};
 
 /// The core counts its jobs from 1.
 const OUTSIDE_THE_CORE: JobId = JobId(0);
+
+/// How long a finished agent's work waits for the first look.
+const PATIENCE: Duration = Duration::from_secs(600);
 
 /// What some commands do on a commit.
 pub(crate) enum Baseline {
@@ -43,38 +50,52 @@ pub(crate) async fn probe(
     Ok(failure.map_or(Baseline::Green, |it| Baseline::Red(Box::new(it.clone()))))
 }
 
-/// Says how the manifest's commands fare on the target, unless an agent has run already.
-pub(crate) async fn tell(
-    driver: &mut Driver<'_>,
-    manifest: &Manifest,
-    target: &Target,
-    limit_ms: Millis,
-    stop: &Stop,
-) -> Result<()> {
-    let paid = |role| driver.delivery.state().tasks().any(|(_, task)| task.runs(role) > 0);
-    if paid(Role::Worker) || paid(Role::Planner) || !driver.engine.has_side_effects() {
-        return Ok(());
-    }
-    let engine = driver.engine.clone();
-    let look =
-        ObserveJob { id: OUTSIDE_THE_CORE, target: Arc::new(target.clone()), landed: vec![] };
-    let head = engine.observe(&look).await.map_err(fault)?.head;
-    driver.tell(Progress::info("check", driver.clock.now(), "running the checks first".into()));
-    driver.commit()?;
-    let commands = manifest.plan.nodes().iter().flat_map(|node| node.contract.commands());
-    let found = probe(&*engine, head, commands, limit_ms, stop).await?;
-    let now = driver.clock.now();
-    match found {
-        Baseline::Green => {
-            let said = "the checks pass already, so they cannot show that the goal is met";
-            driver.tell(Progress::warning("baseline_passes", now, said.into()));
-            let said = "going on, since the goal may be new behaviour (Ctrl-C stops)";
-            driver.tell(Progress::info("notice", now, said.into()));
+/// The look that is taken beside a delivery's first agent. Nothing depends on what it finds, so the
+/// agent need not wait for a slow suite.
+pub(crate) struct FirstLook {
+    pub limit_ms: Millis,
+    pub clock: Clock,
+    pub tell: UnboundedSender<Progress>,
+}
+
+impl FirstLook {
+    /// Performs `job`, and meanwhile says how its node's commands fare on the target. If the agent
+    /// answers, that waits for the look, so that the machine gate gets the same warm checkout.
+    pub async fn beside(self, engine: &dyn Engine, job: &Job, stop: &Stop) -> Outcome {
+        let Job::Agent(agent) = job else { return engine.perform(job, stop).await };
+        let enough = stop.child_token();
+        let mut look = pin!(self.take(engine, agent, &enough));
+        let mut work = pin!(engine.perform(job, stop));
+        let outcome = tokio::select! {
+            outcome = &mut work => outcome,
+            () = &mut look => return work.await,
+        };
+        let answered = matches!(&outcome, Outcome::Ran(run)
+            if matches!(run.end, AgentEnd::Delivered { .. } | AgentEnd::Planned(_)));
+        if !answered || tokio::time::timeout(PATIENCE, &mut look).await.is_err() {
+            enough.cancel();
+            look.await;
         }
-        Baseline::Red(failure) => driver.tell(red(&failure, now)),
-        Baseline::Unknown => {}
+        outcome
     }
-    driver.commit()
+
+    /// A fault is left unsaid, since the delivery's own jobs will meet it.
+    async fn take(&self, engine: &dyn Engine, job: &AgentJob, stop: &Stop) {
+        let look = ObserveJob { id: OUTSIDE_THE_CORE, target: job.target.clone(), landed: vec![] };
+        let Ok(seen) = engine.observe(&look).await else { return };
+        let found =
+            probe(engine, seen.head, job.node.contract.commands(), self.limit_ms, stop).await;
+        let passes = "the checks pass already, so they cannot show that the goal is met; going on, \
+                      since it may be new behaviour (Ctrl-C stops)";
+        let said = match found {
+            Ok(Baseline::Green) => {
+                Progress::warning("baseline_passes", self.clock.now(), passes.into())
+            }
+            Ok(Baseline::Red(failure)) => red(&failure, self.clock.now()),
+            Ok(Baseline::Unknown) | Err(_) => return,
+        };
+        let _ = self.tell.send(said);
+    }
 }
 
 pub(crate) fn red(failure: &CheckResult, now: Millis) -> Progress {

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use omac_core::{Delivery, Effect, Event, Fact, Job, JobId, Millis, Outcome, Role, TaskId, Work};
 use omac_engines::{Engine, Stop, agent};
-use tokio::sync::mpsc::Receiver;
+use tokio::sync::mpsc::{Receiver, UnboundedReceiver, unbounded_channel};
 use tokio::task::{self, JoinError, JoinSet};
 
+use crate::baseline::FirstLook;
 use crate::engine::Started;
 use crate::{Journal, Progress, Result, Watcher};
 
@@ -46,8 +47,11 @@ pub(crate) struct Driver<'a> {
     /// What the engine enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
     journal: &'a mut Journal,
-    pub engine: Arc<dyn Engine>,
+    engine: Arc<dyn Engine>,
     events: Receiver<agent::Progress>,
+    first_look: Option<FirstLook>,
+    /// What the first look has found.
+    found: UnboundedReceiver<Progress>,
     stop: &'a Stop,
     stopping: bool,
     watcher: &'a mut dyn Watcher,
@@ -76,6 +80,8 @@ impl<'a> Driver<'a> {
             journal,
             engine,
             events,
+            first_look: None,
+            found: unbounded_channel().1,
             stop,
             stopping: false,
             watcher,
@@ -90,6 +96,13 @@ impl<'a> Driver<'a> {
     /// Whether the run was stopped, by its caller or at its time limit.
     pub fn was_stopped(&self) -> bool {
         self.stopping
+    }
+
+    /// Has the commands of the first agent's node run on the target beside that agent.
+    pub fn look_first(&mut self, limit_ms: Millis) {
+        let (tell, found) = unbounded_channel();
+        (self.first_look, self.found) =
+            (Some(FirstLook { limit_ms, clock: self.clock, tell }), found);
     }
 
     pub fn tell(&mut self, progress: Progress) {
@@ -183,7 +196,13 @@ impl<'a> Driver<'a> {
     fn start(&mut self, job: Job) {
         let (id, engine, stop) = (job.id(), self.engine.clone(), Stop::new());
         let asked = stop.clone();
-        let mut work = Box::pin(async move { engine.perform(&job, &asked).await });
+        let look = self.first_look.take_if(|_| matches!(job, Job::Agent(_)));
+        let mut work = Box::pin(async move {
+            match look {
+                Some(look) => Box::pin(look.beside(&*engine, &job, &asked)).await,
+                None => engine.perform(&job, &asked).await,
+            }
+        });
         // A job with nothing to wait for is not worth a task of its own.
         if !self.engine.has_side_effects()
             && let Poll::Ready(outcome) =
@@ -201,6 +220,7 @@ impl<'a> Driver<'a> {
         tokio::select! {
             Some(joined) = self.running.join_next_with_id() => self.joined(joined),
             Some(news) = self.events.recv() => self.heard(news),
+            Some(found) = self.found.recv() => self.untold.push(found),
             () = self.stop.cancelled(), if !self.stopping => {}
             () = tokio::time::sleep(pause) => {}
         }
@@ -219,6 +239,7 @@ impl<'a> Driver<'a> {
                 Outcome::Fault(format!("the engine failed ({error}); report this as a bug")),
             )
         });
+        self.untold.extend(self.found.try_recv());
         if let Some((job, _)) = self.jobs.remove(&task) {
             self.inbox.push(Event::Finished(job, outcome));
         }

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use omac_core::{Admit, LOGIN_FAILED, Policy};
+use omac_core::{Admit, LOGIN_FAILED, Policy, Role, Task};
 use omac_engines::Stop;
 use omac_manifest::{Diagnostic, Diagnostics};
 
 use crate::driver::Driver;
 use crate::session::{self, Session};
 use crate::view::Snapshot;
-use crate::{Progress, Project, Result, Watcher, baseline};
+use crate::{Progress, Project, Result, Watcher};
 
 /// Bounds on one run, and what it does beyond the project's config.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +24,7 @@ pub struct RunOptions {
     pub planner: Option<String>,
     /// How often in all a node's worker may fail. It replaces the `retry` budgets.
     pub max_iterations: Option<u32>,
-    /// Whether to say, before the first agent starts, if the nodes' commands pass already.
+    /// Whether to say, while the first agent works, if its node's commands pass already.
     pub baseline: bool,
 }
 
@@ -89,8 +89,9 @@ impl Project {
         driver.until = limit.map(|limit: u64| started.saturating_add(limit));
 
         self.announce(&mut driver, &agents)?;
-        if options.baseline {
-            baseline::tell(&mut driver, manifest, target, policy.check_ms, stop).await?;
+        let paid = |task: &Task| task.runs(Role::Worker) + task.runs(Role::Planner) > 0;
+        if options.baseline && !driver.delivery.state().tasks().any(|(_, task)| paid(task)) {
+            driver.look_first(policy.check_ms);
         }
         session::begin(&mut driver, policy, Admit::Everything).await?;
         session::adopt(&mut driver.delivery, started, manifest, target)?;

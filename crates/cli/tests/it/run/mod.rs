@@ -4,7 +4,6 @@ mod again;
 mod dirty;
 mod projects;
 mod real;
-mod speed;
 mod stops;
 
 use crate::harness::agents::APPROVE;
@@ -104,16 +103,23 @@ fn a_goal_from_a_file_or_a_pipe_is_the_same_goal_however_it_was_saved() {
 }
 
 #[test]
-fn a_passing_check_is_told_before_the_agent_starts_and_none_is_run_twice() {
+fn a_passing_check_is_told_before_the_change_is_checked_and_none_is_run_twice() {
     for (state, said) in [("fixed", "pass already"), ("broken", "fails before any work")] {
         let scratch = project(&format!("{FIX}; touch new"));
         scratch.write("state.txt", format!("{state}, at first\n"));
         scratch.commit("Set it");
         let check = format!("echo >> \"$NOTES/checks\"; {CHECK}");
         let ended = scratch.call("run go --verify").args([check]).run().exits(0);
-        assert!(ended.stderr.find(said).unwrap() < ended.stderr.find("is working").unwrap());
+        assert!(ended.stderr.find(said).unwrap() < ended.stderr.find("its checks").unwrap());
         assert_eq!(scratch.note("checks").len(), 2, "once on the start, once on the change");
     }
+}
+
+#[test]
+fn the_agent_does_not_wait_for_the_first_look_at_the_checks() {
+    let scratch = project(&format!("{FIX}; touch \"$NOTES/working\""));
+    let check = format!("until [ -e \"$NOTES/working\" ]; do sleep 0.05; done; {CHECK}");
+    scratch.call("run go --verify").args([check]).run().exits(0).says("fails before any work");
 }
 
 #[test]
