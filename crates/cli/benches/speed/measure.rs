@@ -69,7 +69,8 @@ impl Scratch {
     /// Runs a program to its end, which must be a success, with nothing of this environment.
     pub fn time(&self, program: impl AsRef<OsStr>, args: &[&str]) -> Cost {
         let log = self.0.path().join("stderr");
-        let mut command = Command::new(program);
+        // Without a whole path the child is forked, at a cost that follows this process's size.
+        let mut command = Command::new(self.0.path().join("bin").join(program.as_ref()));
         command.args(args).current_dir(self.repository()).env_clear();
         command.env("HOME", self.home()).env("PATH", self.0.path().join("bin"));
         for who in ["AUTHOR", "COMMITTER"] {

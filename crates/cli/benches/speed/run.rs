@@ -23,8 +23,8 @@ pub fn overhead() {
         let later = median(RUNS, || run(used)).seconds;
         let agent = median(RUNS, || used.time("sh", &["-c", AGENT])).seconds;
         let check = median(RUNS, || used.time("bash", &["-c", CHECK])).seconds;
-        // The check runs before the agent and after it.
-        let [first, later] = [first, later].map(|all| (all - agent - 2.0 * check) * 1000.0);
+        // The check also runs beside the agent, which adds nothing to the time.
+        let [first, later] = [first, later].map(|all| (all - agent - check) * 1000.0);
         println!("| {files} | {first:.0} ms | {later:.0} ms |");
     }
 }
