@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use omac_core::{
-    AdvanceJob, Advanced, AgentEnd, AgentJob, AgentRun, Check, CheckJob, Checked, JobId, MergeJob,
-    Merged, ObserveJob, Observed, Retries, Role, Target,
+    AdvanceJob, Advanced, AgentEnd, AgentJob, AgentRun, Check, CheckJob, Checked, InspectJob,
+    Inspected, JobId, MergeJob, Merged, ObserveJob, Observed, Role, Target,
 };
 use omac_evidence::{Candidate, CheckStatus, Oid};
 use omac_manifest::{Contract, Node};
@@ -61,38 +61,19 @@ pub async fn run(harness: &impl Harness) -> Result {
     suite.checks_answer_in_order().await?;
     suite.only_an_advance_moves_the_target_and_only_once().await?;
     suite.an_overtaken_change_is_merged_again().await?;
+    suite.a_batch_lands_in_one_move().await?;
+    suite.an_honest_change_has_no_findings().await?;
     suite.the_first_landing_makes_a_delivery_branch().await
 }
 
 /// A first worker run on a node that has only an id and an objective, for tests to adjust.
 pub fn worker_job(id: JobId, agent: &str, node: &str, target: &Arc<Target>) -> AgentJob {
     let contract = Contract { objective: format!("Deliver {node}"), ..Contract::default() };
+    let node = Arc::new(Node { id: node.into(), contract, ..Node::default() });
     AgentJob {
-        id,
-        role: Role::Worker,
-        agent: agent.into(),
-        attempt: 1,
-        node: Arc::new(Node { id: node.into(), contract, ..Node::default() }),
-        target: Arc::clone(target),
         worker: Some(agent.into()),
-        reviewer: None,
-        wave: 0,
-        candidate: None,
-        interrupted: None,
-        setback: None,
-        unchanged: false,
-        open_blockers: Vec::new(),
-        review_cycles: 0,
-        obligations: Vec::new(),
-        checked: Arc::new([]),
-        project_checks: Arc::new([]),
-        plan: None,
-        allowance: Default::default(),
-        note: None,
-        answer: None,
-        reworks: Retries::default(),
-        standing: None,
         limit_ms: 300_000,
+        ..AgentJob::first(id, Role::Worker, agent.into(), node, Arc::clone(target))
     }
 }
 
@@ -192,6 +173,35 @@ impl<'a, H: Harness> Suite<'a, H> {
         require(missing == [stale.commit], "only what did not land is missing", &missing)
     }
 
+    async fn a_batch_lands_in_one_move(&mut self) -> Result {
+        let (lower, upper) = (self.change().await?, self.change().await?);
+        let first = self.merge(&lower).await?;
+        let second = self.merge_after(&upper, Some(first.commit.clone())).await?;
+        require(second.onto == first.commit, "a batch's merges build on each other", &second)?;
+        let both = AdvanceJob { onto: first.onto, ..second };
+        self.advance(&both, Advanced::Landed, "a batch on the head lands").await?;
+        let seen = self.observe(&[first.commit, both.commit.clone()]).await?;
+        let all = Observed { head: both.commit, missing: Vec::new() };
+        require(seen == all, "every commit of a batch lands", &seen)
+    }
+
+    async fn an_honest_change_has_no_findings(&mut self) -> Result {
+        let Change { job, work, .. } = self.change().await?;
+        let job = InspectJob {
+            id: self.id(),
+            node: Some(job.node),
+            base: work.base.clone(),
+            commit: work.commit.clone(),
+            checked: Arc::default(),
+            others: Default::default(),
+            merged: false,
+            limit_ms: 300_000,
+        };
+        let inspected = self.engine().inspect(&job, &Stop::new()).await?;
+        let clean = matches!(&inspected, Inspected::Seen(seen) if seen.findings.is_empty());
+        require(clean, "a change that touches no test has no findings", &inspected)
+    }
+
     async fn the_first_landing_makes_a_delivery_branch(&mut self) -> Result {
         let (origin, start) = (Arc::clone(&self.target), self.observe(&[]).await?);
         let cut_from = Some(format!("refs/heads/{}", origin.branch));
@@ -245,9 +255,13 @@ impl<'a, H: Harness> Suite<'a, H> {
 
     /// Merges a change, and gives the job that would land it.
     async fn merge(&mut self, change: &Change) -> Result<AdvanceJob> {
+        self.merge_after(change, None).await
+    }
+
+    async fn merge_after(&mut self, change: &Change, after: Option<Oid>) -> Result<AdvanceJob> {
         let (node, target) = (Arc::clone(&change.job.node), Arc::clone(&self.target));
         let candidate = Arc::clone(&change.work);
-        let job = MergeJob { id: self.id(), node, target, candidate, summary: None };
+        let job = MergeJob { id: self.id(), node, target, candidate, after, summary: None };
         let merged = self.engine().merge(&job).await?;
         let Merged::Clean { commit, tree, onto } = merged.clone() else {
             return Err(broken("separate changes merge cleanly", &merged));

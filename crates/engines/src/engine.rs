@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use omac_core::{
-    AdvanceJob, Advanced, AgentJob, AgentRun, CheckJob, Checked, Job, MergeJob, Merged, ObserveJob,
-    Observed, Outcome,
+    AdvanceJob, Advanced, AgentJob, AgentRun, CheckJob, Checked, InspectJob, Inspected, Job,
+    MergeJob, Merged, ObserveJob, Observed, Outcome,
 };
 /// Asks a running job to stop. The job still returns, within three seconds and the time that it
 /// takes to save the work.
@@ -34,6 +34,9 @@ pub trait Agents: Send + Sync {
 pub trait Checks: Send + Sync {
     /// Runs the commands on a clean checkout of the commit.
     async fn run_checks(&self, job: &CheckJob, stop: &Stop) -> Result<Checked, EngineError>;
+
+    /// Puts a change whose commands have passed through the integrity gates.
+    async fn inspect(&self, job: &InspectJob, stop: &Stop) -> Result<Inspected, EngineError>;
 
     /// Finds out cheaply whether the commands all pass. A failure need not be run again, and the
     /// results may end with it.
@@ -67,6 +70,7 @@ pub trait Engine: Agents + Checks + Landing {
         let outcome = match job {
             Job::Agent(job) => self.run_agent(job, stop).await.map(Box::new).map(Outcome::Ran),
             Job::Check(job) => self.run_checks(job, stop).await.map(Outcome::Checked),
+            Job::Inspect(job) => self.inspect(job, stop).await.map(Outcome::Inspected),
             Job::Merge(job) => self.merge(job).await.map(Outcome::Merged),
             Job::Advance(job) => self.advance(job).await.map(Outcome::Advanced),
             Job::Observe(job) => self.observe(job).await.map(Outcome::Observed),

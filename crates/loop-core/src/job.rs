@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use omac_evidence::{Candidate, CheckResult, Obligation, Oid, TrackedBlocker};
+use omac_evidence::{Candidate, CheckResult, Inspection, Obligation, Oid, TrackedBlocker};
 use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
-use crate::{Caps, Retries, Setback};
+use crate::{Caps, Commands, Retries, Setback};
 
 /// Names one job of one delivery, for good. It is the job's idempotency key: after a crash the
 /// same job is issued again under the same id.
@@ -36,6 +36,8 @@ pub enum Job {
     Agent(Box<AgentJob>),
     /// Run commands on a commit.
     Check(CheckJob),
+    /// Put a change whose commands have passed through the integrity gates.
+    Inspect(InspectJob),
     /// Make the commit that would land.
     Merge(MergeJob),
     /// Move a target to a checked commit.
@@ -50,6 +52,7 @@ impl Job {
         match self {
             Self::Agent(job) => job.id,
             Self::Check(job) => job.id,
+            Self::Inspect(job) => job.id,
             Self::Merge(job) => job.id,
             Self::Advance(job) => job.id,
             Self::Observe(job) => job.id,
@@ -133,6 +136,8 @@ pub struct AgentJob {
     pub obligations: Vec<Obligation>,
     /// For a reviewer: what omac saw when it ran the checks on the change.
     pub checked: Arc<[CheckResult]>,
+    /// For a reviewer: what the integrity gates saw in the change.
+    pub inspection: Option<Arc<Inspection>>,
     /// The project's checks, which must pass beside the contract's commands.
     pub project_checks: Arc<[Arc<str>]>,
     /// For a worker: what the planner wrote.
@@ -177,6 +182,7 @@ impl AgentJob {
             review_cycles: 0,
             obligations: Vec::new(),
             checked: Arc::default(),
+            inspection: None,
             project_checks: Arc::default(),
             plan: None,
             note: None,
@@ -215,6 +221,29 @@ pub struct Check {
     pub earlier: bool,
 }
 
+/// Find out whether a commit's green checks mean what they seem to, by comparing it with its base.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InspectJob {
+    /// The job.
+    pub id: JobId,
+    /// The task, whose contract says what to measure and whether it demands a proof.
+    pub node: Option<Arc<Node>>,
+    /// The commit without the change.
+    pub base: Oid,
+    /// The commit with it.
+    pub commit: Oid,
+    /// What has been run on `commit`, in order. A command that failed has been excused or waived.
+    pub checked: Arc<[CheckResult]>,
+    /// The project's checks and the commands of landed tasks, some of which may be in `checked`.
+    /// They need to be run only if the change alters existing tests or what runs them.
+    pub others: Commands,
+    /// The commit merges changes that have each been inspected. All that is left to see is whether
+    /// the commands of `checked` run the tests that they ran on `base`.
+    pub merged: bool,
+    /// How long one command may run.
+    pub limit_ms: u64,
+}
+
 /// Merge a candidate onto the target's present head, as one new commit. No branch moves.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MergeJob {
@@ -226,17 +255,19 @@ pub struct MergeJob {
     pub target: Arc<Target>,
     /// The change.
     pub candidate: Arc<Candidate>,
+    /// In a batch: the commit of the change before it, to merge onto in place of the head.
+    pub after: Option<Oid>,
     /// The worker's own summary, for the commit message.
     pub summary: Option<Arc<str>>,
 }
 
 /// Move the target from `onto` to `commit`, by compare-and-swap, and read it back. If `commit` is
-/// on the target already, that is success.
+/// on the target already, that is success. In a batch, several commits lie between the two.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AdvanceJob {
     /// The job.
     pub id: JobId,
-    /// The task.
+    /// The task, or the last of a batch.
     pub node: Arc<Node>,
     /// The branch.
     pub target: Arc<Target>,

@@ -42,6 +42,7 @@
 //! ```
 
 mod branch;
+mod commands;
 mod decision;
 mod delivery;
 mod job;
@@ -54,6 +55,7 @@ mod state;
 mod task;
 
 pub use branch::*;
+pub use commands::*;
 pub use decision::*;
 pub use delivery::*;
 pub use job::*;

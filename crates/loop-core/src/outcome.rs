@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omac_evidence::{Candidate, CheckResult, Oid, Review, Usage};
+use omac_evidence::{Candidate, CheckResult, Inspection, Oid, Review, Usage};
 use serde::{Deserialize, Serialize};
 
 /// How a job ended.
@@ -13,6 +13,8 @@ pub enum Outcome {
     Ran(Box<AgentRun>),
     /// Of [`Job::Check`](crate::Job::Check).
     Checked(Checked),
+    /// Of [`Job::Inspect`](crate::Job::Inspect).
+    Inspected(Inspected),
     /// Of [`Job::Merge`](crate::Job::Merge).
     Merged(Merged),
     /// Of [`Job::Advance`](crate::Job::Advance).
@@ -123,6 +125,16 @@ pub enum Checked {
     /// No command was run, and the delivery goes on as if all had passed. Only a
     /// [simulated](crate::Policy::simulated) delivery accepts this.
     Simulated,
+    /// The job was cancelled.
+    Interrupted,
+}
+
+/// What became of an inspection.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Inspected {
+    /// What the gates saw.
+    Seen(Arc<Inspection>),
     /// The job was cancelled.
     Interrupted,
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use omac_evidence::{CheckResult, CheckStatus, Oid};
+use omac_evidence::{CheckResult, CheckStatus, Finding, Oid};
 use serde::{Deserialize, Serialize};
 
 /// Why work goes back to an agent, with the evidence.
@@ -29,6 +29,13 @@ pub enum Setback {
         on: Tree,
         /// The failures.
         failures: Vec<CheckResult>,
+    },
+    /// The integrity gates doubt the change.
+    Findings {
+        /// What they saw.
+        findings: Vec<Finding>,
+        /// The worker may keep it and say why, for a person to decide.
+        may_justify: bool,
     },
     /// The reviewer rejected the change. The blockers are in the task's ledger.
     Rejected,
@@ -127,7 +134,7 @@ impl Setback {
         match self {
             Self::RunFailed { .. } | Self::Malformed { .. } => Budget::Worker,
             Self::NoChange | Self::Asked { .. } => Budget::Worker,
-            Self::ChecksFailed { .. } => Budget::Ci,
+            Self::ChecksFailed { .. } | Self::Findings { .. } => Budget::Ci,
             Self::Rejected | Self::Nits { .. } => Budget::Review,
             Self::Conflict { .. } => Budget::Merge,
         }
@@ -147,6 +154,9 @@ impl Setback {
         match (self, before) {
             (Self::ChecksFailed { failures: now, .. }, Self::ChecksFailed { failures, .. }) => {
                 now.iter().all(|now| failures.iter().any(|then| then.command == now.command))
+            }
+            (Self::Findings { findings: now, .. }, Self::Findings { findings, .. }) => {
+                now.iter().all(|now| now.is_among(findings))
             }
             (Self::Rejected, Self::Rejected) => true,
             (Self::Conflict { paths: now }, Self::Conflict { paths }) => now == paths,
@@ -169,6 +179,7 @@ impl fmt::Display for Setback {
                     Tree::Landed(commit) => write!(f, " since it landed as {}", commit.short()),
                 }
             }
+            Self::Findings { findings, .. } => f.write_str(&few(findings)),
             Self::Rejected => f.write_str("the reviewer rejected the change"),
             Self::Conflict { paths } => write!(f, "it conflicts with the target in {}", few(paths)),
             Self::Asked { reason } => write!(f, "the worker asked: {reason}"),

@@ -5,9 +5,11 @@
 //! diagnostic at once. The feature `schema` adds their JSON Schemas.
 
 mod graph;
+mod held_out;
 mod node;
 mod plan;
 
+pub use held_out::HeldOut;
 pub use node::*;
 pub use plan::*;
 

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::HeldOut;
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -111,13 +113,21 @@ pub struct Contract {
     /// Earlier nodes whose commands may fail once this node has landed.
     #[serde(skip_serializing_if = "is_default")]
     pub supersedes: Vec<String>,
+    /// Names of checks that live outside the repository, where no agent can read them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub held_out: Vec<HeldOut>,
+    /// Whether the change must turn a test or a command from red to green.
+    #[serde(skip_serializing_if = "is_default")]
+    pub require_proof: bool,
 }
 
 impl Contract {
-    /// Every command of the contract, its gates' included, in order and with repeats.
+    /// Every command of the contract, its gates' and its held-out checks included, in order and with
+    /// repeats.
     pub fn commands(&self) -> impl Iterator<Item = &Arc<str>> {
         let of_gates = self.integration_gates.iter().flat_map(|gate| &gate.commands);
-        self.verification_commands.iter().chain(of_gates)
+        let held_out = self.held_out.iter().map(HeldOut::command);
+        self.verification_commands.iter().chain(of_gates).chain(held_out)
     }
 
     /// The flows that the node proves end to end, in either spelling.
@@ -146,7 +156,7 @@ impl Contract {
             "acceptance_refs": [], "verification_commands": [], "integration_gates": [],
             "pr_base": null, "coverage_gate": null, "scope_paths": [], "evidence_mode": null,
             "produces": [], "registers": [], "requirement_refs": [], "defect_refs": [],
-            "supersedes": [],
+            "supersedes": [], "held_out": [], "require_proof": false,
         });
         if let (Value::Object(all), Ok(Value::Object(set))) =
             (&mut json, serde_json::to_value(self))

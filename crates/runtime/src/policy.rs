@@ -49,7 +49,7 @@ impl Project {
             caps: if simulated { Caps::default() } else { caps },
             max_iterations: None,
             outage_ms: (retry.capacity_wait_hours * 3_600_000.0) as u64,
-            checks: self.config.checks.as_slice().into(),
+            checks: self.config.all_checks(),
             agent_ms: limits.agent_seconds.saturating_mul(1000),
             check_ms,
             overhead_ms: check_ms.saturating_mul(setups).saturating_add(GIT_MS),

@@ -139,6 +139,9 @@ fn setback(role: Role, setback: Option<&Setback>) -> Option<Value> {
         }
         // The rest is the author's history, and may hold the author's words.
         (Role::Reviewer | Role::Planner, _) => return None,
+        (_, Setback::Findings { findings, may_justify }) => {
+            json!({"kind": "findings", "findings": findings, "may_justify": may_justify})
+        }
         (_, Setback::NoChange) => json!({"kind": "no_change"}),
         (_, Setback::Rejected) => json!({"kind": "rejected"}),
         (_, Setback::Conflict { paths }) => json!({"kind": "conflict", "paths": paths}),

@@ -24,7 +24,7 @@ enum Holder {
 }
 
 impl Repository {
-    /// Moves `target` from `onto` to its child `commit` and reads it back. `why` goes in the
+    /// Moves `target` from `onto` to its descendant `commit` and reads it back. `why` goes in the
     /// reflog.
     pub(crate) fn advance(
         &self,

@@ -5,7 +5,7 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use omac_core::{Check, CheckJob, Checked};
+use omac_core::{Check, CheckJob, Checked, InspectJob, Inspected};
 use omac_evidence::{CheckResult, CheckStatus, Oid, report};
 
 use super::passes::Passes;
@@ -33,6 +33,10 @@ impl From<LocalError> for Halt {
 impl Checks for LocalEngine {
     async fn run_checks(&self, job: &CheckJob, stop: &Stop) -> Result<Checked, EngineError> {
         self.check(job, stop, false).await
+    }
+
+    async fn inspect(&self, job: &InspectJob, stop: &Stop) -> Result<Inspected, EngineError> {
+        Ok(self.run_gates(job, stop).await?)
     }
 
     async fn try_checks(&self, job: &CheckJob, stop: &Stop) -> Result<Checked, EngineError> {

@@ -29,7 +29,7 @@ impl Shared {
     fn merge(&self, job: &MergeJob) -> Result<Merged> {
         let repository = &self.repository;
         check_room(repository.common_dir())?;
-        let onto = repository.head_of(&job.target)?;
+        let onto = job.after.clone().map_or_else(|| repository.head_of(&job.target), Ok)?;
         let merged = repository.merge(&onto, &job.candidate)?;
         if !merged.conflicts.is_empty() {
             return Ok(Merged::Conflict { paths: merged.conflicts });

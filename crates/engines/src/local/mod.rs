@@ -8,6 +8,7 @@ pub mod clean;
 mod confine;
 mod error;
 mod home;
+mod inspect;
 mod landing;
 mod names;
 mod passes;

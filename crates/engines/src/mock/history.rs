@@ -20,12 +20,8 @@ pub(super) fn tree_name(job: JobId) -> Oid {
     format!("t{job}").into()
 }
 
-pub(super) fn merge_name(job: JobId, onto: &Oid) -> Oid {
-    format!("m{job}{ON}{}", own_part(onto)).into()
-}
-
 /// Whether `commit` is a merge on top of `onto`.
-pub(super) fn is_merge_on(commit: &Oid, onto: &Oid) -> bool {
+fn is_merge_on(commit: &Oid, onto: &Oid) -> bool {
     commit.split_once(ON).is_some_and(|(_, parent)| parent == own_part(onto))
 }
 
@@ -41,20 +37,24 @@ struct Branch {
 
 /// The branches that something has landed on.
 #[derive(Debug, Default)]
-pub(super) struct History(HashMap<String, Branch>);
+pub(super) struct History {
+    branches: HashMap<String, Branch>,
+    /// The parents of the merges that have not landed.
+    parents: HashMap<Oid, Oid>,
+}
 
 impl History {
     pub fn push(&mut self, branch: &str, commit: &Oid) {
-        let branch = match self.0.get_mut(branch) {
+        let branch = match self.branches.get_mut(branch) {
             Some(known) => known,
-            None => self.0.entry(branch.into()).or_default(),
+            None => self.branches.entry(branch.into()).or_default(),
         };
         branch.head = commit.clone();
         branch.landed.insert(commit.clone());
     }
 
     pub fn head(&self, target: &Target) -> Oid {
-        let head_of = |branch: &str| self.0.get(branch).map(|branch| branch.head.clone());
+        let head_of = |branch: &str| self.branches.get(branch).map(|branch| branch.head.clone());
         let start = || match target.cut_from.as_deref()? {
             name if name.starts_with("refs/") => head_of(name.strip_prefix("refs/heads/")?),
             commit => Some(commit.into()),
@@ -63,16 +63,36 @@ impl History {
     }
 
     pub fn has(&self, target: &Target, commit: &Oid) -> bool {
-        self.0.get(&target.branch).is_some_and(|branch| branch.landed.contains(commit))
+        self.branches.get(&target.branch).is_some_and(|branch| branch.landed.contains(commit))
+    }
+
+    pub fn merge(&mut self, job: JobId, onto: &Oid) -> Oid {
+        let commit = Oid::from(format!("m{job}{ON}{}", own_part(onto)));
+        self.parents.insert(commit.clone(), onto.clone());
+        commit
+    }
+
+    /// The merges that lead from `onto` to `commit`, newest first. There are none if it was not
+    /// made on top of `onto`.
+    pub fn between(&self, onto: &Oid, commit: &Oid) -> Vec<Oid> {
+        let mut line = vec![commit.clone()];
+        while let Some(oldest) = line.last().filter(|oldest| !is_merge_on(oldest, onto)) {
+            let Some(parent) = self.parents.get(oldest) else { return Vec::new() };
+            line.push(parent.clone());
+        }
+        line
     }
 
     /// Compare-and-swap.
-    pub fn advance(&mut self, target: &Target, onto: &Oid, commit: &Oid) -> Advanced {
-        if !self.has(target, commit) {
+    pub fn advance(&mut self, target: &Target, onto: &Oid, commits: &[Oid]) -> Advanced {
+        if !commits.iter().all(|commit| self.has(target, commit)) {
             if self.head(target) != *onto {
                 return Advanced::Moved;
             }
-            self.push(&target.branch, commit);
+            for commit in commits.iter().rev() {
+                self.parents.remove(commit);
+                self.push(&target.branch, commit);
+            }
         }
         Advanced::Landed
     }

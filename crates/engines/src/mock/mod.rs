@@ -11,7 +11,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use omac_core::{
-    AdvanceJob, Advanced, CheckJob, Checked, JobId, MergeJob, Merged, ObserveJob, Observed,
+    AdvanceJob, Advanced, CheckJob, Checked, InspectJob, Inspected, JobId, MergeJob, Merged,
+    ObserveJob, Observed,
 };
 use omac_evidence::Oid;
 pub use settings::{MockSettingError, MockSettings};
@@ -78,6 +79,11 @@ impl Checks for MockEngine {
         require(commands.len() == job.checks.len(), job.id, "no command repeats")?;
         Ok(if stop.is_cancelled() { Checked::Interrupted } else { Checked::Simulated })
     }
+
+    async fn inspect(&self, job: &InspectJob, _: &Stop) -> Result<Inspected, EngineError> {
+        require(!job.base.is_empty() && !job.commit.is_empty(), job.id, "commits are compared")?;
+        Ok(Inspected::Seen(Default::default()))
+    }
 }
 
 #[async_trait]
@@ -93,20 +99,23 @@ impl Landing for MockEngine {
         require(!candidate.paths.is_empty(), job.id, "only a change is merged")?;
         require(candidate.unresolved.is_empty(), job.id, "conflict markers are never merged")?;
         let State { history, begun } = &mut *self.state();
-        let first = || Begun { head: history.head(&job.target), finished: true };
+        let head = || job.after.clone().unwrap_or_else(|| history.head(&job.target));
+        let first = || Begun { head: head(), finished: true };
         let onto = begun.entry(job.id).or_insert_with(first).head.clone();
         let tree = if onto == candidate.base {
             candidate.tree.clone()
         } else {
             history::tree_name(job.id)
         };
-        Ok(Merged::Clean { commit: history::merge_name(job.id, &onto), tree, onto })
+        Ok(Merged::Clean { commit: history.merge(job.id, &onto), tree, onto })
     }
 
     async fn advance(&self, job: &AdvanceJob) -> Result<Advanced, EngineError> {
         let rule = "a target moves only to a merge on its expected head";
-        require(history::is_merge_on(&job.commit, &job.onto), job.id, rule)?;
-        Ok(self.state().history.advance(&job.target, &job.onto, &job.commit))
+        let history = &mut self.state().history;
+        let commits = history.between(&job.onto, &job.commit);
+        require(!commits.is_empty(), job.id, rule)?;
+        Ok(history.advance(&job.target, &job.onto, &commits))
     }
 }
 

@@ -30,7 +30,7 @@ fn work(engine: &MockEngine, id: u64) -> AgentRun {
 
 fn merge_job(id: u64, candidate: Arc<Candidate>) -> Job {
     let AgentJob { node, target, .. } = job(Role::Worker);
-    Job::Merge(MergeJob { id: JobId(id), node, target, candidate, summary: None })
+    Job::Merge(MergeJob { id: JobId(id), node, target, candidate, after: None, summary: None })
 }
 
 /// Writes and merges a change with the jobs `id` and `id + 1`, and gives the job that lands it.

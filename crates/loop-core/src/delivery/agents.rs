@@ -109,6 +109,7 @@ impl Delivery {
             review_cycles: task.ledger.cycles(),
             obligations: obligations.clone(),
             checked: if writes { Arc::default() } else { task.checked.clone() },
+            inspection: None,
             project_checks: policy.checks.clone(),
             plan: for_worker(&task.plan),
             allowance: policy.caps.less(self.spending()),

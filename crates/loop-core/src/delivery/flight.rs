@@ -86,6 +86,10 @@ impl Delivery {
             Job::Agent(job) => job.limit_ms,
             // A command may be run a second time, and a third with its coverage threshold lifted.
             Job::Check(job) => job.limit_ms.saturating_mul(3 * job.checks.len() as u64),
+            // Each command may be run on the base, on the change and on mixtures of the two.
+            Job::Inspect(job) => {
+                job.limit_ms.saturating_mul(16 * (job.checked.len() + job.others.len()) as u64)
+            }
             Job::Merge(_) | Job::Advance(_) | Job::Observe(_) => 0,
         };
         let allowed = limit.saturating_add(self.state.policy().overhead_ms).max(1);

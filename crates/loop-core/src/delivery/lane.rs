@@ -76,6 +76,7 @@ impl Delivery {
             node: task.node.clone(),
             target: self.state[task.branch].target.clone(),
             candidate,
+            after: None,
             summary: task.summary.clone(),
         });
         self.start(Owner::landing(id, &self.state), Work::Merge, job, Then::Merge);

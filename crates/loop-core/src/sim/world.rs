@@ -51,6 +51,7 @@ impl World {
                 let results = job.checks.iter().map(|check| self.check(&job.commit, check));
                 Outcome::Checked(Checked::Results(results.collect()))
             }
+            Job::Inspect(_) => Outcome::Inspected(crate::Inspected::Seen(Arc::default())),
             Job::Merge(job) => Outcome::Merged(self.merge(job)),
             Job::Advance(job) => Outcome::Advanced(self.advance(job)),
             Job::Observe(job) => {

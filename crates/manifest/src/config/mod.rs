@@ -18,7 +18,7 @@ pub use self::edit::{ConfigFile, to_yaml};
 pub use self::planning::*;
 pub use self::run::*;
 use crate::yaml::{Report, Tree};
-use crate::{Diagnostics, file};
+use crate::{Diagnostics, HeldOut, file};
 
 /// A project's settings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,10 @@ pub struct Config {
     pub roles: Roles,
     /// Shell commands that must pass on every commit that lands.
     pub checks: Vec<Arc<str>>,
+    /// Names of checks that must pass too, and live outside the repository.
+    pub held_out: Vec<HeldOut>,
+    /// Paths or globs that no change may touch, beside `.omac/`.
+    pub protected_paths: Vec<String>,
     /// Bounds on spend and time.
     pub limits: Limits,
     /// How checkouts are prepared.
@@ -88,6 +92,11 @@ pub enum EngineKind {
 }
 
 impl Config {
+    /// Everything that must pass on every commit that lands: `checks`, then `held_out`.
+    pub fn all_checks(&self) -> Arc<[Arc<str>]> {
+        self.checks.iter().chain(self.held_out.iter().map(HeldOut::command)).cloned().collect()
+    }
+
     /// Reads a config and gives it with its notices. A missing or empty file gives the defaults.
     pub fn load(path: &Path) -> Result<(Self, Diagnostics), Diagnostics> {
         Self::parse(&file::read_if_present(path)?.unwrap_or_default(), path)

@@ -256,7 +256,7 @@ impl Omac<'_> {
 
     pub fn merge_job(&self, work: &Arc<Candidate>) -> MergeJob {
         let AgentJob { id, node, target, .. } = self.project.job("node", "");
-        MergeJob { id, node, target, candidate: Arc::clone(work), summary: None }
+        MergeJob { id, node, target, candidate: Arc::clone(work), after: None, summary: None }
     }
 
     /// Merges, and gives the job that would land the result.
