@@ -7,7 +7,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
-use crate::commands::{clean, config, dag, demo, doctor, init, node, run, work};
+use crate::commands::{clean, config, dag, demo, doctor, init, node, run, verify, work};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
 use crate::output;
@@ -40,6 +40,8 @@ pub enum Command {
     DemoAgent,
     /// Have an agent do one task, on a branch that passes your checks
     Run(run::Args),
+    /// Put this branch or working tree through the checks and integrity gates, with no agent
+    Verify(verify::Args),
     /// Check, run and look at a manifest
     #[command(subcommand)]
     Dag(dag::Command),

@@ -29,7 +29,7 @@ pub(crate) enum Baseline {
     Unknown,
 }
 
-fn fault(error: EngineError) -> Error {
+pub(crate) fn fault(error: EngineError) -> Error {
     Error::Engine(error.to_string())
 }
 

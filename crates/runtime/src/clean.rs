@@ -7,6 +7,7 @@ use omac_engines::local::clean::{Cleaner, Item, Kind};
 use serde::Serialize;
 
 use crate::folder::Folder;
+use crate::verify::Desk;
 use crate::{Error, Journal, Project, Result};
 
 /// What to remove beyond idle checkouts and scratch folders.
@@ -36,7 +37,7 @@ pub struct Cleaned {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Tidied {
-    /// `checkout`, `scratch`, `attempts` or `journal`.
+    /// `checkout`, `scratch`, `logs`, `attempts` or `journal`.
     pub kind: &'static str,
     /// Its path, or the prefix of its refs.
     pub name: String,
@@ -75,6 +76,13 @@ impl Project {
                     cleaner.remove(&item)?;
                 }
                 cleaned.removed.push(tidied);
+            }
+            for desk in Desk::idle(self.repository()?)? {
+                let (name, bytes) = (desk.logs().display().to_string(), size(&desk.logs()));
+                if !options.dry_run {
+                    desk.clear()?;
+                }
+                cleaned.removed.push(Tidied { kind: "logs", name, bytes, reason: None });
             }
         }
         if let Some(Folder { path, .. }) = &folder {

@@ -38,6 +38,7 @@ mod project;
 mod run;
 mod session;
 pub mod text;
+pub mod verify;
 pub mod view;
 
 pub use clean::{CleanOptions, Cleaned, Tidied};

@@ -10,7 +10,7 @@ use omac_manifest::{Config, Context, Diagnostics, EngineKind, Level, Manifest};
 use crate::goal::Saved;
 use crate::{Error, Result};
 
-const CONFIG: &str = ".omac/config.yaml";
+pub(crate) const CONFIG: &str = ".omac/config.yaml";
 
 /// A project: its config, its repository and its manifests.
 #[derive(Clone, Debug)]
@@ -53,7 +53,7 @@ impl Project {
     }
 
     /// The project that `dir` is in, with default settings whatever its config says.
-    pub(crate) fn unconfigured(dir: &Path) -> Result<Self> {
+    pub fn unconfigured(dir: &Path) -> Result<Self> {
         let Place { root, repository } = Place::find(&[dir])?;
         Ok(Self { repository, ..Self::outside(&root) })
     }

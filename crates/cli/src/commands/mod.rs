@@ -8,6 +8,7 @@ pub mod doctor;
 pub mod init;
 pub mod node;
 pub mod run;
+pub mod verify;
 pub mod work;
 
 use crate::args::{Cli, Command};
@@ -20,6 +21,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Demo(args)) => args.run(log),
         Some(Command::DemoAgent) => demo::agent::run(),
         Some(Command::Run(args)) => args.run(log),
+        Some(Command::Verify(args)) => args.run(log),
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),

@@ -4,6 +4,7 @@ pub mod dag;
 pub mod doctor;
 pub mod node;
 pub mod run;
+pub mod verify;
 
 use std::fmt::Write;
 

@@ -13,6 +13,7 @@ mod preflight;
 mod program;
 mod refs;
 mod repository;
+mod revisions;
 mod trees;
 mod uncommitted;
 mod writer;

@@ -9,7 +9,10 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use omac_manifest::CheckoutConfig;
 use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
 
 /// The most of one file that is looked at.
 const MOST_BYTES: u64 = 1 << 20;
@@ -78,6 +81,22 @@ impl Checkout {
     fn add(&mut self, setup: Option<String>, keep: Option<&str>) {
         self.setup.extend(setup.map(Into::into));
         self.keep.extend(keep.map(Into::into));
+    }
+
+    /// Puts these values in a config that does not say how a checkout is set up.
+    pub(crate) fn complete(&self, config: &mut CheckoutConfig) {
+        if config.setup.is_none() {
+            config.setup = Some(self.setup.clone());
+            config.keep.extend_from_slice(&self.keep);
+        }
+    }
+}
+
+/// Refuses a `--verify` that would pass by running nothing.
+pub(crate) fn refuse_blank(commands: &[Arc<str>]) -> Result<()> {
+    match commands.iter().any(|command| command.trim().is_empty()) {
+        true => Err(Error::Request("--verify is blank; give a shell command".into())),
+        false => Ok(()),
     }
 }
 

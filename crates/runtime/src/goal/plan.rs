@@ -118,7 +118,7 @@ impl Project {
         let files = detect::Disk { top: repository.work_tree(), committed: Some(committed) };
         let verify = match fixed {
             Some(it) if choices.verify.is_empty() => it.saved.verify.clone(),
-            _ => self.verify(&choices, &files)?,
+            _ => self.goal_commands(&choices, &files)?,
         };
         let saved = match fixed {
             Some(Earlier { saved, .. }) => {
@@ -153,10 +153,8 @@ impl Project {
         })
     }
 
-    fn verify(&self, choices: &Choices, files: &dyn detect::Files) -> Result<Vec<Arc<str>>> {
-        if choices.verify.iter().any(|command| command.trim().is_empty()) {
-            return Err(Error::Request("--verify is blank; give a shell command".into()));
-        }
+    fn goal_commands(&self, choices: &Choices, files: &dyn detect::Files) -> Result<Vec<Arc<str>>> {
+        detect::refuse_blank(&choices.verify)?;
         let stated = [&choices.verify, &self.config.checks].into_iter().find(|it| !it.is_empty());
         let detected = || Some(vec![detect::test_command(files)?.into()]);
         let mut commands = stated.cloned().or_else(detected).ok_or_else(|| {

@@ -147,10 +147,7 @@ impl Project {
         config.roles.workers = vec![saved.cast.worker.clone()];
         config.roles.reviewers.clone_from(&saved.cast.reviewers);
         config.limits.cost_usd = saved.choices.max_cost_usd.flatten().or(config.limits.cost_usd);
-        if config.checkout.setup.is_none() {
-            config.checkout.setup = Some(saved.checkout.setup.clone());
-            config.checkout.keep.extend_from_slice(&saved.checkout.keep);
-        }
+        saved.checkout.complete(&mut config.checkout);
         project.goal = Some(saved);
         project
     }

@@ -35,7 +35,7 @@ pub(super) fn is_residue(path: &Path) -> bool {
 }
 
 /// Whether the untracked file or folder at `path` is a tool's, and so no part of a change.
-pub(super) fn is_cache(path: &Path) -> bool {
+pub(in crate::git) fn is_cache(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     is_residue(path)
         || PRODUCTS.contains(&&*name)

@@ -4,7 +4,7 @@
 //! rules, with an index that is kept beside the folder. The `.git` inside the folder belongs to
 //! whoever works there: it is made anew for each use, and omac runs nothing under it.
 
-mod caches;
+pub(super) mod caches;
 mod dot_git;
 mod patterns;
 mod scan;
