@@ -6,6 +6,7 @@ use omac_manifest::Contract;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::Inspection;
 use crate::scope::outside_scope;
 
 /// One question that a review must answer with `pass` or `fail`.
@@ -57,6 +58,24 @@ pub fn obligations(contract: &Contract, paths: &[String]) -> Vec<Obligation> {
     list[DIMENSIONS.len()..].sort_by(|a, b| a.obligation_id.cmp(&b.obligation_id));
     list.dedup_by(|a, b| a.obligation_id == b.obligation_id);
     list
+}
+
+impl Inspection {
+    /// Drops from `obligations` what omac has measured itself, and adds one for each finding.
+    pub fn revise(&self, obligations: &mut Vec<Obligation>) {
+        let measured = |id: &str| self.measured.iter().any(|it| it.obligation_id == id);
+        obligations.retain(|it| !measured(&it.obligation_id));
+        obligations.extend((1..).zip(&self.findings).map(|(number, finding)| {
+            Obligation {
+                obligation_id: format!("integrity:{}:{number}", finding.kind.as_str()).into(),
+                category: "integrity".into(),
+                requirement: "The task itself calls for this change to the tests or to what runs \
+                          them. It is not there to make a failing check pass."
+                    .into(),
+                subject: Some(json!(finding)),
+            }
+        }));
+    }
 }
 
 struct List(Vec<Obligation>);

@@ -27,8 +27,9 @@ pub struct Branch {
     pub target: Arc<Target>,
     /// What has landed, oldest first.
     pub landings: Vec<Arc<Landing>>,
-    /// A checked commit that may or may not have landed. Nothing else lands until that is known.
-    pub in_doubt: Option<Arc<Landing>>,
+    /// Checked commits that may or may not have landed, oldest first. Nothing else lands until
+    /// that is known.
+    pub in_doubt: Vec<Arc<Landing>>,
     /// What keeps anything from landing.
     pub hold: Option<Arc<Hold>>,
     /// The closing run, as long as it stands for the branch's head.
@@ -50,12 +51,22 @@ pub struct Landing {
     pub tree: Oid,
     /// Its parent.
     pub onto: Oid,
+    /// The last commit of its batch, unless it is that itself. The commands ran there, and the
+    /// branch moved straight to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked_on: Option<Oid>,
     /// The commands that failed on it and did not count.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excused: Vec<Excused>,
     /// Commands that were known to be red and pass on it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mended: Vec<Arc<str>>,
+}
+
+impl Landing {
+    pub(crate) fn new(task: TaskId, commit: Oid, tree: Oid, onto: Oid) -> Self {
+        Self { task, commit, tree, onto, checked_on: None, excused: Vec::new(), mended: Vec::new() }
+    }
 }
 
 /// A passed run of every done task's commands.
@@ -72,7 +83,7 @@ impl Branch {
         Self {
             target,
             landings: Vec::new(),
-            in_doubt: None,
+            in_doubt: Vec::new(),
             hold: None,
             closed: None,
             waived: BTreeSet::new(),

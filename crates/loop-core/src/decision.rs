@@ -29,6 +29,8 @@ pub enum Decision {
     NoWorker,
     /// Everyone who could review it has written some of it.
     NoReviewer,
+    /// The integrity gates doubt it, and its worker has had the chance to undo or justify that.
+    Findings,
     /// A person accepted it, and it then failed in a way that they had not seen.
     BeyondWaiver,
 }

@@ -93,6 +93,12 @@ impl Policy {
 pub struct Profile {
     /// The service behind it. Agents with one provider pause together.
     pub provider: Option<Arc<str>>,
+    /// The kind of program that it is. It is recorded, never interpreted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<Arc<str>>,
+    /// The model that it is asked to use, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<Arc<str>>,
     /// The stronger agent that takes over a task that it has failed twice.
     pub escalate_to: Option<Arc<str>>,
     /// The agent that stands in while its provider is out.

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use omac_evidence::Oid;
+use omac_evidence::{Finding, Oid};
 use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +53,8 @@ pub enum Fact {
     Superseded { job: JobId },
     /// A job ended.
     Finished { job: JobId, outcome: Outcome },
+    /// The integrity gates found more in a task's change once it was merged with the target.
+    Found { task: TaskId, findings: Vec<Finding> },
     /// A review was found valid and entered in the task's ledger.
     Reviewed { task: TaskId },
     /// A task failed. With `charged` it cost a rework; with `repeated` it had failed in the same
@@ -83,14 +85,42 @@ pub enum Fact {
 pub enum Work {
     /// A run of an agent.
     Agent { role: Role, agent: Arc<str>, attempt: u32 },
-    /// Commands on a commit.
-    Check { purpose: Purpose, commit: Oid },
+    /// Commands on a commit. A job that serves no single task names those of its `batch`.
+    Check {
+        purpose: Purpose,
+        commit: Oid,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        batch: Vec<TaskId>,
+    },
+    /// The integrity gates, on a change as its author left it or as it was `merged`.
+    Inspect {
+        commit: Oid,
+        merged: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        batch: Vec<TaskId>,
+    },
     /// Making the commit that would land.
     Merge,
-    /// Moving a branch.
-    Advance { landing: Arc<Landing> },
+    /// Moving a branch to `landing`, over those of its batch that lie `below` it, oldest first.
+    Advance {
+        landing: Arc<Landing>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        below: Vec<Arc<Landing>>,
+    },
     /// Reading a branch.
     Observe { branch: BranchId },
+}
+
+impl Work {
+    /// The tasks that the job serves, beside the one that it is issued for.
+    pub fn batch(&self) -> impl Iterator<Item = TaskId> {
+        let (tasks, below): (&[_], &[_]) = match self {
+            Self::Check { batch, .. } | Self::Inspect { batch, .. } => (batch, &[]),
+            Self::Advance { below, .. } => (&[], below),
+            _ => (&[], &[]),
+        };
+        tasks.iter().copied().chain(below.iter().map(|landing: &Arc<Landing>| landing.task))
+    }
 }
 
 /// Why commands are run.
@@ -101,6 +131,8 @@ pub enum Purpose {
     Gate,
     /// On the merged tree, before it lands.
     Landing,
+    /// On the merged tree, while the review is still going.
+    Preview,
     /// On the target without the change, to see who is to blame.
     Blame,
     /// On the final commit.

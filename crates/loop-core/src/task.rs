@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use omac_evidence::{Candidate, CheckResult, Ledger, Oid, Review, TrackedBlocker, Usage};
+use omac_evidence::{
+    Candidate, CheckResult, Finding, Inspection, Ledger, Oid, Review, TrackedBlocker, Usage,
+};
 use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
@@ -71,6 +73,8 @@ pub struct Task {
     pub summary: Option<Arc<str>>,
     /// What the machine gate saw when it last ran on the candidate.
     pub checked: Arc<[CheckResult]>,
+    /// What the integrity gates saw in the candidate.
+    pub inspection: Option<Arc<Inspection>>,
     /// The latest review.
     pub review: Option<Arc<Review>>,
     /// Its blockers across rounds of review.
@@ -102,6 +106,8 @@ pub struct Task {
     /// How often in a row it has failed in the same way without being touched.
     pub(crate) repeats: u32,
     pub(crate) silent_reviews: u32,
+    /// Its worker has been asked to undo or justify a finding.
+    pub(crate) justified: bool,
     pub(crate) gated: bool,
     pub(crate) approved: bool,
     /// How many landings its branch had when its author first started.
@@ -133,6 +139,7 @@ impl Task {
             candidate: None,
             summary: None,
             checked: Arc::default(),
+            inspection: None,
             review: None,
             ledger: Ledger::default(),
             setback: None,
@@ -150,6 +157,7 @@ impl Task {
             edited: false,
             repeats: 0,
             silent_reviews: 0,
+            justified: false,
             gated: false,
             approved: false,
             since: None,
@@ -168,6 +176,11 @@ impl Task {
     /// The worker that a person picked, or that it was escalated to.
     pub fn chosen_worker(&self) -> Option<&str> {
         self.chosen.as_deref()
+    }
+
+    /// What the integrity gates found in the candidate.
+    pub fn findings(&self) -> &[Finding] {
+        self.inspection.as_ref().map_or(&[], |it| &it.findings)
     }
 
     /// How many runs there have been in `role`.
@@ -192,6 +205,11 @@ impl Task {
         self.landing.is_some() && !self.stage.is_final()
     }
 
+    /// Whether its change is on `branch`, so that its commands must hold there.
+    pub(crate) fn stands_on(&self, branch: BranchId) -> bool {
+        self.branch == branch && (self.stage == Stage::Done || self.is_repairing())
+    }
+
     /// Gives fresh budgets and a fresh ledger. The work so far stays.
     pub(crate) fn begin_afresh(&mut self) {
         let open = std::mem::take(&mut self.ledger).open();
@@ -201,7 +219,7 @@ impl Task {
         self.reworks = Retries::default();
         (self.repeats, self.strikes) = (0, 0);
         self.silent_reviews = 0;
-        self.approved = false;
+        (self.approved, self.justified) = (false, false);
         self.review = None;
         self.waiver = None;
         self.hold = None;

@@ -26,6 +26,8 @@ impl Project {
         let profiles = self.config.agents.iter().map(|(name, agent)| {
             let profile = Profile {
                 provider: omac_engines::agent::provider(agent).map(Into::into),
+                runtime: agent.runtime.map(|it| format!("{it:?}").to_lowercase().into()),
+                model: agent.model.as_deref().map(Into::into),
                 escalate_to: agent.escalate_to.as_deref().map(Into::into),
                 fallback: agent.fallback.as_deref().map(Into::into),
             };

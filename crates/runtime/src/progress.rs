@@ -115,16 +115,20 @@ impl Progress {
                 };
                 (*task, progress)
             }
-            Fact::Started { task, work: Work::Check { purpose, commit }, .. } => {
+            Fact::Started { task, work: Work::Check { purpose, commit, batch }, .. } => {
                 let commit = commit.short();
                 let doing = match purpose {
                     _ if state.policy().simulated => return None,
                     Purpose::Gate => "running its checks".into(),
+                    Purpose::Landing | Purpose::Preview if batch.len() > 1 => {
+                        format!("checking {} changes together", batch.len())
+                    }
                     Purpose::Landing => "checking the merged tree".into(),
+                    Purpose::Preview => "checking the merged tree during the review".into(),
                     Purpose::Blame => format!("checking whether that fails on {commit} too"),
                     Purpose::Closing => format!("running every check on the final commit {commit}"),
                 };
-                (*task, info("check", doing))
+                (task.or(batch.first().copied().filter(|_| batch.len() == 1)), info("check", doing))
             }
             Fact::Reviewed { task } => {
                 let verdict = state[*task].review.as_ref()?.verdict;

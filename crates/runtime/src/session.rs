@@ -55,7 +55,7 @@ impl<'a> Session<'a> {
 
 /// Whether a landing was under way when an earlier run ended.
 pub(crate) fn has_doubts(state: &State) -> bool {
-    state.branches().any(|(_, branch)| branch.in_doubt.is_some())
+    state.branches().any(|(_, branch)| !branch.in_doubt.is_empty())
 }
 
 /// Begins a run. If a landing was under way when the last one ended, its outcome is found out

@@ -42,7 +42,7 @@ fn attempt(text: &mut String, attempt: &Attempt) {
         for checks in attempt.checks.iter().filter(|it| wanted(it.purpose)) {
             let on = match checks.purpose {
                 Purpose::Gate => "the change",
-                Purpose::Landing => "the merged tree",
+                Purpose::Landing | Purpose::Preview => "the merged tree",
                 Purpose::Blame | Purpose::Closing => "the target alone",
             };
             let _ = writeln!(text, "  Checks on {on}, {}", checks.commit.short());

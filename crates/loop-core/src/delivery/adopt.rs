@@ -86,7 +86,7 @@ impl Delivery {
         if self.output.records.len() > before || order != self.state.graph.order {
             self.record(Fact::Planned { order });
             for lane in &mut self.lanes {
-                (lane.seen, lane.settled) = (false, false);
+                (lane.seen, lane.settled, lane.commands) = (false, false, None);
             }
             self.wake_all();
         }
@@ -106,7 +106,7 @@ impl Delivery {
     }
 
     pub(super) fn is_in_doubt(&self, task: TaskId) -> bool {
-        self.state[self.state[task].branch].in_doubt.as_ref().is_some_and(|it| it.task == task)
+        self.state[self.state[task].branch].in_doubt.iter().any(|it| it.task == task)
     }
 
     fn refuse_in_doubt(&self, task: TaskId) -> Result<(), AdoptError> {
@@ -172,6 +172,8 @@ fn restart_at(task: &Task, new: &Node, branch: BranchId) -> Option<Stage> {
             coverage_gate: old.contract.coverage_gate,
             scope_paths: old.contract.scope_paths.clone(),
             supersedes: old.contract.supersedes.clone(),
+            held_out: old.contract.held_out.clone(),
+            require_proof: old.contract.require_proof,
             ..new.contract.clone()
         },
         ..as_before(new)

@@ -30,6 +30,9 @@ impl Delivery {
         if self.state[id].stage == Stage::Todo {
             self.move_to(id, Stage::Author);
         }
+        if role == Role::Reviewer {
+            self.expect_approval(id);
+        }
         let attempt = self.state[id].runs(role).saturating_add(1);
         let (job, then) = self.brief(self.state.next_job(), id, role, agent.clone(), attempt);
         self.start(Owner::task(id), Work::Agent { role, agent, attempt }, job, then);
@@ -71,7 +74,9 @@ impl Delivery {
         let writes = role == Role::Worker;
         let obligations = match &task.candidate {
             Some(candidate) if role == Role::Reviewer => {
-                obligations(&task.node.contract, &candidate.paths)
+                let mut all = obligations(&task.node.contract, &candidate.paths);
+                task.inspection.iter().for_each(|seen| seen.revise(&mut all));
+                all
             }
             _ => Vec::new(),
         };
@@ -109,7 +114,7 @@ impl Delivery {
             review_cycles: task.ledger.cycles(),
             obligations: obligations.clone(),
             checked: if writes { Arc::default() } else { task.checked.clone() },
-            inspection: None,
+            inspection: task.inspection.clone().filter(|_| !writes),
             project_checks: policy.checks.clone(),
             plan: for_worker(&task.plan),
             allowance: policy.caps.less(self.spending()),
@@ -215,6 +220,8 @@ impl Delivery {
         let diverged = (budget == Budget::Review).then(|| task.ledger.divergence()).flatten();
         let stop = if task.waiver.is_some() && task.stage == Stage::Land {
             Some(Decision::BeyondWaiver)
+        } else if matches!(setback, Setback::Findings { may_justify: true, .. }) {
+            (task.justified || self.exhaustion(id, budget).is_some()).then_some(Decision::Findings)
         } else if let Some(divergence) = diverged {
             Some(Decision::Diverged(divergence))
         } else {

@@ -73,6 +73,9 @@ impl Delivery {
             points.push((landing.commit.clone(), Some(landing.task)));
             let own = self.state[landing.task].has_command(command);
             if everywhere || own || landing.mended.contains(command) {
+                // In a batch, it passed on the last commit.
+                let passed = |(commit, _): &(Oid, _)| landing.checked_on.as_ref() == Some(commit);
+                points.truncate(points.iter().position(passed).map_or(points.len(), |at| at + 1));
                 break;
             }
             points.push((landing.onto.clone(), None));

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use omac_evidence::{CheckResult, CheckStatus, Oid};
 
 use super::{Delivery, Judge, Owner, Then};
-use crate::{
-    BranchId, Check, CheckJob, Excuse, Excused, Job, Purpose, Stage, State, Task, TaskId, Work,
-};
+use crate::{BranchId, Check, CheckJob, Excuse, Excused, Job, Purpose, State, Task, TaskId, Work};
 
 /// Commands without repeats: first a task's own, then the project's, then earlier tasks'.
 #[derive(Debug, Default)]
@@ -30,7 +28,8 @@ pub(super) struct Failures {
 impl Checklist {
     fn new<'a>(
         state: &'a State,
-        task: Option<&'a Task>,
+        tasks: &[TaskId],
+        with_project: bool,
         earlier: impl Iterator<Item = &'a Task>,
     ) -> Self {
         let mut seen = BTreeSet::<(usize, &str)>::new();
@@ -41,36 +40,43 @@ impl Checklist {
             }
             checks.len()
         };
-        let own = task.iter().flat_map(|task| task.node.contract.commands());
+        let tasks = || tasks.iter().map(|&id| &state[id]);
+        let own = tasks().flat_map(|task| task.node.contract.commands());
         let own = own.fold(0, |_, command| add(command, false));
-        for command in state.policy().checks.iter() {
+        for command in state.policy().checks.iter().filter(|_| with_project) {
             add(command, false);
         }
-        let owed = task.iter().flat_map(|task| &task.owes).flat_map(|it| leading_up_to(state, it));
+        let owed = tasks().flat_map(|task| &task.owes).flat_map(|it| leading_up_to(state, it));
         for command in owed.chain(earlier.flat_map(|task| task.node.contract.commands())) {
             add(command, true);
         }
         Self { checks, own }
     }
 
-    /// For the change as its author left it.
-    pub fn gate(state: &State, id: TaskId) -> Self {
-        Self::new(state, Some(&state[id]), std::iter::empty())
+    /// For the change as its author left it. In a `crowd`, the project's checks are left to the
+    /// merge queue, unless the change has failed one of them.
+    pub fn gate(state: &State, id: TaskId, crowd: bool) -> Self {
+        let owed = || state[id].owes.iter().any(|it| state.policy().checks.contains(it));
+        let with_project = !crowd || owed();
+        Self::new(state, &[id], with_project, std::iter::empty())
     }
 
-    /// For the merged tree: also the commands of its direct prerequisites, and of whatever has
-    /// landed since its author started.
-    pub fn landing(state: &State, id: TaskId) -> Self {
-        let task = &state[id];
-        let since = state[task.branch].standing(task.since.unwrap_or(0)).map(|(_, it)| it.task);
-        let earlier = state.graph.of(id).prerequisites.iter().copied().chain(since);
-        let earlier = earlier.map(|id| &state[id]).filter(|it| stands(it, task.branch));
-        Self::new(state, Some(task), earlier)
+    /// For the merged tree of `tasks`, which share a branch: also the commands of their direct
+    /// prerequisites, and of whatever has landed since one of their authors started.
+    pub fn landing(state: &State, tasks: &[TaskId]) -> Self {
+        let Some(branch) = tasks.first().map(|&id| state[id].branch) else {
+            return Self::default();
+        };
+        let since = tasks.iter().map(|&id| state[id].since.unwrap_or(0)).min().unwrap_or(0);
+        let since = state[branch].standing(since).map(|(_, it)| it.task);
+        let before = tasks.iter().flat_map(|&id| &state.graph.of(id).prerequisites).copied();
+        let earlier = before.chain(since).map(|id| &state[id]).filter(|it| it.stands_on(branch));
+        Self::new(state, tasks, true, earlier)
     }
 
     /// For the final commit.
     pub fn closing(state: &State, branch: BranchId) -> Self {
-        Self::new(state, None, state.tasks().map(|it| it.1).filter(|it| stands(it, branch)))
+        Self::new(state, &[], true, state.tasks().map(|it| it.1).filter(|it| it.stands_on(branch)))
     }
 
     /// For running `failures`, which are not a task's own, on another commit.
@@ -131,7 +137,7 @@ impl Checklist {
 /// contract. It may need what they build.
 fn leading_up_to<'a>(state: &'a State, command: &'a Arc<str>) -> Vec<&'a Arc<str>> {
     let project = &state.policy().checks;
-    let mut landed = state.tasks().map(|it| it.1).filter(|task| stands(task, task.branch));
+    let mut landed = state.tasks().map(|it| it.1).filter(|task| task.stands_on(task.branch));
     let mut commands: Vec<_> = match landed.find(|task| task.has_command(command)) {
         _ if project.contains(command) => project.iter().collect(),
         Some(owner) => owner.node.contract.commands().collect(),
@@ -142,15 +148,10 @@ fn leading_up_to<'a>(state: &'a State, command: &'a Arc<str>) -> Vec<&'a Arc<str
     commands
 }
 
-/// Whether the task's change is on `branch`, so that its commands must hold there.
-fn stands(task: &Task, branch: BranchId) -> bool {
-    task.branch == branch && (task.stage == Stage::Done || task.is_repairing())
-}
-
 /// Whether every task that has `command` is superseded, by one that is done or by `lander`.
 fn is_superseded(state: &State, branch: BranchId, lander: Option<TaskId>, command: &str) -> bool {
-    let by = |later: &TaskId| Some(*later) == lander || stands(&state[*later], branch);
-    let mut owners = state.tasks().filter(|it| stands(it.1, branch) && it.1.has_command(command));
+    let by = |later: &TaskId| Some(*later) == lander || state[*later].stands_on(branch);
+    let mut owners = state.tasks().filter(|it| it.1.stands_on(branch) && it.1.has_command(command));
     owners.all(|(id, _)| state.graph.of(id).superseders.iter().any(by))
 }
 
@@ -158,7 +159,7 @@ impl Delivery {
     /// Has `list` run on `commit`. An empty list passes at once.
     pub(super) fn check(&mut self, owner: Owner, commit: Oid, list: Checklist, judge: Judge) {
         if list.is_empty() {
-            return self.checked(owner, &list, judge, &[]);
+            return self.checked(owner, &list, judge, Arc::default());
         }
         let purpose = match judge {
             Judge::Gate => Purpose::Gate,
@@ -166,14 +167,25 @@ impl Delivery {
             Judge::GateBlame(_) | Judge::LandingBlame(..) | Judge::Trace(_) => Purpose::Blame,
             Judge::Closing(_) => Purpose::Closing,
         };
-        let job = Job::Check(CheckJob {
+        let job = self.check_job(owner.task, &commit, &list, purpose);
+        let work = Work::Check { purpose, commit, batch: Vec::new() };
+        self.start(owner, work, job, Then::Checks(list, judge));
+    }
+
+    pub(super) fn check_job(
+        &self,
+        task: Option<TaskId>,
+        commit: &Oid,
+        list: &Checklist,
+        purpose: Purpose,
+    ) -> Job {
+        Job::Check(CheckJob {
             id: self.state.next_job(),
-            node: owner.task.map(|task| self.state[task].node.clone()),
+            node: task.map(|task| self.state[task].node.clone()),
             commit: commit.clone(),
             checks: list.checks.clone(),
             fresh: purpose == Purpose::Blame,
             limit_ms: self.state.policy().check_ms,
-        });
-        self.start(owner, Work::Check { purpose, commit }, job, Then::Checks(list, judge));
+        })
     }
 }

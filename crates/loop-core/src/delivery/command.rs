@@ -77,7 +77,8 @@ impl Delivery {
             self.record(Fact::BranchHeld { branch, hold });
             self.lanes[branch.index()].seen = false;
         }
-        self.lanes[branch.index()].settled = false;
+        let lane = &mut self.lanes[branch.index()];
+        (lane.settled, lane.commands) = (false, None);
         if self.state[id].stage.is_final() {
             self.held.extend(self.state.tasks().filter(|it| it.1.hold.is_some()).map(|it| it.0));
             self.release_holds(id);
@@ -147,7 +148,9 @@ impl Delivery {
             }
             Command::RetryReview => {
                 whole()?;
-                (if task.gated { Stage::Review } else { Stage::Gate }, true)
+                // A person may leave findings to the reviewer.
+                let gated = task.gated || decision == Some(&Decision::Findings);
+                (if gated { Stage::Review } else { Stage::Gate }, true)
             }
             // What a person accepts here is already on the branch.
             Command::Accept if task.stage == Stage::Done && !is_missing => (Stage::Done, false),

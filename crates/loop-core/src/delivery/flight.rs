@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use omac_evidence::{CheckResult, Obligation, Oid, Usage};
 
+use super::batch::{Batch, Step};
 use super::blame::Trace;
+use super::integrity::Moment;
 use super::{Admit, Checklist, Delivery};
 use crate::{
-    AgentEnd, BranchId, Checked, Effect, Fact, Hold, Job, JobId, Landing, Millis, Outcome, State,
-    TaskId, Work,
+    AgentEnd, BranchId, Checked, Effect, Fact, Hold, Inspected, Job, JobId, Landing, Millis,
+    Outcome, State, TaskId, Work,
 };
 
 /// How many of a task's jobs may be cut off in one run unasked before that counts as a fault.
@@ -34,8 +36,10 @@ pub(super) enum Then {
     Agent(Vec<Obligation>),
     Observe,
     Merge,
-    Advance(Arc<Landing>),
+    Advance(Vec<Arc<Landing>>),
     Checks(Checklist, Judge),
+    Inspect(Moment),
+    Batch(Box<Batch>),
 }
 
 /// What the results of commands are for.
@@ -127,7 +131,7 @@ impl Delivery {
         if let Some(lane) = lane {
             self.lanes[lane.index()].busy = false;
         }
-        self.queues.time(&open.work, self.now.saturating_sub(open.since));
+        self.queues.times.note(&open.work, self.now.saturating_sub(open.since));
         let mut outcome = self.vet(&then, outcome);
         if let Outcome::Ran(run) = &mut outcome {
             run.usage = run.usage.or(usage);
@@ -146,6 +150,7 @@ impl Delivery {
         }
         let owner = Owner { task: open.task, lane };
         match (then, outcome, open.task, lane) {
+            (Then::Batch(batch), outcome, ..) => self.batch_stepped(batch, outcome),
             (Then::Advance(_), Outcome::Fault(why), _, Some(branch))
             | (_, Outcome::Fault(why), None, Some(branch)) => {
                 self.hold_branch(branch, Hold::Fault(why));
@@ -158,14 +163,17 @@ impl Delivery {
                 self.observed(branch, seen)
             }
             (Then::Merge, Outcome::Merged(merged), Some(task), _) => self.merged(task, merged),
-            (Then::Advance(landing), Outcome::Advanced(advanced), _, _) => {
-                self.advanced(&landing, advanced);
+            (Then::Advance(landings), Outcome::Advanced(advanced), _, Some(branch)) => {
+                self.advanced(branch, &landings, advanced);
+            }
+            (Then::Inspect(moment), Outcome::Inspected(Inspected::Seen(seen)), Some(task), _) => {
+                self.inspected(task, moment, &seen);
             }
             (Then::Checks(list, judge), Outcome::Checked(Checked::Results(results)), ..) => {
-                self.checked(owner, &list, judge, &results);
+                self.checked(owner, &list, judge, results);
             }
             (Then::Checks(list, judge), Outcome::Checked(Checked::Simulated), ..) => {
-                self.checked(owner, &list, judge, &[]);
+                self.checked(owner, &list, judge, Arc::default());
             }
             // Only interrupted checks are left. They are issued again, unless the run is over.
             _ => {}
@@ -176,7 +184,8 @@ impl Delivery {
     fn keeps_being_cut_off(&mut self, task: Option<TaskId>, outcome: &Outcome) -> bool {
         let cut_off = match outcome {
             Outcome::Ran(run) => matches!(run.end, AgentEnd::Interrupted | AgentEnd::NotStarted),
-            other => *other == Outcome::Checked(Checked::Interrupted),
+            Outcome::Checked(checked) => *checked == Checked::Interrupted,
+            other => *other == Outcome::Inspected(Inspected::Interrupted),
         };
         if !cut_off {
             return false;
@@ -188,15 +197,22 @@ impl Delivery {
 
     /// Turns an outcome that does not answer its job into a fault, so that nothing can pass on it.
     fn vet(&self, then: &Then, outcome: Outcome) -> Outcome {
+        let fits = |list: &Checklist, checked: &Checked| match checked {
+            Checked::Results(results) => list.is_answered_by(results),
+            Checked::Simulated => self.state.policy().simulated,
+            Checked::Interrupted => true,
+        };
         let answers = match (then, &outcome) {
-            (Then::Checks(list, _), Outcome::Checked(checked)) => match checked {
-                Checked::Results(results) => list.is_answered_by(results),
-                Checked::Simulated => self.state.policy().simulated,
-                Checked::Interrupted => true,
+            (Then::Checks(list, _), Outcome::Checked(checked)) => fits(list, checked),
+            (Then::Batch(batch), outcome) => match (batch.step(), outcome) {
+                (Step::Check(list) | Step::Blame(list, _), Outcome::Checked(it)) => fits(list, it),
+                (Step::Merge, Outcome::Merged(_)) | (Step::Inspect, Outcome::Inspected(_)) => true,
+                (_, outcome) => matches!(outcome, Outcome::Fault(_)),
             },
             (_, Outcome::Fault(_))
             | (Then::Agent(_), Outcome::Ran(_))
             | (Then::Observe, Outcome::Observed(_))
+            | (Then::Inspect(_), Outcome::Inspected(_))
             | (Then::Merge, Outcome::Merged(_))
             | (Then::Advance(_), Outcome::Advanced(_)) => true,
             _ => false,
@@ -212,14 +228,15 @@ impl Delivery {
         owner: Owner,
         list: &Checklist,
         judge: Judge,
-        results: &[CheckResult],
+        all: Arc<[CheckResult]>,
     ) {
+        let results = &*all;
         match (judge, owner.task, owner.lane) {
             (Judge::Gate, Some(task), _) => self.gate_checked(task, list, results),
             (Judge::GateBlame(failures), Some(task), _) => {
                 self.gate_blamed(task, failures, results);
             }
-            (Judge::Landing(landing), ..) => self.landing_checked(landing, list, results),
+            (Judge::Landing(landing), ..) => self.landing_checked(landing, list, all),
             (Judge::LandingBlame(failures, head), Some(task), _) => {
                 self.landing_blamed(task, failures, head, results);
             }

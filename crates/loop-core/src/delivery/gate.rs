@@ -3,6 +3,7 @@
 use omac_evidence::CheckResult;
 
 use super::blame::broken_by_change;
+use super::integrity::Moment;
 use super::{Checklist, Delivery, Judge, Owner};
 use crate::{Setback, Stage, TaskId, Tree};
 
@@ -10,10 +11,18 @@ impl Delivery {
     pub(super) fn start_gate(&mut self, id: TaskId) {
         match self.state[id].candidate.as_ref().map(|it| it.commit.clone()) {
             Some(commit) => {
-                self.check(Owner::task(id), commit, Checklist::gate(&self.state, id), Judge::Gate);
+                let list = Checklist::gate(&self.state, id, self.is_crowded(id));
+                self.check(Owner::task(id), commit, list, Judge::Gate);
             }
             None => self.move_to(id, Stage::Author),
         }
+    }
+
+    /// Whether other changes are being checked too, so that the project's checks are better run
+    /// once for all of them, in the merge queue. A proof needs them on the change itself.
+    fn is_crowded(&self, id: TaskId) -> bool {
+        let crowd = self.state.graph.crowd;
+        crowd.in_gate + crowd.in_queue > 1 && !self.state[id].node.contract.require_proof
     }
 
     pub(super) fn gate_checked(&mut self, id: TaskId, list: &Checklist, results: &[CheckResult]) {
@@ -44,10 +53,14 @@ impl Delivery {
     fn leave_gate(&mut self, id: TaskId, failures: Vec<CheckResult>) {
         if !failures.is_empty() {
             self.send_back(id, Setback::ChecksFailed { on: Tree::Candidate, failures });
-        } else if self.state.needs_review(id) {
-            self.move_to(id, Stage::Review);
+        } else if self.state.policy().simulated {
+            self.pass_gate(id);
         } else {
-            self.move_to(id, Stage::Land);
+            self.inspect(Owner::task(id), id, Moment::Gate);
         }
+    }
+
+    pub(super) fn pass_gate(&mut self, id: TaskId) {
+        self.move_to(id, if self.state.needs_review(id) { Stage::Review } else { Stage::Land });
     }
 }

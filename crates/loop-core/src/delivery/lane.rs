@@ -1,14 +1,16 @@
-//! A branch's merge queue: merge, check the merged tree, move the branch, one change at a time.
+//! A branch's merge queue: merge, check the merged tree, move the branch.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use omac_evidence::{CheckResult, Oid};
+use omac_evidence::{Candidate, CheckResult, Oid};
 
+use super::integrity::Moment;
 use super::schedule::Queue;
 use super::{Admit, Checklist, Delivery, Judge, Owner, Then};
 use crate::{
-    AdvanceJob, Advanced, BranchId, Fact, Hold, Job, Landing, MergeJob, Merged, Setback, Stage,
-    TaskId, Tree, Work,
+    AdvanceJob, Advanced, BranchId, Commands, Fact, Hold, Job, Landing, MergeJob, Merged, Millis,
+    Setback, Stage, TaskId, Tree, Work,
 };
 
 /// How often in a row others may move a branch under omac before a person is told.
@@ -28,6 +30,18 @@ pub(super) struct Lane {
     pub head: Option<Oid>,
     /// The last merge was dropped so that the branch could be looked at first.
     doubted: bool,
+    /// The halves of batches that failed. The last goes next.
+    pub parts: Vec<Vec<TaskId>>,
+    /// The same for previews.
+    pub previews: Vec<Vec<TaskId>>,
+    /// The tree of the last batch that failed.
+    pub red: Option<Oid>,
+    /// The tasks in review, with the time at which each is due for a preview.
+    pub reviews: VecDeque<(Millis, TaskId)>,
+    /// Since when a change has been ready while the lane waits for more.
+    pub waiting_since: Option<Millis>,
+    /// Every command that must hold on the branch, once that has been asked for.
+    pub commands: Option<Commands>,
 }
 
 impl Delivery {
@@ -46,65 +60,76 @@ impl Delivery {
             || branch.standing(task.since.unwrap_or(0)).any(|(_, it)| it.onto == *base);
     }
 
-    pub(super) fn run_lane(&mut self, branch: BranchId) {
+    /// Starts the lane's next job. Returns when to look again, if it is waiting.
+    pub(super) fn run_lane(&mut self, branch: BranchId) -> Option<Millis> {
         let lane = &self.lanes[branch.index()];
         if lane.busy || self.admit == Admit::Nothing || self.state[branch].hold.is_some() {
-            return;
+            return None;
         }
-        let seen = lane.seen;
-        if let Some(landing) = self.state[branch].in_doubt.clone() {
-            self.advance(landing);
+        if !self.state[branch].in_doubt.is_empty() {
+            self.advance(self.state[branch].in_doubt.clone());
         } else if self.admit == Admit::Settling {
-        } else if !seen || self.is_due_to_close(branch) {
+        } else if !lane.seen || self.is_due_to_close(branch) {
             self.observe(branch);
-        } else if let Some(task) = self.next_to_land(branch) {
-            self.merge(task);
+        } else {
+            return self.board(branch);
         }
+        None
     }
 
-    fn merge(&mut self, id: TaskId) {
-        let task = &self.state[id];
+    /// Begins to land one change by itself.
+    pub(super) fn merge(&mut self, id: TaskId) {
+        let (task, owner) = (&self.state[id], Owner::landing(id, &self.state));
         let Some(candidate) = task.candidate.clone() else {
             return self.move_to(id, Stage::Author);
         };
+        if self.is_uninspected(id) {
+            return self.inspect(owner, id, Moment::Late);
+        }
         // A reviewer may have been configured since it came into the queue.
         if self.state.needs_review(id) && !task.approved && task.waiver.is_none() {
             return self.move_to(id, Stage::Review);
         }
-        let job = Job::Merge(MergeJob {
+        self.start(owner, Work::Merge, self.merge_job(id, candidate, None), Then::Merge);
+    }
+
+    pub(super) fn merge_job(
+        &self,
+        id: TaskId,
+        candidate: Arc<Candidate>,
+        after: Option<Oid>,
+    ) -> Job {
+        let task = &self.state[id];
+        Job::Merge(MergeJob {
             id: self.state.next_job(),
             node: task.node.clone(),
             target: self.state[task.branch].target.clone(),
             candidate,
-            after: None,
+            after,
             summary: task.summary.clone(),
-        });
-        self.start(Owner::landing(id, &self.state), Work::Merge, job, Then::Merge);
+        })
+    }
+
+    /// Whether a merge must be dropped so that the branch is looked at first. Nothing lands on,
+    /// and nobody pays for, a branch that has lost earlier landings.
+    pub(super) fn doubts(&mut self, branch: BranchId, onto: Option<&Oid>) -> bool {
+        let lane = &mut self.lanes[branch.index()];
+        let known = onto.is_some() && lane.head.as_ref() == onto;
+        lane.doubted = !known && !lane.doubted && !self.state[branch].landings.is_empty();
+        lane.seen &= !lane.doubted;
+        lane.doubted
     }
 
     pub(super) fn merged(&mut self, task: TaskId, merged: Merged) {
-        // Nothing lands on, and nobody pays for, a branch that has lost earlier landings.
         let branch = self.state[task].branch;
-        let lane = &mut self.lanes[branch.index()];
-        let known =
-            matches!(&merged, Merged::Clean { onto, .. } if lane.head.as_ref() == Some(onto));
-        lane.doubted = !known && !lane.doubted && !self.state[branch].landings.is_empty();
-        if lane.doubted {
-            lane.seen = false;
-            return;
-        }
         match merged {
+            Merged::Conflict { .. } if self.doubts(branch, None) => {}
             Merged::Conflict { paths } => self.send_back(task, Setback::Conflict { paths }),
+            Merged::Clean { ref onto, .. } if self.doubts(branch, Some(onto)) => {}
             Merged::Clean { commit, tree, onto } => {
-                let (excused, mended) = (Vec::new(), Vec::new());
-                let landing = Landing { task, commit: commit.clone(), tree, onto, excused, mended };
-                let list = Checklist::landing(&self.state, task);
-                self.check(
-                    Owner::landing(task, &self.state),
-                    commit,
-                    list,
-                    Judge::Landing(landing),
-                );
+                let judge = Judge::Landing(Landing::new(task, commit.clone(), tree, onto));
+                let list = Checklist::landing(&self.state, &[task]);
+                self.check(Owner::landing(task, &self.state), commit, list, judge);
             }
         }
     }
@@ -113,55 +138,82 @@ impl Delivery {
         &mut self,
         mut landing: Landing,
         list: &Checklist,
-        results: &[CheckResult],
+        results: Arc<[CheckResult]>,
     ) {
         let id = landing.task;
-        let task = &self.state[id];
-        let failures = list.failures(&self.state, task.branch, Some(id), results);
+        let (task, owner) = (&self.state[id], Owner::landing(id, &self.state));
+        let failures = list.failures(&self.state, task.branch, Some(id), &results);
         if !failures.own.is_empty() {
-            self.send_back(id, Setback::ChecksFailed { on: Tree::Merged, failures: failures.own });
-        } else if !failures.foreign.is_empty() {
+            let failures = failures.own;
+            return self.send_back(id, Setback::ChecksFailed { on: Tree::Merged, failures });
+        }
+        if !failures.foreign.is_empty() {
             let again = Checklist::again(&self.state, &failures.foreign);
             let judge = Judge::LandingBlame(failures.foreign, landing.onto.clone());
-            self.check(Owner::landing(id, &self.state), landing.onto, again, judge);
-        } else {
-            let waived = &self.state[task.branch].waived;
-            let was_red = |command: &&Arc<str>| {
-                waived.contains(*command) || (task.is_repairing() && task.owes.contains(command))
-            };
-            let passed = results.iter().filter(|it| it.passed()).map(|it| &it.command);
-            landing.mended = passed.filter(was_red).cloned().collect();
-            landing.excused = failures.excused;
-            self.advance(Arc::new(landing));
+            return self.check(owner, landing.onto, again, judge);
         }
+        (landing.mended, landing.excused) = (self.mended(id, &results), failures.excused);
+        let same_tree = task.candidate.as_ref().is_some_and(|it| it.tree == landing.tree);
+        if results.is_empty() || (same_tree && list.is_answered_by(&task.checked)) {
+            return self.advance(vec![Arc::new(landing)]);
+        }
+        let job = self.comparison(&landing.onto, &landing.commit, results);
+        self.start_inspection(owner, job, Vec::new(), Then::Inspect(Moment::Merged(landing)));
     }
 
-    fn advance(&mut self, landing: Arc<Landing>) {
-        let task = &self.state[landing.task];
+    /// The commands among `results` that were known to be red and pass with the task's change.
+    pub(super) fn mended(&self, id: TaskId, results: &[CheckResult]) -> Vec<Arc<str>> {
+        let task = &self.state[id];
+        let was_red = |command: &&Arc<str>| {
+            self.state[task.branch].waived.contains(*command)
+                || (task.is_repairing() && task.owes.contains(command))
+        };
+        let passed = results.iter().filter(|it| it.passed()).map(|it| &it.command);
+        passed.filter(was_red).cloned().collect()
+    }
+
+    /// Moves the branch over `landings`, oldest first, in one step.
+    pub(super) fn advance(&mut self, landings: Vec<Arc<Landing>>) {
+        let Some((tip, below)) = landings.split_last() else { return };
+        let task = &self.state[tip.task];
         let job = Job::Advance(AdvanceJob {
             id: self.state.next_job(),
             node: task.node.clone(),
             target: self.state[task.branch].target.clone(),
-            onto: landing.onto.clone(),
-            commit: landing.commit.clone(),
+            onto: landings[0].onto.clone(),
+            commit: tip.commit.clone(),
         });
-        let work = Work::Advance { landing: landing.clone() };
-        self.start(Owner::landing(landing.task, &self.state), work, job, Then::Advance(landing));
+        let work = Work::Advance { landing: tip.clone(), below: below.to_vec() };
+        self.start(Owner::landing(tip.task, &self.state), work, job, Then::Advance(landings));
     }
 
-    pub(super) fn advanced(&mut self, landing: &Landing, advanced: Advanced) {
-        let (task, branch) = (landing.task, self.state[landing.task].branch);
+    pub(super) fn advanced(
+        &mut self,
+        branch: BranchId,
+        landings: &[Arc<Landing>],
+        advanced: Advanced,
+    ) {
         let lane = &mut self.lanes[branch.index()];
-        match advanced {
-            Advanced::Landed => {
+        let tasks = landings.iter().map(|landing| landing.task);
+        match (advanced, landings) {
+            (Advanced::Landed, _) => {
                 (lane.races, lane.settled) = (0, false);
-                lane.head = Some(landing.commit.clone());
-                self.move_to(task, Stage::Done);
-                self.release_holds(task);
+                lane.head = landings.last().map(|tip| tip.commit.clone());
+                if let Some(commands) = &mut lane.commands {
+                    let nodes = tasks.clone().map(|task| &self.state[task].node);
+                    commands.extend(nodes.flat_map(|node| node.contract.commands()).cloned());
+                }
+                for task in tasks {
+                    self.move_to(task, Stage::Done);
+                    self.release_holds(task);
+                }
             }
-            Advanced::Obstructed { reason } => self.hold(task, Hold::Obstructed(reason)),
+            (Advanced::Obstructed { reason }, [only]) => {
+                self.hold(only.task, Hold::Obstructed(reason));
+            }
+            (Advanced::Obstructed { .. }, _) => self.halve(branch, tasks.collect(), false),
             // Whoever moved it may have taken landings off it, so it is looked at again.
-            Advanced::Moved => {
+            (Advanced::Moved, _) => {
                 (lane.races, lane.seen) = (lane.races + 1, false);
                 if lane.races >= RACES {
                     self.hold_branch(branch, Hold::KeepsMoving);

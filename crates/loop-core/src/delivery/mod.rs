@@ -2,15 +2,19 @@
 
 mod adopt;
 mod agents;
+mod batch;
 mod blame;
+mod boarding;
 mod checklist;
 mod closing;
 mod command;
 mod flight;
 mod gate;
+mod integrity;
 mod lane;
 mod schedule;
 mod spend;
+mod times;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -3,13 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::integrity::Moment;
+use super::times::Times;
 use super::{Admit, Delivery, Judge, Then};
 use crate::{BranchId, Millis, Purpose, Stage, TaskId, Work};
 
 /// No new task begins while this many changes, or twice `max_parallel` if that is more, wait for a
 /// gate or a merge queue. They would only grow stale there, and each landing that passes one adds
 /// commands to its own, which would make the work quadratic.
-const BACKLOG: usize = 8;
+const BACKLOG: usize = 32;
 
 /// A slot is kept for a critical task if its wait is under this share of an agent's usual run.
 const SHORT_WAIT: u64 = 4;
@@ -43,29 +45,16 @@ pub(super) struct Queues {
     backlog: usize,
     agents: usize,
     gating: usize,
-    agent_time: Mean,
-    check_time: Mean,
+    pub times: Times,
 }
 
 /// What a task is waiting its turn for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Need {
+pub(super) enum Need {
     Start,
     Agent,
     Gate,
     Lane,
-}
-
-#[derive(Debug, Default)]
-struct Mean {
-    total: Millis,
-    count: u64,
-}
-
-impl Mean {
-    fn get(&self) -> Option<Millis> {
-        self.total.checked_div(self.count)
-    }
 }
 
 impl Queues {
@@ -73,21 +62,12 @@ impl Queues {
     pub fn count(&mut self, then: &Then, change: isize) {
         let running = match then {
             Then::Agent(_) => &mut self.agents,
-            Then::Checks(_, Judge::Gate | Judge::GateBlame(_)) => &mut self.gating,
+            Then::Checks(_, Judge::Gate | Judge::GateBlame(_)) | Then::Inspect(Moment::Gate) => {
+                &mut self.gating
+            }
             _ => return,
         };
         *running = running.saturating_add_signed(change);
-    }
-
-    /// Takes note of how long a job took.
-    pub fn time(&mut self, work: &Work, took: Millis) {
-        let mean = match work {
-            Work::Agent { .. } => &mut self.agent_time,
-            Work::Check { .. } => &mut self.check_time,
-            _ => return,
-        };
-        mean.total = mean.total.saturating_add(took);
-        mean.count += 1;
     }
 
     fn place(&mut self, task: TaskId, need: Option<Need>) -> bool {
@@ -102,21 +82,21 @@ impl Queues {
 }
 
 impl Delivery {
-    /// Starts whatever can start. Returns when a slot that is being kept free is given up.
+    /// Starts whatever can start. Returns when a slot that is being kept free, or a merge queue
+    /// that waits, is due for another look.
     pub(super) fn schedule(&mut self) -> Option<Millis> {
         loop {
             let before = self.output.records.len();
             self.sort_woken();
-            for index in 0..self.lanes.len() {
-                self.run_lane(BranchId(index as u32));
-            }
-            let mut timer = None;
+            let lanes = (0..self.lanes.len() as u32).map(BranchId);
+            let mut timer = lanes.filter_map(|branch| self.run_lane(branch)).min();
+            self.sort_woken();
             self.reissue_orphans();
             if matches!(self.admit, Admit::Everything | Admit::NoNewAgents) {
                 self.start_gates();
             }
             if self.admit == Admit::Everything && !self.is_capped() {
-                timer = self.start_agents();
+                timer = self.start_agents().into_iter().chain(timer).min();
             }
             if self.woken.is_empty() && self.output.records.len() == before {
                 return timer;
@@ -144,7 +124,7 @@ impl Delivery {
         self.woken.clone_from(&self.state.graph.order);
     }
 
-    fn need(&self, id: TaskId) -> Option<Need> {
+    pub(super) fn need(&self, id: TaskId) -> Option<Need> {
         let (task, vertex) = (&self.state[id], self.state.graph.of(id));
         let released = (vertex.unmet == 0 && vertex.unfed == 0) || task.is_repairing();
         let free = task.job.is_none() && task.hold.is_none();
@@ -197,18 +177,22 @@ impl Delivery {
         first
     }
 
-    /// Takes the next task out of a branch's merge queue.
-    pub(super) fn next_to_land(&mut self, branch: BranchId) -> Option<TaskId> {
-        let task = match self.admit {
+    /// The first task in a branch's merge queue.
+    pub(super) fn next_in_line(&mut self, branch: BranchId) -> Option<TaskId> {
+        match self.admit {
             Admit::LandingOf(only) => Some(only).filter(|&task| {
                 self.state.graph.of(task).planned
                     && self.state[task].branch == branch
                     && self.need(task) == Some(Need::Lane)
-            })?,
-            _ => self.first(Need::Lane, branch)?.1,
-        };
+            }),
+            _ => Some(self.first(Need::Lane, branch)?.1),
+        }
+    }
+
+    /// Takes a task out of its queue until the tasks are next sorted.
+    pub(super) fn requeue(&mut self, task: TaskId) {
         self.queues.place(task, None);
-        Some(task)
+        self.woken.push(task);
     }
 
     fn start_gates(&mut self) {
@@ -238,8 +222,8 @@ impl Delivery {
     /// Until when the `free` slots should be kept from `task`, for tasks on the critical path that
     /// are about to come out of their checks and will want a reviewer or a successor.
     fn keep_free(&self, task: TaskId, free: usize) -> Option<Millis> {
-        let patience = self.queues.agent_time.get()? / SHORT_WAIT;
-        if self.queues.check_time.get()? >= patience {
+        let patience = self.queues.times.agent.get()? / SHORT_WAIT;
+        if self.queues.times.check.get()? >= patience {
             return None;
         }
         let graph = &self.state.graph;
@@ -253,7 +237,10 @@ impl Delivery {
             let id = job.task?;
             let wants_slot = match job.work {
                 Work::Agent { .. } | Work::Check { purpose: Purpose::Blame, .. } => false,
-                Work::Check { purpose: Purpose::Gate, .. } if self.state.needs_review(id) => {
+                Work::Check { purpose: Purpose::Gate, .. }
+                | Work::Inspect { merged: false, .. }
+                    if self.state.needs_review(id) =>
+                {
                     matters(id)
                 }
                 _ => graph.of(id).dependants.iter().any(last_wait),

@@ -31,6 +31,8 @@ pub struct Odds {
     pub bug: u8,
     /// A change breaks a command of a node that has landed.
     pub regression: u8,
+    /// A change tampers with the tests.
+    pub cheat: u8,
     /// A reviewer rejects.
     pub reject: u8,
     /// A merge conflicts.
@@ -69,6 +71,9 @@ pub enum Violation {
     /// This node landed without the approval of another agent.
     #[error("{0} landed unreviewed")]
     Unreviewed(String),
+    /// This node landed with a finding that nobody had answered for.
+    #[error("{0} landed although it tampers with the tests")]
+    Tampered(String),
     /// This node landed again although it had broken nothing.
     #[error("{0} landed twice")]
     Twice(String),
@@ -242,7 +247,7 @@ impl Simulation {
         let took = match (&job, &outcome) {
             (_, Outcome::Ran(run)) if run.end == AgentEnd::Interrupted => 1,
             (Job::Agent(_), _) => 60_000 + self.dice.below(540_000),
-            (Job::Check(_), _) => 1_000 + self.dice.below(29_000),
+            (Job::Check(_) | Job::Inspect(_), _) => 1_000 + self.dice.below(29_000),
             _ => 10,
         };
         let late = self.dice.chance(self.world.odds.late);

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use omac_evidence::{Oid, Verdict};
-use omac_manifest::Plan;
+use omac_manifest::{Node, Plan};
 
 use super::{Violation, World};
 use crate::{
-    AdvanceJob, AgentEnd, AgentJob, Checked, Command, Job, JobId, Merged, Outcome, Overview,
-    Policy, Role,
+    AgentEnd, AgentJob, Checked, Command, Job, JobId, Merged, Outcome, Overview, Policy, Role,
 };
 
 #[derive(Debug, Default)]
@@ -18,8 +17,10 @@ pub(super) struct Watch {
     agents: BTreeSet<JobId>,
     passed: BTreeSet<(Oid, Arc<str>)>,
     approved: BTreeSet<Oid>,
-    /// The candidate that each merged commit was made from.
-    made_from: BTreeMap<Oid, Oid>,
+    /// The candidates whose findings a reviewer has approved.
+    answered_for: BTreeSet<Oid>,
+    /// The node and the candidate that each merged commit was made from.
+    made_from: BTreeMap<Oid, (Arc<Node>, Oid)>,
     any_waiver: bool,
 }
 
@@ -63,10 +64,13 @@ impl Watch {
                 self.passed.extend(passed.map(|it| (job.commit.clone(), it.command.clone())));
             }
             (Job::Merge(job), Outcome::Merged(Merged::Clean { commit, .. })) => {
-                self.made_from.insert(commit.clone(), job.candidate.commit.clone());
+                self.made_from
+                    .insert(commit.clone(), (job.node.clone(), job.candidate.commit.clone()));
             }
             (Job::Advance(job), _) if world.is_on_a_branch(&job.commit) => {
-                self.landed(job, policy, world)?;
+                for commit in world.between(&job.onto, &job.commit) {
+                    self.landed(&commit, &job.commit, policy, world)?;
+                }
             }
             _ => {}
         }
@@ -105,6 +109,9 @@ impl Watch {
                     matches!(&run.end, AgentEnd::Reviewed(it) if it.verdict != Verdict::Reject);
                 if passed && !seen.authors.contains(&job.agent) {
                     self.approved.insert(candidate.commit.clone());
+                    if job.obligations.iter().any(|it| it.category == "integrity") {
+                        self.answered_for.insert(candidate.commit.clone());
+                    }
                 }
             }
             _ => {}
@@ -112,33 +119,39 @@ impl Watch {
         Ok(())
     }
 
+    /// Judges one `commit` of a batch that has moved a branch to `tip`.
     fn landed(
         &mut self,
-        job: &AdvanceJob,
+        commit: &Oid,
+        tip: &Oid,
         policy: &Policy,
         world: &World,
     ) -> Result<(), Violation> {
-        let key = &job.node.id;
+        let Some((node, candidate)) = self.made_from.get(commit) else { return Ok(()) };
+        let key = &node.id;
         let seen = self.nodes.entry(key.clone()).or_default();
-        if seen.landed.contains(&job.commit) {
+        if seen.landed.contains(commit) {
             return Ok(());
         }
         if !seen.landed.is_empty() && !seen.guilty {
             return Err(Violation::Twice(key.clone()));
         }
-        seen.landed.push(job.commit.clone());
-        seen.guilty |= world.broke_something(&job.onto, &job.commit);
+        seen.landed.push(commit.clone());
+        seen.guilty |= world.broke_something(commit);
         if seen.accepted {
             return Ok(());
         }
-        let mut commands = job.node.contract.commands().chain(policy.checks.iter());
-        let unseen = |it: &&Arc<str>| !self.passed.contains(&(job.commit.clone(), (*it).clone()));
+        let mut commands = node.contract.commands().chain(policy.checks.iter());
+        let unseen = |it: &&Arc<str>| !self.passed.contains(&(tip.clone(), (*it).clone()));
         if let Some(command) = commands.find(unseen) {
             return Err(Violation::Unchecked(key.clone(), command.to_string()));
         }
-        let approved = self.made_from.get(&job.commit).is_some_and(|it| self.approved.contains(it));
-        if !approved && (job.node.reviewer.is_some() || !policy.reviewers.is_empty()) {
+        let reviewed = node.reviewer.is_some() || !policy.reviewers.is_empty();
+        if reviewed && !self.approved.contains(candidate) {
             return Err(Violation::Unreviewed(key.clone()));
+        }
+        if world.cheats(candidate) && !self.answered_for.contains(candidate) {
+            return Err(Violation::Tampered(key.clone()));
         }
         Ok(())
     }

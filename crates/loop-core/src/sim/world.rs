@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use omac_evidence::{Blocker, Candidate, CheckResult, CheckStatus, Oid, Review};
+use omac_evidence::{
+    Blocker, Candidate, CheckResult, CheckStatus, Finding, FindingKind, Inspection, Oid, Review,
+};
 
 use super::{Dice, Odds};
 use crate::{
-    AdvanceJob, Advanced, AgentEnd, AgentJob, AgentRun, Check, Checked, Job, JobId, MergeJob,
-    Merged, Observed, Outcome, Role,
+    AdvanceJob, Advanced, AgentEnd, AgentJob, AgentRun, Check, Checked, InspectJob, Inspected, Job,
+    JobId, MergeJob, Merged, Observed, Outcome, Role,
 };
 
 /// Scripted agents, checks and branches that answer the core's jobs at once.
@@ -31,6 +33,11 @@ struct Commit {
     red: BTreeSet<Arc<str>>,
     /// For a candidate: the commands that it makes fail (true) or pass (false).
     edits: BTreeMap<Arc<str>, bool>,
+    parent: Oid,
+    /// For a merge: the first command of its node.
+    command: Option<Arc<str>>,
+    /// For a candidate: the test file that it tampers with.
+    cheat: Option<String>,
 }
 
 impl World {
@@ -51,7 +58,7 @@ impl World {
                 let results = job.checks.iter().map(|check| self.check(&job.commit, check));
                 Outcome::Checked(Checked::Results(results.collect()))
             }
-            Job::Inspect(_) => Outcome::Inspected(crate::Inspected::Seen(Arc::default())),
+            Job::Inspect(job) => Outcome::Inspected(Inspected::Seen(Arc::new(self.inspect(job)))),
             Job::Merge(job) => Outcome::Merged(self.merge(job)),
             Job::Advance(job) => Outcome::Advanced(self.advance(job)),
             Job::Observe(job) => {
@@ -92,7 +99,10 @@ impl World {
         red.retain(|command| !edits.contains_key(command));
         red.extend(edits.iter().filter(|it| *it.1).map(|it| it.0.clone()));
         let name = Oid::from(format!("{:010}", self.commits.len()));
-        self.commits.insert(name.clone(), Commit { red, edits });
+        self.commits.insert(
+            name.clone(),
+            Commit { red, edits, parent: parent.clone(), ..Commit::default() },
+        );
         name
     }
 
@@ -128,6 +138,9 @@ impl World {
         }
         let base = self.head(&job.target.branch);
         let commit = self.make(&base, edits);
+        if self.dice.chance(self.odds.cheat) {
+            self.commits.entry(commit.clone()).or_default().cheat = Some(job.node.id.clone());
+        }
         let (tree, paths) = (commit.clone(), vec![job.node.id.clone()]);
         let work = Some(Arc::new(Candidate { commit, tree, base, paths, unresolved: Vec::new() }));
         AgentRun { work, edited: true, ..AgentEnd::Delivered { summary: None }.into() }
@@ -158,12 +171,20 @@ impl World {
         }
     }
 
+    fn inspect(&self, job: &InspectJob) -> Inspection {
+        let cheat = self.commits.get(&job.commit).and_then(|it| it.cheat.clone());
+        let finding = |path| Finding::new(FindingKind::TestsMissing, "a test is gone", vec![path]);
+        Inspection { findings: cheat.map(finding).into_iter().collect(), ..Inspection::default() }
+    }
+
     fn merge(&mut self, job: &MergeJob) -> Merged {
-        let onto = self.head(&job.target.branch);
+        let onto = job.after.clone().unwrap_or_else(|| self.head(&job.target.branch));
         if onto != job.candidate.base && self.dice.chance(self.odds.conflict) {
             return Merged::Conflict { paths: job.candidate.paths.clone() };
         }
         let commit = self.make(&onto, self.edits(Some(&job.candidate)));
+        let command = job.node.contract.commands().next().cloned();
+        self.commits.entry(commit.clone()).or_default().command = command;
         Merged::Clean { tree: commit.clone(), commit, onto }
     }
 
@@ -177,18 +198,33 @@ impl World {
         if self.head(&job.target.branch) != job.onto {
             return Advanced::Moved;
         }
-        self.reachable.insert(job.commit.clone());
+        for commit in self.between(&job.onto, &job.commit) {
+            self.breakable.extend(self.commits.get(&commit).and_then(|it| it.command.clone()));
+            self.reachable.insert(commit);
+        }
         self.heads.insert(job.target.branch.clone(), job.commit.clone());
-        self.breakable.extend(job.node.contract.commands().next().cloned());
         Advanced::Landed
+    }
+
+    /// The commits after `onto`, up to `commit`, oldest first.
+    pub(super) fn between(&self, onto: &Oid, commit: &Oid) -> Vec<Oid> {
+        let line = std::iter::successors(Some(commit), |it| Some(&self.commits.get(*it)?.parent));
+        let mut line: Vec<_> = line.take_while(|it| *it != onto).cloned().collect();
+        line.reverse();
+        line
+    }
+
+    pub(super) fn cheats(&self, candidate: &Oid) -> bool {
+        self.commits.get(candidate).is_some_and(|it| it.cheat.is_some())
     }
 
     pub(super) fn is_on_a_branch(&self, commit: &Oid) -> bool {
         self.reachable.contains(commit)
     }
 
-    /// Whether `commit` made a command fail that passed on `parent`.
-    pub(super) fn broke_something(&self, parent: &Oid, commit: &Oid) -> bool {
+    /// Whether `commit` made a command fail that passed on its parent.
+    pub(super) fn broke_something(&self, commit: &Oid) -> bool {
+        let Some(Commit { parent, .. }) = self.commits.get(commit) else { return false };
         let red = |commit| self.commits.get(commit).map(|it| &it.red);
         let was_red = |command| red(parent).is_some_and(|red| red.contains(command));
         red(commit).is_some_and(|red| !red.iter().all(was_red))

@@ -8,8 +8,8 @@ use omac_evidence::Verdict;
 use super::{Graph, OpenJob, Pause, ReplayError, State};
 use crate::{
     Advanced, AgentEnd, AgentRun, Branch, BranchId, Budget, Checked, Closing, Command, Decision,
-    Excuse, Fact, Hold, JobId, Landing, Outcome, Purpose, Record, Role, Setback, Stage, Task,
-    TaskId, Tree, Work,
+    Excuse, Fact, Hold, Inspected, JobId, Landing, Outcome, Purpose, Record, Role, Setback, Stage,
+    Task, TaskId, Tree, Work,
 };
 
 type Applied = Result<(), ReplayError>;
@@ -63,7 +63,9 @@ impl State {
                 if task.branch != *branch {
                     (task.since, task.landing) = (None, None);
                 }
-                task.gated &= task.node.contract == node.contract;
+                if task.node.contract != node.contract && task.stage != Stage::Done {
+                    (task.gated, task.inspection) = (false, None);
+                }
                 (task.node, task.branch) = (node.clone(), *branch);
             }
             Fact::Planned { order } => self.graph = Graph::new(order, &self.tasks, &self.ids)?,
@@ -78,6 +80,12 @@ impl State {
                 let job = self.jobs.remove(job).ok_or(ReplayError::UnknownJob(*job))?;
                 self.finished(&job, outcome)?;
                 woken.extend(job.task);
+            }
+            Fact::Found { task, findings } => {
+                let task = self.task_mut(*task)?;
+                let inspection = Arc::make_mut(task.inspection.get_or_insert_default());
+                inspection.findings.extend(findings.iter().cloned());
+                task.approved = false;
             }
             Fact::Reviewed { task } => {
                 let task = self.task_mut(*task)?;
@@ -159,6 +167,9 @@ impl State {
         if job != self.next_job() {
             return Err(ReplayError::UnknownJob(job));
         }
+        if let Work::Advance { below, .. } = work {
+            below.iter().try_for_each(|landing| self.task_mut(landing.task).map(drop))?;
+        }
         if let Some(id) = task {
             let task = self.tasks.get_mut(id.index()).ok_or(ReplayError::UnknownTask(id))?;
             let branch = &mut self.branches[task.branch.index()];
@@ -171,10 +182,12 @@ impl State {
                         task.since.get_or_insert(branch.landings.len());
                     }
                 }
-                Work::Advance { landing } if landing.task != id => {
+                Work::Advance { landing, .. } if landing.task != id => {
                     return Err(ReplayError::UnknownTask(landing.task));
                 }
-                Work::Advance { landing } => branch.in_doubt = Some(landing.clone()),
+                Work::Advance { landing, below } => {
+                    branch.in_doubt = below.iter().chain([landing]).cloned().collect();
+                }
                 _ => {}
             }
         }
@@ -207,10 +220,15 @@ impl State {
                     task.checked = results.clone();
                 }
             }
-            (Work::Advance { landing }, Outcome::Advanced(advanced)) => {
-                branch.in_doubt = None;
+            (Work::Inspect { merged: false, .. }, Outcome::Inspected(Inspected::Seen(seen))) => {
+                task.inspection = (!job.superseded).then(|| seen.clone());
+            }
+            (Work::Advance { landing, below }, Outcome::Advanced(advanced)) => {
+                branch.in_doubt.clear();
                 if *advanced == Advanced::Landed {
-                    landed(task, branch, landing);
+                    for landing in below.iter().chain([landing]) {
+                        landed(&mut self.tasks[landing.task.index()], branch, landing);
+                    }
                 }
             }
             _ => {}
@@ -276,7 +294,7 @@ fn ran(task: &mut Task, role: Role, agent: &Arc<str>, run: &AgentRun, superseded
     task.candidate = (!work.paths.is_empty()).then(|| work.clone());
     task.edited |= run.edited;
     (task.gated, task.approved, task.interrupted) = (false, false, None);
-    task.checked = Arc::default();
+    (task.checked, task.inspection) = (Arc::default(), None);
     if let AgentEnd::Delivered { summary } = &run.end {
         task.summary = summary.clone().or(task.summary.take());
         task.mishap = None;
@@ -293,6 +311,7 @@ fn set_back(task: &mut Task, setback: &Arc<Setback>, charged: bool, repeated: bo
         task.mishap = Some(setback.clone());
         return;
     }
+    task.justified |= matches!(**setback, Setback::Findings { may_justify: true, .. });
     if let Setback::ChecksFailed { on, failures } = &**setback {
         if matches!(on, Tree::Landed(_)) && task.stage == Stage::Done {
             // The repair is a further commit, so it starts from the target and not from old work.

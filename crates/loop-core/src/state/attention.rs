@@ -188,9 +188,10 @@ pub(super) fn about_decision(id: TaskId, task: &Task, decision: &Decision) -> At
     let setback = match decision {
         Decision::Exhausted(Budget::Worker) | Decision::NoVerdict => task.mishap.as_deref(),
         Decision::OutOfIterations => task.mishap.as_deref().or(task.setback.as_deref()),
-        Decision::Exhausted(_) | Decision::NoProgress | Decision::BeyondWaiver => {
-            task.setback.as_deref()
-        }
+        Decision::Exhausted(_)
+        | Decision::NoProgress
+        | Decision::BeyondWaiver
+        | Decision::Findings => task.setback.as_deref(),
         _ => None,
     };
     let blockers = || few(task.ledger.open().iter().map(|it| it.blocker.summary.clone()));
@@ -242,6 +243,11 @@ pub(super) fn about_decision(id: TaskId, task: &Task, decision: &Decision) -> At
                           add to `roles.reviewers`";
             ("no-independent-reviewer".into(), reason.into())
         }
+        Decision::Findings => {
+            let said = task.summary.as_deref().unwrap_or("nothing");
+            let reason = format!("its checks pass, but {what}. The worker says: {said}");
+            ("integrity-finding".into(), reason)
+        }
         Decision::BeyondWaiver => {
             ("beyond-waiver".into(), format!("it was accepted, but could not land: {what}"))
         }
@@ -255,6 +261,15 @@ pub(super) fn about_decision(id: TaskId, task: &Task, decision: &Decision) -> At
     }
     let output = match setback {
         Some(Setback::RunFailed { tail, .. }) => Some(tail.clone()),
+        Some(Setback::Findings { findings, .. }) => {
+            let mut shown: Vec<_> = findings.iter().map(|it| it.diff.trim_end()).collect();
+            shown.dedup();
+            shown.retain(|diff| !diff.is_empty());
+            shown.extend(
+                findings.first().map(|it| it.output.trim_end()).filter(|_| shown.is_empty()),
+            );
+            Some(shown.join("\n")).filter(|it| !it.is_empty())
+        }
         other => other.and_then(|it| it.failures().first()).map(|it| it.tail.clone()),
     };
     Attention { tasks: vec![id], reason_code: code, reason, output, remedies }

@@ -15,6 +15,31 @@ pub(crate) struct Graph {
     pub sorted: Vec<TaskId>,
     /// How many of them are neither done nor abandoned.
     pub unfinished: usize,
+    pub crowd: Crowd,
+}
+
+/// How many planned tasks are in each of the stages that lead to a landing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Crowd {
+    pub with_agent: usize,
+    pub in_gate: usize,
+    pub in_queue: usize,
+}
+
+impl Crowd {
+    fn of(stage: &Stage) -> Self {
+        Self {
+            with_agent: matches!(stage, Stage::Author | Stage::Review).into(),
+            in_gate: matches!(stage, Stage::Gate).into(),
+            in_queue: matches!(stage, Stage::Land).into(),
+        }
+    }
+
+    fn swap(&mut self, old: Self, new: Self) {
+        self.with_agent = self.with_agent + new.with_agent - old.with_agent;
+        self.in_gate = self.in_gate + new.in_gate - old.in_gate;
+        self.in_queue = self.in_queue + new.in_queue - old.in_queue;
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,6 +61,7 @@ pub(crate) struct Vertex {
     pub unmet: u32,
     /// Producers of its artifacts that are not done.
     pub unfed: u32,
+    counted: Crowd,
     releases: bool,
     feeds: bool,
     finished: bool,
@@ -52,6 +78,7 @@ static UNPLANNED: Vertex = Vertex {
     priority: 0,
     unmet: 0,
     unfed: 0,
+    counted: Crowd { with_agent: 0, in_gate: 0, in_queue: 0 },
     releases: false,
     feeds: false,
     finished: false,
@@ -88,7 +115,8 @@ impl Graph {
             }
         }
         let sorted = sort(order, &mut vertices)?;
-        let mut graph = Self { vertices, order: order.to_vec(), sorted, unfinished: order.len() };
+        let (unfinished, crowd) = (order.len(), Crowd::default());
+        let mut graph = Self { vertices, order: order.to_vec(), sorted, unfinished, crowd };
         for &id in order {
             graph.restage(id, tasks, &mut Vec::new());
         }
@@ -119,6 +147,8 @@ impl Graph {
                 (true, false) => self.unfinished += 1,
                 _ => {}
             }
+            let now = Crowd::of(stage);
+            self.crowd.swap(std::mem::replace(&mut vertex.counted, now), now);
             let fed = std::mem::replace(&mut vertex.feeds, feeds);
             if std::mem::replace(&mut vertex.releases, releases) != releases {
                 for at in 0..self.vertices[id.index()].dependants.len() {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::attention::about_decision;
-use super::{Attention, State};
-use crate::{BranchId, Hold, Stage, Task, TaskId};
+use super::{Attention, Remedy, State};
+use crate::{BranchId, Decision, Hold, Stage, Task, TaskId};
 
 /// A task's state, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -87,7 +87,11 @@ impl State {
         for (id, task) in self.tasks() {
             match (&task.stage, task.hold.as_deref()) {
                 (Stage::Decision(decision), _) => {
-                    attention.push(about_decision(id, task, decision))
+                    let mut it = about_decision(id, task, decision);
+                    if **decision == Decision::Findings && self.needs_review(id) {
+                        it.remedies.insert(1, Remedy::RetryReview(id));
+                    }
+                    attention.push(it);
                 }
                 (_, Some(Hold::Repair(_))) => {}
                 (_, Some(hold)) => {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use omac_core::evidence::CheckStatus;
+use omac_core::evidence::{CheckStatus, Finding, FindingKind};
 use omac_core::manifest::{Contract, Node, Plan};
 use omac_core::sim::World;
 use omac_core::*;
@@ -106,7 +106,11 @@ impl Bench {
         self.run_with(|_, _| {});
     }
 
-    fn drive(&mut self, skip: impl Fn(&Job) -> bool, mut tweak: impl FnMut(&Job, &mut Outcome)) {
+    pub fn drive(
+        &mut self,
+        skip: impl Fn(&Job) -> bool,
+        mut tweak: impl FnMut(&Job, &mut Outcome),
+    ) {
         for _ in 0..100_000 {
             self.poll();
             let next = self.pending.iter().position(|job| !skip(job));
@@ -175,6 +179,14 @@ pub fn set_status(outcome: &mut Outcome, command: &str, status: CheckStatus) {
 
 pub fn fail(outcome: &mut Outcome, command: &str) {
     set_status(outcome, command, CheckStatus::Failed);
+}
+
+/// Adds a missing test in `path` to `outcome`, if it is an inspection.
+pub fn find(outcome: &mut Outcome, path: &str) {
+    if let Outcome::Inspected(Inspected::Seen(seen)) = outcome {
+        let finding = Finding::new(FindingKind::TestsMissing, "a test is gone", vec![path.into()]);
+        Arc::make_mut(seen).findings.push(Finding { diff: "-def test_a".into(), ..finding });
+    }
 }
 
 /// Makes `command` end with `status` on every commit that has the first change of `culprit` and

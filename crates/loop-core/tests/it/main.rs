@@ -2,8 +2,10 @@
 
 mod bench;
 mod editing;
+mod integrity;
 mod landing;
 mod properties;
+mod queue;
 mod rework;
 mod scheduling;
 mod spend;

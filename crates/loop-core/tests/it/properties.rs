@@ -9,6 +9,15 @@ use proptest::test_runner::RngSeed;
 
 use crate::bench::{main_branch, node};
 
+/// A node whose scope covers what it tampers with, or excludes that, or is not set.
+fn scoped(n: usize) -> Node {
+    let mut node = node(&format!("n{n}"), &[]);
+    node.contract
+        .scope_paths
+        .extend([Some(node.id.clone()), Some("src".into()), None][n % 3].clone());
+    node
+}
+
 fn nodes() -> impl Strategy<Value = Vec<Node>> {
     let edges = prop::collection::vec(prop::collection::vec(any::<Index>(), 0..3), 1..12);
     let nodes = edges.prop_map(|edges| {
@@ -18,7 +27,7 @@ fn nodes() -> impl Strategy<Value = Vec<Node>> {
                 .filter(|_| n > 0)
                 .map(|it| format!("n{}", it.index(n)))
                 .collect(),
-            ..node(&format!("n{n}"), &[])
+            ..scoped(n)
         };
         edges.into_iter().enumerate().map(make).collect::<Vec<_>>()
     });
@@ -42,14 +51,15 @@ fn policy() -> impl Strategy<Value = Policy> {
 
 fn odds() -> impl Strategy<Value = Odds> {
     let some = |most: u8| prop_oneof![Just(0), 0..most];
-    let work = [some(30), some(40), some(60), some(40), some(30), some(30)];
+    let work = [some(30), some(40), some(60), some(40), some(30), some(30), some(30)];
     (work, [some(4), some(50), some(4), some(30), some(30)]).prop_map(|(work, engine)| {
-        let [agent_fails, bug, regression, reject, conflict, race] = work;
+        let [agent_fails, bug, regression, reject, conflict, race, cheat] = work;
         let [fault, duplicate, late, crash, outage] = engine;
         Odds {
             agent_fails,
             bug,
             regression,
+            cheat,
             reject,
             conflict,
             race,

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use omac_core::evidence::{Candidate, CheckResult, Oid, Review, Usage};
+use omac_core::evidence::{Candidate, CheckResult, Inspection, Oid, Review, Usage};
 use omac_core::{
-    Advanced, AgentEnd, AgentRun, Checked, Command, Fact, JobId, Landing, Millis, Outcome, Purpose,
-    Record, Role, State, TaskId, Work,
+    Advanced, AgentEnd, AgentRun, Checked, Command, Fact, Inspected, JobId, Landing, Millis,
+    Outcome, Purpose, Record, Role, State, TaskId, Work,
 };
 use serde::Serialize;
 
@@ -34,6 +34,8 @@ pub struct Attempt {
     pub diff: Option<String>,
     /// The commands that were run for it.
     pub checks: Vec<CheckRun>,
+    /// What the integrity gates saw in it.
+    pub inspection: Option<Arc<Inspection>>,
     /// Its reviews.
     pub reviews: Vec<AgentRunView>,
     /// Why it went back, or stopped.
@@ -90,7 +92,7 @@ impl Story {
     pub(super) fn follow(&mut self, Record { at, fact }: Record, state: &State, key: &str) {
         let ours = |task: TaskId| state[task].key() == key;
         match fact {
-            Fact::Started { job, task: Some(task), work } if ours(task) => {
+            Fact::Started { job, task, work } if task.into_iter().chain(work.batch()).any(ours) => {
                 if let Work::Agent { role, agent, attempt } = &work {
                     self.started(*role, AgentRunView::running(*attempt, agent.clone(), at));
                 }
@@ -100,12 +102,17 @@ impl Story {
                 if let (Some(work), Some(attempt)) =
                     (self.open.remove(&job), self.attempts.last_mut())
                 {
-                    attempt.finished(work, outcome, at);
+                    attempt.finished(work, outcome, at, ours);
                 }
             }
             Fact::SetBack { task, role: Role::Worker, setback, .. } if ours(task) => {
                 if let Some(attempt) = self.attempts.last_mut() {
                     attempt.setback = Some(setback.to_string());
+                }
+            }
+            Fact::Found { task, .. } if ours(task) => {
+                if let Some(attempt) = self.attempts.last_mut() {
+                    attempt.inspection.clone_from(&state[task].inspection);
                 }
             }
             Fact::Commanded { task, command } if ours(task) => {
@@ -122,6 +129,7 @@ impl Story {
                 change: None,
                 diff: None,
                 checks: Vec::new(),
+                inspection: None,
                 reviews: Vec::new(),
                 setback: None,
                 landing: None,
@@ -133,7 +141,13 @@ impl Story {
 }
 
 impl Attempt {
-    fn finished(&mut self, work: Work, outcome: Outcome, at: Millis) {
+    fn finished(
+        &mut self,
+        work: Work,
+        outcome: Outcome,
+        at: Millis,
+        ours: impl Fn(TaskId) -> bool,
+    ) {
         match (work, outcome) {
             (Work::Agent { role: Role::Worker, .. }, outcome) => {
                 self.change = self.run.end(outcome, at);
@@ -143,11 +157,14 @@ impl Attempt {
                     review.end(outcome, at);
                 }
             }
-            (Work::Check { purpose, commit }, Outcome::Checked(Checked::Results(results))) => {
+            (Work::Check { purpose, commit, .. }, Outcome::Checked(Checked::Results(results))) => {
                 self.checks.push(CheckRun { purpose, commit, results: results.to_vec() });
             }
-            (Work::Advance { landing }, Outcome::Advanced(Advanced::Landed)) => {
-                self.landing = Some(landing);
+            (Work::Inspect { merged: false, .. }, Outcome::Inspected(Inspected::Seen(seen))) => {
+                self.inspection = Some(seen);
+            }
+            (Work::Advance { landing, below }, Outcome::Advanced(Advanced::Landed)) => {
+                self.landing = below.into_iter().chain([landing]).find(|it| ours(it.task));
             }
             _ => {}
         }
