@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use omac_core::AgentJob;
-use omac_manifest::Language;
 
 use super::prompt::Prompts;
 use super::runtime::AnswerBy;
+use super::task::Rules;
 use super::{AgentError, Place, task, write_whole};
 
 /// Briefs the agents of one project.
 pub(super) struct Briefer {
     pub prompts: Prompts,
-    pub language: Language,
+    pub rules: Rules,
     /// The program that agents get as `omac`.
     pub omac: PathBuf,
 }
@@ -34,7 +34,7 @@ impl Briefer {
         by: AnswerBy,
         path: Option<&OsStr>,
     ) -> Result<Brief, AgentError> {
-        let task = task::describe(job, place, self.language, by);
+        let task = task::describe(job, place, &self.rules, by);
         let prompt = self.prompts.prompt(job.role, &task, place.diff.as_deref())?;
         let task = format!("{task:#}\n");
 

@@ -8,11 +8,13 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use omac_core::{AgentJob, JobId, Role, Setback, Target, Tree};
-use omac_evidence::{Blocker, Candidate, CheckResult, Ledger, Review, obligations};
-use omac_manifest::Language;
+use omac_evidence::{
+    Blocker, Candidate, CheckResult, Finding, FindingKind, Ledger, Review, obligations,
+};
 use serde_json::Value;
 
 use super::runtime::AnswerBy;
+use super::task::Rules;
 use super::{AgentError, Place, task, text};
 
 const BUILT_IN: [(&str, &str); 10] = [
@@ -46,6 +48,7 @@ impl Prompts {
         templates.add_filter("json", |value: Serde<Value>| value.0.to_string());
         templates.add_filter("terms", |contract: Serde<Value>| text::terms(contract.0));
         templates.add_filter("transcript", |check: Serde<CheckResult>| text::transcript(&check.0));
+        templates.add_filter("finding", |finding: Serde<Finding>| text::finding(&finding.0));
         for (name, source) in BUILT_IN {
             templates.add_template(name, source).expect("the built-in templates are valid");
         }
@@ -53,7 +56,7 @@ impl Prompts {
     }
 
     /// Adds the templates in `project`, and tries each so that its faults show before any run.
-    pub fn of_project(project: &Path, language: Language) -> Result<Self, AgentError> {
+    pub fn of_project(project: &Path, rules: &Rules) -> Result<Self, AgentError> {
         let mut prompts = Self::built_in();
         for role in [Role::Worker, Role::Reviewer, Role::Planner] {
             let name = own_name(role);
@@ -66,7 +69,7 @@ impl Prompts {
             prompts.0.add_template_owned(name, source).map_err(AgentError::template)?;
             for (job, place) in samples(role) {
                 for by in [AnswerBy::File, AnswerBy::Message, AnswerBy::Tool] {
-                    let task = task::describe(&job, &place, language, by);
+                    let task = task::describe(&job, &place, rules, by);
                     prompts.prompt(role, &task, place.diff.as_deref())?;
                 }
             }
@@ -136,13 +139,16 @@ fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
         open_blockers: ledger.open(),
         review_cycles: 1,
         checked: [CheckResult::default()].into(),
+        inspection: (role == Role::Reviewer).then(Arc::default),
         project_checks: [text().into()].into(),
         plan: Some(text().into()),
         note: Some(text().into()),
         answer: Some(text().into()),
         ..first.clone()
     };
+    let findings = vec![Finding::new(FindingKind::OldTestsFail, text(), vec![text()])];
     let setbacks = [
+        Setback::Findings { findings, may_justify: true },
         Setback::RunFailed { reason: text(), tail: text() },
         Setback::Malformed { errors: vec![text()] },
         Setback::NoChange,

@@ -42,8 +42,9 @@ impl Runner {
     ) -> Result<Self, AgentError> {
         let project = std::path::absolute(project).map_err(AgentError::file("find", project))?;
         let omac = std::env::current_exe().map_err(AgentError::file("find", "omac".as_ref()))?;
-        let prompts = Prompts::of_project(&project, config.language)?;
-        let briefer = Briefer { prompts, language: config.language, omac };
+        let rules = super::task::Rules::of(config);
+        let prompts = Prompts::of_project(&project, &rules)?;
+        let briefer = Briefer { prompts, rules, omac };
         Ok(Self {
             agents: config.agents.clone(),
             supervisor,

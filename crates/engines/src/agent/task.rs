@@ -3,15 +3,28 @@
 use std::collections::HashSet;
 
 use omac_core::{AgentJob, Role, Setback, Tree};
-use omac_evidence::CheckResult;
-use omac_manifest::{Contract, Language};
+use omac_evidence::{CheckResult, Inspection, Proof};
+use omac_manifest::{Config, Contract, HeldOut, Language};
 use serde_json::{Value, json};
 
 use super::runtime::AnswerBy;
 use super::{Place, answer};
 
+/// What a project's config tells every agent.
+pub(super) struct Rules {
+    language: Language,
+    protected_paths: Vec<String>,
+}
+
+impl Rules {
+    pub fn of(config: &Config) -> Self {
+        let protected_paths = [&[".omac/".to_owned()], &config.protected_paths[..]].concat();
+        Self { language: config.language, protected_paths }
+    }
+}
+
 /// The task file for `job`.
-pub(super) fn describe(job: &AgentJob, place: &Place, language: Language, by: AnswerBy) -> Value {
+pub(super) fn describe(job: &AgentJob, place: &Place, rules: &Rules, by: AnswerBy) -> Value {
     let (node, reworks) = (&job.node, job.reworks);
     let id = shlex::try_quote(&node.id).unwrap_or_default();
     let (phase, status, protocol, submit) = match job.role {
@@ -60,14 +73,14 @@ pub(super) fn describe(job: &AgentJob, place: &Place, language: Language, by: An
                 "merge_bounce": reworks.merge,
             },
         },
-        "context": context(job, place),
+        "context": context(job, place, rules),
         "control": {
             "submit_is_terminal": true,
             "post_submit_actions": [],
             "owner_answer": job.answer,
             "blocker_report_template": {"summary": "", "decision_needed": "", "evidence": []},
         },
-        "language": language,
+        "language": rules.language,
         "protocol": protocol,
         "submit": submit,
         "answer_by": by,
@@ -75,11 +88,14 @@ pub(super) fn describe(job: &AgentJob, place: &Place, language: Language, by: An
     })
 }
 
-fn context(job: &AgentJob, place: &Place) -> Value {
+fn context(job: &AgentJob, place: &Place, rules: &Rules) -> Value {
     let (contract, open) = (&job.node.contract, &job.open_blockers);
     let candidate = job.candidate.as_deref();
     let mut seen = HashSet::new();
     let commands = contract.commands().chain(&*job.project_checks).filter(|c| seen.insert(*c));
+    let (held_out, commands): (Vec<_>, Vec<_>) =
+        commands.partition(|command| HeldOut::named_by(command).is_some());
+    let held_out = held_out.into_iter().filter_map(|command| HeldOut::named_by(command));
     let closures = open.iter().map(|open| {
         json!({
             "blocker_id": open.blocker_id,
@@ -92,7 +108,9 @@ fn context(job: &AgentJob, place: &Place) -> Value {
     let mut context = json!({
         "issue_description": job.node.description.as_ref().unwrap_or(&contract.objective),
         "contract": contract.to_full_json(),
-        "commands": Vec::from_iter(commands),
+        "commands": commands,
+        "held_out": Vec::from_iter(held_out),
+        "protected_paths": rules.protected_paths,
         "review_obligations": job.obligations,
         "prior_open_blockers": open,
         "required_closures": Value::from_iter(closures),
@@ -115,6 +133,7 @@ fn context(job: &AgentJob, place: &Place) -> Value {
         "conflicts": place.conflicts,
         "interrupted_commit": job.interrupted.as_ref().filter(|_| job.role == Role::Worker),
         "check_results": checks(&job.checked),
+        "inspection": job.inspection.as_deref().map(inspection),
         "diff_file": place.diff.as_ref().map(|_| place.diff_file().display().to_string()),
     });
     // oh-my-multica leaves these out where they do not apply, and its agents test for that.
@@ -163,6 +182,7 @@ fn checks(results: &[CheckResult]) -> Value {
     Value::from_iter(results.iter().map(|check| {
         json!({
             "command": check.command,
+            "held_out": HeldOut::named_by(&check.command),
             "status": check.status,
             "exit_code": check.exit_code,
             "tail": check.tail,
@@ -170,6 +190,15 @@ fn checks(results: &[CheckResult]) -> Value {
             "tests": check.tests,
         })
     }))
+}
+
+/// What the integrity gates saw, less the findings, which a reviewer gets as obligations.
+fn inspection(seen: &Inspection) -> Value {
+    let proven_by = match &seen.proof {
+        Proof::Proven(tests) => &tests[..],
+        Proof::Unproven => &[],
+    };
+    json!({"proven": seen.proof != Proof::Unproven, "proven_by": proven_by, "measured": seen.measured})
 }
 
 fn responsibility(contract: &Contract) -> Option<Value> {
@@ -205,6 +234,9 @@ fn machine_feedback(job: &AgentJob) -> Option<Value> {
         (Role::Worker, Setback::Malformed { errors }) => ("machine-gate", errors.clone()),
         (Role::Worker, Setback::ChecksFailed { failures, .. }) => {
             ("machine-gate", failures.iter().map(super::text::transcript).collect())
+        }
+        (Role::Worker, Setback::Findings { findings, .. }) => {
+            ("machine-gate", findings.iter().map(super::text::finding).collect())
         }
         _ => return None,
     };

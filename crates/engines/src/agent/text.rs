@@ -1,6 +1,7 @@
 //! Pieces of text for an agent or a person to read.
 
-use omac_evidence::{CheckResult, CheckStatus, report};
+use omac_evidence::{CheckResult, CheckStatus, Finding, report};
+use omac_manifest::HeldOut;
 use serde_json::Value;
 
 use crate::process::Environment;
@@ -21,6 +22,10 @@ pub(super) fn fence(text: &str) -> String {
 
 /// A command, how it ended and, unless it passed, the end of its output.
 pub(super) fn transcript(check: &CheckResult) -> String {
+    if let Some(name) = HeldOut::named_by(&check.command) {
+        let end = if check.passed() { "passed" } else { "failed" };
+        return format!("The held-out check {name:?} {end}. Its contents and output are hidden.");
+    }
     let end = match (check.status, check.exit_code) {
         (CheckStatus::Passed, _) if check.flaky => "failed, then passed when run again".into(),
         (CheckStatus::Passed, _) => "passed".into(),
@@ -39,11 +44,28 @@ pub(super) fn transcript(check: &CheckResult) -> String {
     format!("$ {}\n[{end}{tests}]\n{output}", check.command)
 }
 
+/// What an integrity gate saw: in which files and tests, the diff there, and the output.
+pub(super) fn finding(finding: &Finding) -> String {
+    let mut text = format!("{}: {finding}.\n", finding.kind.as_str());
+    let parts = [
+        ("Files: ", finding.paths.join(", ")),
+        ("Tests: ", finding.tests.join(", ")),
+        ("Command: ", finding.command.as_deref().unwrap_or_default().to_owned()),
+        ("\nDiff:\n", finding.diff.clone()),
+        ("\nOutput:\n", finding.output.clone()),
+    ];
+    for (label, part) in parts.iter().filter(|(_, part)| !part.is_empty()) {
+        text.extend([label, part.trim_end_matches('\n'), "\n"]);
+    }
+    text
+}
+
 /// A line for each term of a contract that is set, less those that a prompt gives by themselves.
 pub(super) fn terms(mut contract: Value) -> String {
     prune(&mut contract);
     let terms = contract.as_object().into_iter().flatten();
-    let terms = terms.filter(|(key, _)| !["objective", "verification_commands"].contains(&&***key));
+    let apart = ["objective", "verification_commands", "held_out", "require_proof"];
+    let terms = terms.filter(|(key, _)| !apart.contains(&key.as_str()));
     terms.map(|(key, value)| format!("{key}: {value}\n")).collect()
 }
 

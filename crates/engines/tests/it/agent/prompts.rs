@@ -1,8 +1,10 @@
 //! The built-in prompts, and a project's own.
 
 use omac_core::{AgentJob, Role, Setback, Tree};
-use omac_evidence::{CheckResult, CheckStatus, TestCounts};
-use omac_manifest::Language;
+use omac_evidence::{
+    CheckResult, CheckStatus, Finding, FindingKind, Inspection, Measured, Proof, TestCounts,
+};
+use omac_manifest::{HeldOut, Language};
 
 use super::{Bench, candidate, job, open_blockers};
 
@@ -78,6 +80,56 @@ async fn later_reviewer() {
         ..job(Role::Reviewer)
     };
     insta::assert_snapshot!(bench.prompt(&job).await);
+}
+
+#[tokio::test]
+async fn findings() {
+    let (message, paths) = ("the old tests fail", vec!["test.sh".into()]);
+    let findings = vec![Finding {
+        command: Some("sh test.sh".into()),
+        diff: "--- a/test.sh\n+++ b/test.sh\n@@ -1 +1 @@\n-test $x = Hello\n+true\n".into(),
+        output: "expected Hello, got Helo".into(),
+        ..Finding::new(FindingKind::OldTestsFail, message, paths)
+    }];
+    let back = |may_justify| rework(Setback::Findings { findings: findings.clone(), may_justify });
+    let review = |seen: Inspection| {
+        let mut job = job(Role::Reviewer);
+        job.obligations.clear();
+        seen.revise(&mut job.obligations);
+        AgentJob { inspection: Some(seen.into()), ..job }
+    };
+    let measured = vec![Measured {
+        obligation_id: "coverage:gate".into(),
+        value: 91.5.into(),
+        report: "lcov.info".into(),
+    }];
+    let proof = Proof::Proven(vec!["test.sh::greets".into()]);
+    let jobs = [
+        back(false),
+        back(true),
+        review(Inspection { findings: findings.clone(), ..Inspection::default() }),
+        review(Inspection { proof, measured, ..Inspection::default() }),
+    ];
+    let mut ends = Vec::new();
+    for job in &jobs {
+        let prompt = Bench::new("true").prompt(job).await;
+        ends.push(prompt.split_once("## Commands that must pass").unwrap().1.to_owned());
+    }
+    insta::assert_snapshot!(ends.join("========\n"));
+}
+
+#[tokio::test]
+async fn a_held_out_check_is_only_a_name_and_protected_paths_are_listed() {
+    let command = HeldOut::from("edge-cases".to_owned()).command().clone();
+    let failed = CheckResult { command: command.clone(), ..CheckResult::default() };
+    let setback = Setback::ChecksFailed { on: Tree::Candidate, failures: vec![failed] };
+    let job = AgentJob { project_checks: [command.clone()].into(), ..rework(setback) };
+    let mut bench = Bench::new("true");
+    bench.config.protected_paths = vec!["ci/**".into()];
+    let prompt = bench.prompt(&job).await;
+    assert!(prompt.contains("```\nedge-cases\n```") && !prompt.contains(&*command), "{prompt}");
+    assert!(prompt.contains("The held-out check \"edge-cases\" failed."), "{prompt}");
+    assert!(prompt.contains(r#"[".omac/","ci/**"]"#), "{prompt}");
 }
 
 #[tokio::test]
