@@ -6,10 +6,9 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::yaml::{Report, Step, Tree, View, at};
-use crate::{Diagnostic, Diagnostics, Manifest, file};
+use crate::{Diagnostic, Diagnostics, Manifest, digest, file};
 
 /// How far a node had come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,8 +87,7 @@ fn read_state(path: &Path) -> Result<Option<Imported>, Diagnostics> {
         .strip_prefix("# sha256: ")
         .and_then(|rest| rest.split_once('\n'))
         .ok_or_else(|| damaged("does not start with its `# sha256: ` line"))?;
-    let digest: String = Sha256::digest(body).iter().map(|byte| format!("{byte:02x}")).collect();
-    if digest != stated {
+    if digest::sha256(body) != stated {
         return Err(damaged("does not match its sha256 digest"));
     }
     let tree = Tree::parse(&text, path)?;

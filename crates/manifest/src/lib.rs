@@ -1,8 +1,10 @@
-//! The files that people and planners write for omac: config, manifest and acceptance document.
+//! The files that people and planners write for omac: config, manifest, acceptance document
+//! and amendment.
 //!
 //! Without features this crate is the plan's types: [`Node`] and [`Plan`]. The feature `read` adds
 //! `Config`, `Manifest` and `Acceptance`, which turn text into a validated value or into every
-//! diagnostic at once. The feature `schema` adds their JSON Schemas.
+//! diagnostic at once, the gates of planning (`gate_manifest` and its like) and `Amendment`.
+//! The feature `schema` adds their JSON Schemas.
 
 mod graph;
 mod held_out;
@@ -16,11 +18,15 @@ pub use plan::*;
 #[cfg(feature = "read")]
 mod acceptance;
 #[cfg(feature = "read")]
+mod amendment;
+#[cfg(feature = "read")]
 mod config;
 #[cfg(feature = "read")]
 mod context;
 #[cfg(feature = "read")]
 mod diagnostic;
+#[cfg(feature = "read")]
+mod digest;
 #[cfg(feature = "read")]
 mod file;
 #[cfg(feature = "read")]
@@ -31,6 +37,8 @@ mod lint;
 mod manifest;
 #[cfg(feature = "read")]
 mod meta;
+#[cfg(feature = "read")]
+mod planning;
 #[cfg(feature = "schema")]
 pub mod schema;
 #[cfg(feature = "read")]
@@ -39,6 +47,7 @@ mod yaml;
 #[cfg(feature = "read")]
 pub use {
     acceptance::*,
+    amendment::*,
     config::*,
     context::{Context, Level},
     diagnostic::{Diagnostic, Diagnostics, Severity},
@@ -46,4 +55,5 @@ pub use {
     import::{Imported, ImportedStatus},
     manifest::{Manifest, is_manifest},
     meta::*,
+    planning::*,
 };

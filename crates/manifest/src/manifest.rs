@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser};
 
 use crate::diagnostic::quote;
-use crate::yaml::{Report, Tree, View, at};
+use crate::yaml::{Report, Tree, Variables, View, at};
 use crate::{
     Acceptance, Context, Diagnostic, Diagnostics, Imported, Meta, Node, Plan, file, import, lint,
 };
@@ -22,10 +22,19 @@ use crate::{
 #[serde(default)]
 pub(crate) struct Document {
     /// About the plan as a whole.
-    meta: Meta,
+    pub meta: Meta,
     /// The tasks. Their order breaks ties when several are ready.
     #[cfg_attr(feature = "schema", schemars(with = "Vec<Node>"))]
-    nodes: Vec<Option<Arc<Node>>>,
+    pub nodes: Vec<Option<Arc<Node>>>,
+}
+
+impl Document {
+    pub fn read(report: &mut Report<'_>, variables: Option<&Variables>) -> Self {
+        if matches!(report.tree.view(report.tree.root), View::Null) {
+            report.error(&[], "is empty").help("a manifest lists its tasks under `nodes:`");
+        }
+        report.read(&[], variables)
+    }
 }
 
 /// A manifest that has passed the lint.
@@ -114,39 +123,50 @@ impl Manifest {
         acceptance: &FindAcceptance<'_>,
     ) -> Result<Self, Diagnostics> {
         let mut report = Report::new(tree, path);
-        if matches!(tree.view(tree.root), View::Null) {
-            report.error(&[], "is empty").help("a manifest lists its tasks under `nodes:`");
-        }
         let variables = Some(&*context.variables);
-        let Document { meta, nodes: in_tree } = report.read(&[], variables);
-        let (mut nodes, mut lines, mut inline_state) =
-            (Vec::new(), HashMap::new(), BTreeMap::new());
+        let Document { meta, nodes: in_tree } = Document::read(&mut report, variables);
+        let (mut nodes, mut inline_state) = (Vec::new(), BTreeMap::new());
         for (index, node) in in_tree.into_iter().enumerate() {
-            let place = at!["nodes", index];
             let (node, state) = taken.remove(&index).unwrap_or_else(|| {
-                (node.unwrap_or_default(), import::state_at(&mut report, place))
+                (node.unwrap_or_default(), import::state_at(&mut report, at!["nodes", index]))
             });
-            lines.insert(node.id.clone(), report.line(place));
             inline_state.extend(state.map(|state| (node.id.clone(), state)));
             nodes.push(node);
         }
-        let (acceptance, of_acceptance) = match acceptance(&meta, &mut report) {
-            Ok(acceptance) => (acceptance, Diagnostics::default()),
-            Err(found) => (None, found),
-        };
+        let acceptance = acceptance(&meta, &mut report).unwrap_or_else(|found| {
+            report.elsewhere = found;
+            None
+        });
         lint::run(&meta, &nodes, acceptance.as_ref(), context, &mut report);
+        let manifest = Self::from_report(path, meta, nodes, acceptance, variables, report)?;
+        Ok(Self { inline_state, ..manifest })
+    }
 
+    /// The manifest, if the lint has put no error into `report`.
+    pub(crate) fn from_report(
+        path: &Path,
+        meta: Meta,
+        mut nodes: Vec<Arc<Node>>,
+        acceptance: Option<Acceptance>,
+        variables: Option<&Variables>,
+        mut report: Report<'_>,
+    ) -> Result<Self, Diagnostics> {
+        let line = |(index, node): (usize, &Arc<Node>)| {
+            (node.id.clone(), report.line(at!["nodes", index]))
+        };
+        let lines = nodes.iter().enumerate().map(line).collect();
         let meta_json = report.read(at!["meta"], variables);
-        let mut found = report.finish();
-        found.0.extend(of_acceptance.0);
-        let notices = found.into_notices()?;
-
-        for node in nodes.iter_mut().filter(|node| node.blocked_by.len() > 1) {
-            let mut seen = HashSet::new();
-            Arc::make_mut(node).blocked_by.retain(|id| seen.insert(id.clone()));
-        }
-        let (path, plan) = (path.to_owned(), Plan::checked(nodes));
+        let notices = report.finish().into_notices()?;
+        drop_repeated_prerequisites(&mut nodes);
+        let (path, plan, inline_state) = (path.to_owned(), Plan::checked(nodes), BTreeMap::new());
         Ok(Self { path, meta, meta_json, plan, acceptance, notices, lines, inline_state })
+    }
+}
+
+pub(crate) fn drop_repeated_prerequisites(nodes: &mut [Arc<Node>]) {
+    for node in nodes.iter_mut().filter(|node| node.blocked_by.len() > 1) {
+        let mut seen = HashSet::new();
+        Arc::make_mut(node).blocked_by.retain(|id| seen.insert(id.clone()));
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Meta {
     pub acceptance_required: Option<bool>,
     /// The acceptance document, relative to the manifest. Default: `<name>.acceptance.yaml`.
     pub acceptance_file: Option<String>,
+    /// The design, relative to the repository.
+    pub design_file: Option<String>,
     /// The version of the format, at most 3.
     pub omac_schema: Option<u32>,
     /// Which rules the plan was written to meet.

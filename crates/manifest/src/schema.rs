@@ -1,4 +1,4 @@
-//! JSON Schemas of the three files, for editors.
+//! JSON Schemas of the files, for editors.
 //!
 //! They are derived from the types and then widened to the loose shapes that the reader takes, so
 //! that an editor does not flag a file that loads. Rules that span keys are the lint's alone.
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::manifest::Document;
 use crate::yaml::keys;
-use crate::{Acceptance, Config};
+use crate::{Acceptance, Amendment, Config};
 
 /// The schema of `.omac/config.yaml`.
 pub fn config() -> Value {
@@ -27,6 +27,11 @@ pub fn acceptance() -> Value {
     loose::<Acceptance>("omac acceptance document")
 }
 
+/// The schema of an amendment.
+pub fn amendment() -> Value {
+    loose::<Amendment>("omac amendment")
+}
+
 fn loose<T: JsonSchema>(title: &str) -> Value {
     // Draft 7 is the newest that YAML language servers fully support.
     let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(widen));
@@ -37,6 +42,7 @@ fn loose<T: JsonSchema>(title: &str) -> Value {
         let Some(properties) = schema.pointer_mut(&format!("{owner}/properties")) else { continue };
         let about = match foreign.reason {
             Some(reason) => format!("Has no effect: {reason}."),
+            None if is_root => "Added once the proposal has been reviewed.".to_owned(),
             None => "State of a run that oh-my-multica began.".to_owned(),
         };
         for &key in foreign.keys {

@@ -129,6 +129,14 @@ pub enum Verification {
     Technical,
 }
 
+impl Flow {
+    /// The ids of the actions that some node must implement.
+    pub fn business_actions(&self) -> impl Iterator<Item = &str> {
+        let actions = self.actions.iter().filter(|it| it.kind == ActionKind::BusinessAction);
+        actions.map(|action| action.id.as_str())
+    }
+}
+
 impl Acceptance {
     /// Reads an acceptance document. Afterwards every action has an id and a kind.
     pub fn load(path: &Path) -> Result<Self, Diagnostics> {
@@ -139,9 +147,14 @@ impl Acceptance {
     pub fn parse(text: &str, file: &Path) -> Result<Self, Diagnostics> {
         let tree = Tree::parse(text, file)?;
         let mut report = Report::new(&tree, file);
-        let mut document: Self = report.read(&[], None);
-        rules::apply(&mut document, &mut report);
+        let document = Self::read(&mut report);
         report.finish().into_notices().map(|_| document)
+    }
+
+    pub(crate) fn read(report: &mut Report<'_>) -> Self {
+        let mut document = report.read(&[], None);
+        rules::apply(&mut document, report);
+        document
     }
 
     /// The requirements in scope that are verified in this way, with their positions.

@@ -6,7 +6,7 @@ use super::order::{Precedence, Why};
 use super::{Lint, in_contract};
 use crate::diagnostic::quote;
 use crate::yaml::{Step, at};
-use crate::{Acceptance, ActionKind, Flow};
+use crate::{Acceptance, Flow};
 
 /// Who answers for a flow.
 #[derive(Default)]
@@ -19,23 +19,20 @@ struct Row<'a> {
 
 type Rows<'a> = HashMap<&'a str, Row<'a>>;
 
-fn business_actions(flow: &Flow) -> impl Iterator<Item = &str> {
-    let actions = flow.actions.iter().filter(|action| action.kind == ActionKind::BusinessAction);
-    actions.map(|action| action.id.as_str())
-}
-
 impl<'a> Lint<'a, '_> {
     pub(super) fn flows(&mut self, acceptance: &'a Acceptance) {
         let mut rows = Rows::new();
         for flow in &acceptance.flows {
-            let actions = business_actions(flow).map(|id| (id, false)).collect();
+            let actions = flow.business_actions().map(|id| (id, false)).collect();
             rows.insert(&flow.id, Row { actions, ..Row::default() });
         }
         for node in 0..self.nodes.len() {
             self.enter(node, &mut rows);
         }
-        // With only `acceptance`, several nodes may claim a flow and none need to.
-        if self.nodes.iter().any(|node| node.contract.shares_out_acceptance()) {
+        // With only `acceptance`, several nodes may claim a flow and none need to. A repair may
+        // name flows that have their owner.
+        if !self.is_repair() && self.nodes.iter().any(|node| node.contract.shares_out_acceptance())
+        {
             for flow in &acceptance.flows {
                 if let Some(row) = rows.remove(flow.id.as_str()) {
                     self.flow(flow, row);
@@ -113,7 +110,8 @@ impl<'a> Lint<'a, '_> {
                 }
             }
         }
-        let left: Vec<_> = business_actions(flow)
+        let left: Vec<_> = flow
+            .business_actions()
             .filter(|id| row.actions.get(id) == Some(&false))
             .map(quote)
             .collect();

@@ -11,26 +11,12 @@ use crate::{Acceptance, AcceptanceVersion, Node, PlanScale, Verification};
 impl Lint<'_, '_> {
     pub(super) fn full(&mut self, acceptance: Option<&Acceptance>) {
         let has_action_ids = acceptance.is_some_and(|it| it.schema > AcceptanceVersion::V1);
-        let mut scopes = HashMap::new();
-        for (index, node) in self.nodes.iter().enumerate() {
-            self.complete(index, node);
+        for (index, node) in self.nodes.iter().enumerate().skip(self.report.existing) {
+            self.complete(index, node, acceptance.is_some());
             if has_action_ids && !node.contract.acceptance.is_empty() {
                 self.report
                     .error(&in_contract(index, "acceptance"), "is only for v1 acceptance documents")
                     .help("use `acceptance_claims` and `acceptance_contributions`");
-            }
-            for (entry, scope) in node.contract.scope_paths.iter().enumerate() {
-                let first = *scopes.entry(scope).or_insert(index);
-                if first != index {
-                    let predicate = format!(
-                        "is {}, which {} lists too",
-                        quote(scope),
-                        quote(&self.nodes[first].id)
-                    );
-                    self.report
-                        .error(at![in_contract(index, "scope_paths"); entry], predicate)
-                        .help("give each path to one node");
-                }
             }
             for target in node.contract.commands().filter_map(|command| bare_go_package(command)) {
                 self.report
@@ -41,6 +27,10 @@ impl Lint<'_, '_> {
                     .help("start a local package with `./`");
             }
         }
+        if self.is_repair() {
+            return;
+        }
+        self.shared_scopes();
         if let Some(acceptance) = acceptance {
             self.technical_requirements(acceptance);
         }
@@ -50,9 +40,26 @@ impl Lint<'_, '_> {
         }
     }
 
-    fn complete(&mut self, index: usize, node: &Node) {
+    /// Nodes that list one path must be in sequence.
+    fn shared_scopes(&mut self) {
+        let mut latest = HashMap::new();
+        for &then in self.graph.order.iter().flatten() {
+            for scope in &self.nodes[then].contract.scope_paths {
+                let Some(other) = latest.insert(scope, then).filter(|&it| it != then) else {
+                    continue;
+                };
+                self.precedences.push(Precedence { first: other, then, why: Why::Scope(scope) });
+            }
+        }
+    }
+
+    /// A repair needs no description, scope or typed boundary: it may touch any node's work.
+    fn complete(&mut self, index: usize, node: &Node, has_flows: bool) {
+        let is_new_plan = !self.is_repair();
         let description = node.description.as_deref().unwrap_or_default();
-        self.report.require(at!["nodes", index, "description"], description);
+        if is_new_plan {
+            self.report.require(at!["nodes", index, "description"], description);
+        }
         if description.to_lowercase().contains("smallest independently pr-able") {
             self.report
                 .error(at!["nodes", index, "description"], "is a stock phrase")
@@ -63,20 +70,19 @@ impl Lint<'_, '_> {
         let needs_no_mode = contract.produces.is_empty() && contract.consumes.is_none();
         for (key, is_missing) in [
             ("objective", contract.is_empty()),
-            ("pr_base", contract.pr_base.is_none() && self.meta.pr_base.is_none()),
             ("source_of_truth", contract.source_of_truth.is_empty()),
             ("non_goals", contract.non_goals.is_empty()),
             ("verification_commands", contract.verification_commands.is_empty()),
             ("integration_gates", contract.integration_gates.is_empty()),
-            ("scope_paths", contract.scope_paths.is_empty()),
-            ("evidence_mode", contract.evidence_mode.is_none() && needs_no_mode),
-            ("consumes", contract.consumes.is_none()),
+            ("scope_paths", is_new_plan && contract.scope_paths.is_empty()),
+            ("evidence_mode", is_new_plan && contract.evidence_mode.is_none() && needs_no_mode),
+            ("consumes", is_new_plan && contract.consumes.is_none()),
         ] {
             if is_missing {
                 self.report.missing(&in_contract(index, key));
             }
         }
-        if !contract.bears_on_acceptance() {
+        if has_flows && !contract.bears_on_acceptance() {
             let predicate =
                 "needs `acceptance_claims`, `acceptance_contributions` or `acceptance_refs`";
             self.report.error(at!["nodes", index, "contract"], predicate);
@@ -108,7 +114,12 @@ impl Lint<'_, '_> {
     }
 
     /// Each input names the interfaces that it needs, and the design describes each of those.
+    /// A plan that names no interface at all is left alone.
     fn interfaces(&mut self) {
+        let mut products = self.nodes.iter().flat_map(|node| &node.contract.produces);
+        if products.all(|product| product.provides.is_empty()) {
+            return;
+        }
         let mut needed = HashSet::new();
         for (index, node) in self.nodes.iter().enumerate() {
             for (entry, input) in node.contract.consumes.iter().flatten().enumerate() {

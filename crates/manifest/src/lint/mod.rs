@@ -11,7 +11,9 @@ mod reach;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+pub(crate) use self::nodes::NEWEST_SCHEMA;
 use self::order::Precedence;
+pub(crate) use self::reach::precedes;
 use crate::diagnostic::{did_you_mean, quote};
 use crate::graph::Graph;
 use crate::yaml::{Report, Step, at};
@@ -44,7 +46,7 @@ pub(crate) fn run(
     lint.meta();
     lint.graph();
     lint.roles();
-    for (index, node) in nodes.iter().enumerate() {
+    for (index, node) in nodes.iter().enumerate().skip(lint.report.existing) {
         lint.node(index, node);
         lint.contract(index, &node.contract);
     }
@@ -64,6 +66,11 @@ pub(crate) fn run(
 }
 
 impl Lint<'_, '_> {
+    /// Whether the file holds only nodes to add to existing ones.
+    fn is_repair(&self) -> bool {
+        self.report.existing > 0
+    }
+
     /// The position of the node `id`, which is named at `path`; reported if there is none.
     fn node_named(&mut self, path: &[Step<'_>], id: &str) -> Option<usize> {
         let found = self.graph.index.get(id).copied();

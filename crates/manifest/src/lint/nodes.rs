@@ -6,7 +6,7 @@ use crate::yaml::{Step, View, at};
 use crate::{Level, Node};
 
 /// The newest `meta.omac_schema` that is understood.
-const NEWEST_SCHEMA: u32 = 3;
+pub(crate) const NEWEST_SCHEMA: u32 = 3;
 
 impl Lint<'_, '_> {
     pub(super) fn meta(&mut self) {
@@ -23,7 +23,8 @@ impl Lint<'_, '_> {
                 .help("update omac");
         }
         let tree = self.report.tree;
-        if self.nodes.is_empty() && matches!(tree.view(tree.root), View::Map(_)) {
+        if self.nodes.len() == self.report.existing && matches!(tree.view(tree.root), View::Map(_))
+        {
             match self.context.level {
                 Level::Full => self.report.missing(at!["nodes"]),
                 _ => self.report.notice(at!["nodes"], "lists no node, so there is nothing to do"),
@@ -34,9 +35,10 @@ impl Lint<'_, '_> {
     /// The agents of a role must exist if a node relies on the role. The first such node is told.
     pub(super) fn roles(&mut self) {
         let (context, nodes) = (self.context, self.nodes);
+        let own = || self.report.existing..nodes.len();
         for (key, members, first) in [
-            ("worker", &context.workers, nodes.iter().position(|node| node.worker.is_none())),
-            ("reviewer", &context.reviewers, nodes.iter().position(|node| node.reviewer.is_none())),
+            ("worker", &context.workers, own().find(|&at| nodes[at].worker.is_none())),
+            ("reviewer", &context.reviewers, own().find(|&at| nodes[at].reviewer.is_none())),
         ] {
             let Some(index) = first else { continue };
             for name in members {

@@ -19,6 +19,8 @@ pub(super) enum Why<'a> {
     Flow(&'a str),
     /// `first` registers in this registry, which `then` guards.
     Registry(&'a str),
+    /// Both list this scope path.
+    Scope(&'a str),
     /// `then` is the closeout node.
     Closeout,
 }
@@ -30,6 +32,10 @@ impl Lint<'_, '_> {
             match *fault {
                 // A missing id has its own error.
                 Fault::Duplicate { first, .. } if nodes[first].id.is_empty() => {}
+                Fault::Duplicate { first, second } if first < self.report.existing => self
+                    .report
+                    .error(at!["nodes", second, "id"], "is the id of an existing node")
+                    .help("list only new nodes, with new ids"),
                 Fault::Duplicate { first, second } => {
                     let line = self.report.line(at!["nodes", first, "id"]);
                     self.report
@@ -66,6 +72,7 @@ impl Lint<'_, '_> {
                 Why::Artifact(id) => format!("the producer of {}, which it consumes", quote(id)),
                 Why::Flow(id) => format!("which contributes to its flow {}", quote(id)),
                 Why::Registry(id) => format!("which registers in {}, which it guards", quote(id)),
+                Why::Scope(path) => format!("which also has {} in its `scope_paths`", quote(path)),
                 Why::Closeout => "as the closeout node must for every node".to_owned(),
             };
             self.report
@@ -73,7 +80,10 @@ impl Lint<'_, '_> {
                     at!["nodes", broken.then, "blocked_by"],
                     format!("does not lead to {first}, {why}"),
                 )
-                .help(format!("add {first}, or a node that depends on it"));
+                .help(match broken.why {
+                    Why::Scope(_) => format!("give the path to one node, or add {first}"),
+                    _ => format!("add {first}, or a node that depends on it"),
+                });
         }
     }
 }

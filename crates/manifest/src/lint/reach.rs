@@ -7,7 +7,7 @@ use crate::graph::Graph;
 
 /// For each pair, whether the first is a transitive prerequisite of the second. `None` for a
 /// graph with a cycle.
-pub(super) fn precedes(graph: &Graph<'_>, pairs: &[(usize, usize)]) -> Option<Vec<bool>> {
+pub(crate) fn precedes(graph: &Graph<'_>, pairs: &[(usize, usize)]) -> Option<Vec<bool>> {
     let order = graph.order.as_ref().filter(|_| !pairs.is_empty())?;
     // From here on a node is named by its rank in the order.
     let mut rank = vec![0; order.len()];

@@ -38,6 +38,20 @@ pub(crate) const FOREIGN: &[Foreign] = &[
         ],
         reason: None,
     },
+    // What is added to a proposal once it has been reviewed.
+    Foreign {
+        owner: "Amendment",
+        keys: &[
+            "identity_schema",
+            "base",
+            "review",
+            "analysis",
+            "human_confirmation",
+            "human_reason",
+            "apply_result",
+        ],
+        reason: None,
+    },
     Foreign {
         owner: "Contract",
         keys: &["acceptance_doc"],

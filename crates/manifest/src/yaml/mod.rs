@@ -6,11 +6,17 @@
 
 mod de;
 pub(crate) mod keys;
+mod layout;
 mod parse;
 mod report;
+mod rewrite;
 mod scalar;
 mod tree;
+mod value;
 
 pub(crate) use de::Variables;
 pub(crate) use report::{Report, Step, at};
+pub(crate) use rewrite::rewrite;
+pub(crate) use scalar::variables_in;
 pub(crate) use tree::{Id, Tree, View};
+pub(crate) use value::Yaml;

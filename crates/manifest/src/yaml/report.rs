@@ -1,5 +1,6 @@
 //! Collects what is wrong with one file and finds the place of each finding.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::fmt::{Display, Write};
@@ -51,6 +52,10 @@ pub(crate) struct Report<'t> {
     pub tree: &'t Tree<'t>,
     file: &'t Path,
     findings: Vec<Finding>,
+    /// How many nodes come before those of the file. Paths count them, and they get no findings.
+    pub existing: usize,
+    /// What was found in the files that this one names.
+    pub elsewhere: Diagnostics,
     /// Items that could not be read. The stand-in values they got must not cause more errors.
     pub(super) unread: HashSet<Id>,
     /// Where a suppressed finding goes, so that callers can add help regardless.
@@ -60,8 +65,9 @@ pub(crate) struct Report<'t> {
 
 impl<'t> Report<'t> {
     pub fn new(tree: &'t Tree<'t>, file: &'t Path) -> Self {
-        let (findings, unread, lines) = Default::default();
-        let mut report = Self { tree, file, findings, unread, dropped: None, lines };
+        let (findings, existing, elsewhere, unread, lines) = Default::default();
+        let mut report =
+            Self { tree, file, findings, existing, elsewhere, unread, dropped: None, lines };
         for &[first, second] in &tree.duplicates {
             let message = format!("duplicate key {}", quote(tree.text(second)));
             let help = format!("it is also on line {}; keep one", report.line_of(first));
@@ -72,12 +78,35 @@ impl<'t> Report<'t> {
 
     /// Records that what is at `path` "is missing", "must be a list" or the like.
     pub fn error(&mut self, path: &[Step<'_>], predicate: impl Display) -> &mut Finding {
-        let (item, is_unread) = self.locate(path);
-        if is_unread {
-            let diagnostic = Diagnostic::error(self.file, "");
-            return self.dropped.insert(Finding { diagnostic, item });
+        let Some(path) = self.in_file(path) else { return self.suppressed() };
+        match self.locate(&path) {
+            (_, true) => self.suppressed(),
+            (item, false) => self.add(item, &path, sentence(&path, predicate)),
         }
-        self.add(item, path, sentence(path, predicate))
+    }
+
+    /// Like [`Self::error`], for a key that may have been reported as unknown already.
+    pub fn error_unless_unknown(&mut self, path: &[Step<'_>], predicate: &str) -> &mut Finding {
+        let entry =
+            path.split_last().and_then(|(&key, map)| self.tree.entry(self.tree.find(map)?, key));
+        if entry.is_some_and(|[key, _]| self.unread.contains(&key)) {
+            return self.suppressed();
+        }
+        self.error(path, predicate)
+    }
+
+    fn suppressed(&mut self) -> &mut Finding {
+        self.dropped.insert(Finding { diagnostic: Diagnostic::error(self.file, ""), item: 0 })
+    }
+
+    /// `path` as the file has it, unless it leads into an existing node.
+    fn in_file<'p, 's>(&self, path: &'p [Step<'s>]) -> Option<Cow<'p, [Step<'s>]>> {
+        match *path {
+            [Step::Key("nodes"), Step::Index(index), ref rest @ ..] if self.existing > 0 => {
+                Some([at!["nodes", index.checked_sub(self.existing)?], rest].concat().into())
+            }
+            _ => Some(path.into()),
+        }
     }
 
     /// Like [`Self::error`], for something that does not stop the file from loading.
@@ -111,7 +140,8 @@ impl<'t> Report<'t> {
     }
 
     pub fn missing(&mut self, path: &[Step<'_>]) -> &mut Finding {
-        self.error(path, if self.tree.find(path).is_some() { "is empty" } else { "is missing" })
+        let is_there = self.in_file(path).and_then(|path| self.tree.find(&path)).is_some();
+        self.error(path, if is_there { "is empty" } else { "is missing" })
     }
 
     /// The item to show for `path`, or for as much of it as exists, and whether it is unread.
@@ -138,7 +168,7 @@ impl<'t> Report<'t> {
     }
 
     pub fn line(&self, path: &[Step<'_>]) -> usize {
-        self.line_of(self.locate(path).0)
+        self.line_of(self.locate(&self.in_file(path).unwrap_or_default()).0)
     }
 
     fn line_of(&self, item: Id) -> usize {
@@ -157,7 +187,8 @@ impl<'t> Report<'t> {
             });
             self.lines.get_or_init(|| Lines::new(tree.source)).place(places);
         }
-        Diagnostics(self.findings.into_iter().map(|finding| finding.diagnostic).collect())
+        let own = self.findings.into_iter().map(|finding| finding.diagnostic);
+        Diagnostics(own.chain(self.elsewhere.0).collect())
     }
 }
 

@@ -1,10 +1,9 @@
 //! What the text of a scalar means.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use serde_json::Number;
-
-use super::Variables;
 
 /// A YAML 1.1 boolean.
 pub(super) fn boolean(text: &str) -> Option<bool> {
@@ -28,8 +27,21 @@ pub(super) fn number(text: &str) -> Option<Number> {
     }
 }
 
+/// The names that [`expand`] looks up in `text`.
+pub(crate) fn variables_in(text: &str) -> Vec<String> {
+    let names = RefCell::new(Vec::new());
+    expand(text, &|name| {
+        names.borrow_mut().push(name.to_owned());
+        None
+    });
+    names.into_inner()
+}
+
 /// Replaces `${NAME}` and `${NAME:-fallback}`, in one pass. An unset name without a fallback stays.
-pub(super) fn expand<'a>(text: &'a str, variables: &Variables) -> Cow<'a, str> {
+pub(super) fn expand<'a>(
+    text: &'a str,
+    variables: &dyn Fn(&str) -> Option<String>,
+) -> Cow<'a, str> {
     if !text.contains('$') {
         return text.into();
     }

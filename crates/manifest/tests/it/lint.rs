@@ -116,11 +116,7 @@ fn what_is_written_must_be_well_formed_at_every_level() {
 #[test]
 fn only_the_full_level_asks_for_everything() {
     let cases: &[(&str, &str, &[&str])] = &[
-        (
-            "pr_base: main",
-            "title: x",
-            &["node cart: `contract.pr_base` is missing", "node checkout"],
-        ),
+        ("pr_base: main", "title: x", &[]),
         ("non_goals: [Refunds]", "non_goals: []", &["`contract.non_goals` is empty"]),
         ("consumes: []", "x-a: 1", &["`contract.consumes` is missing"]),
         (
@@ -128,7 +124,7 @@ fn only_the_full_level_asks_for_everything() {
             "The smallest independently PR-able unit",
             &["stock phrase"],
         ),
-        ("[checkout/**]", "[docs/cart.md]", &["which `cart` lists too"]),
+        ("[checkout/**]", "[docs/cart.md]", &[]),
         ("./internal/cart", "-v internal/cart", &["gives `go` the package `internal/cart`"]),
         (
             "[R2]",

@@ -1,15 +1,19 @@
 //! Tests of the public API.
 
 mod acceptance;
+mod amendment;
 mod config;
 mod edit;
+mod gates;
 mod hostile;
 mod import;
 mod lint;
 mod loading;
 mod plan;
+mod project_rules;
 mod real;
 mod rendering;
+mod rewriting;
 mod schema;
 
 use std::path::Path;

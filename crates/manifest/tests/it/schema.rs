@@ -28,6 +28,7 @@ fn the_published_schemas_are_current() {
         ("config", schema::config()),
         ("manifest", schema::manifest()),
         ("acceptance", schema::acceptance()),
+        ("amendment", schema::amendment()),
     ] {
         let (path, text) = (docs().join(format!("schemas/{name}.json")), format!("{schema:#}\n"));
         if std::env::var_os("OMAC_UPDATE_SCHEMAS").is_some() {
@@ -67,7 +68,8 @@ fn mistakes_are_invalid() {
 fn the_file_reference_names_every_key_and_its_examples_load() {
     let page = fs::read_to_string(docs().join("files.md")).unwrap();
     let words: Vec<_> = page.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-    for schema in [schema::config(), schema::manifest(), schema::acceptance()] {
+    for schema in [schema::config(), schema::manifest(), schema::acceptance(), schema::amendment()]
+    {
         let types = schema["definitions"].as_object().unwrap().values().chain([&schema]);
         for (key, _) in types.filter_map(|it| it["properties"].as_object()).flatten() {
             assert!(words.contains(&key.as_str()), "docs/files.md does not name `{key}`");
@@ -78,4 +80,6 @@ fn the_file_reference_names_every_key_and_its_examples_load() {
     parse_config(examples[0]).unwrap();
     parse(examples[1], &shape()).unwrap();
     parse_acceptance(examples[2]).unwrap();
+    crate::amendment::assert_applies(examples[3], examples[1], examples[2]);
+    assert_valid(&schema::amendment(), examples[3]);
 }
