@@ -20,11 +20,6 @@ pub fn amend(
         .apply(Documents { manifest, manifest_file, acceptance, acceptance_file }, &context())
 }
 
-pub fn assert_applies(amendment: &str, manifest: &str, acceptance: &str) {
-    let operations = amendment.split_once("operations:\n").unwrap().1;
-    assert_errors(amend(manifest, Some(acceptance), operations), &[]);
-}
-
 fn shop(operations: &str) -> Result<Amended, Diagnostics> {
     amend(FULL, Some(ACCEPTANCE), operations)
 }

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use omac_manifest::schema;
+use omac_manifest::{Amendment, Context, Documents, schema};
 use serde_json::Value;
 
 use crate::config::OLD;
@@ -77,9 +77,11 @@ fn the_file_reference_names_every_key_and_its_examples_load() {
     }
     let examples: Vec<_> =
         page.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    parse_config(examples[0]).unwrap();
+    let context = Context::new(&parse_config(examples[0]).unwrap().0);
     parse(examples[1], &shape()).unwrap();
     parse_acceptance(examples[2]).unwrap();
-    crate::amendment::assert_applies(examples[3], examples[1], examples[2]);
+    let (file, manifest, acceptance) = (Path::new("a"), examples[1], Some(examples[2]));
+    let before = Documents { manifest, manifest_file: file, acceptance, acceptance_file: file };
+    Amendment::parse(examples[3], file).unwrap().apply(before, &context).unwrap();
     assert_valid(&schema::amendment(), examples[3]);
 }
