@@ -112,6 +112,7 @@ impl LocalEngine {
             commit: start.commit.clone(),
             target: Some((job.target.branch.clone(), start.base.clone())),
             record: self.0.records.job(job.id),
+            label: String::new(),
             limit: self.0.recipe.limit,
             stop: stop.clone(),
         };

@@ -2,6 +2,7 @@
 //! changes land in the user's repository. It needs no server and no remote.
 
 mod agents;
+mod bench;
 mod checks;
 mod claim;
 pub mod clean;
@@ -11,6 +12,7 @@ mod home;
 mod inspect;
 mod landing;
 mod names;
+mod observe;
 mod passes;
 mod pool;
 mod prepare;
@@ -27,6 +29,7 @@ pub use self::error::LocalError;
 use self::error::Result;
 use self::home::Home;
 pub use self::home::free_mib;
+pub use self::observe::How;
 use self::passes::Passes;
 use self::pool::Pool;
 use self::prepare::Recipe;

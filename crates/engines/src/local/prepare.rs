@@ -65,6 +65,8 @@ pub(super) struct Site {
     pub(super) target: Option<(String, Oid)>,
     /// The job's record folder.
     pub(super) record: PathBuf,
+    /// What the names of its records there start with.
+    pub(super) label: String,
     /// How long one command may run.
     pub(super) limit: Duration,
     pub(super) stop: Stop,
@@ -145,7 +147,7 @@ impl LocalEngine {
         script: &str,
         options: &[(String, String)],
     ) -> Result<Step> {
-        let (record, tree) = (site.record.join(name), site.slot.tree());
+        let (record, tree) = (site.record.join([&site.label, name].concat()), site.slot.tree());
         let environment = self.0.supervisor.environment();
         let mut command =
             Command::shell(kind, script, &tree, &record).temp(site.slot.temp()).limit(site.limit);

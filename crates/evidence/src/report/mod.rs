@@ -1,9 +1,13 @@
 //! Reading what commands print.
 
+mod measure;
+mod run;
 mod tail;
 mod tests_run;
 mod threshold;
 
+pub use measure::*;
+pub use run::*;
 pub use tail::*;
 pub use tests_run::*;
 pub use threshold::*;
