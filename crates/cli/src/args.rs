@@ -7,7 +7,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
-use crate::commands::{clean, config, dag, demo, doctor, init, node, run, verify, work};
+use crate::commands::{clean, config, dag, demo, doctor, init, node, receipt, run, verify, work};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
 use crate::output;
@@ -48,6 +48,9 @@ pub enum Command {
     /// Look at one node, or decide what becomes of it
     #[command(subcommand)]
     Node(node::Command),
+    /// Export or verify a delivery's signed receipt
+    #[command(subcommand)]
+    Receipt(receipt::Command),
     /// For a running agent: read its task, or answer
     #[command(subcommand)]
     Work(work::Command),

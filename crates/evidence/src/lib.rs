@@ -9,6 +9,7 @@ mod faults;
 mod finding;
 mod ledger;
 mod obligation;
+pub mod receipt;
 pub mod report;
 mod review;
 mod scope;

@@ -17,7 +17,7 @@ use crate::{
 
 /// The version of the serialised form of [`Record`]. It rises when an older reader would misread
 /// a newer journal.
-pub const RECORD_FORMAT: u32 = 1;
+pub const RECORD_FORMAT: u32 = 2;
 
 /// One entry of the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

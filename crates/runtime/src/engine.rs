@@ -71,7 +71,7 @@ impl Project {
                     key: key.into(),
                     checkouts: self.checkouts.clone(),
                     supervisor: supervisor.map_err(LocalError::from)?,
-                    hidden: key_folders(),
+                    hidden: key_folders().into_iter().chain(self.keys.clone()).collect(),
                     progress: Some(Arc::new(report)),
                 };
                 let local = LocalEngine::open(options).await?;
@@ -85,7 +85,7 @@ impl Project {
 
 /// Where omac's keys may be, which no agent or check may read. The variable may be set in one
 /// shell and not in another.
-fn key_folders() -> Vec<PathBuf> {
+pub(crate) fn key_folders() -> Vec<PathBuf> {
     let config =
         std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
     let usual = std::env::home_dir().map(|home| home.join(".config"));

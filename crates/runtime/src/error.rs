@@ -40,6 +40,9 @@ pub enum Error {
     /// The journal cannot be read or written.
     #[error(transparent)]
     Journal(#[from] JournalError),
+    /// A receipt does not verify.
+    #[error("the receipt does not verify: {0}")]
+    Unverified(#[from] omac_evidence::receipt::Refusal),
     /// Another process has the delivery.
     #[error("another omac is running {}; wait for it, or stop it first", .0.display())]
     Busy(PathBuf),

@@ -66,7 +66,7 @@ impl Folder {
 
 /// The first `bytes` of a hash of `text`, in hexadecimal.
 pub(crate) fn digest(text: &[u8], bytes: usize) -> String {
-    Sha256::digest(text).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
+    omac_evidence::receipt::hex(&Sha256::digest(text)[..bytes])
 }
 
 /// `path` without links, even if the file itself is gone.

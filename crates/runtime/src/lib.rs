@@ -35,6 +35,7 @@ mod plan_review;
 mod policy;
 mod progress;
 mod project;
+pub mod receipt;
 mod run;
 mod session;
 pub mod text;
@@ -43,7 +44,7 @@ pub mod view;
 
 pub use clean::{CleanOptions, Cleaned, Tidied};
 pub use error::{Error, Result};
-pub use journal::{Journal, JournalError};
+pub use journal::{Head, Journal, JournalError};
 pub use omac_engines::Stop;
 pub use plan_review::PlanReview;
 pub use progress::{Progress, Watcher};

@@ -23,6 +23,8 @@ pub struct Project {
     pub supervisor: Option<Supervisor>,
     /// Where checkouts go. Default: `omac` in the user's state folder.
     pub checkouts: Option<PathBuf>,
+    /// The folder of the key that signs receipts. Default: `omac/keys` in the user's config folder.
+    pub keys: Option<PathBuf>,
     root: PathBuf,
     repository: Option<Repository>,
     /// The engine that the config file names.
@@ -71,6 +73,7 @@ impl Project {
             notices: Diagnostics::default(),
             supervisor: None,
             checkouts: None,
+            keys: None,
             root: root.into(),
             repository: None,
             goal: None,

@@ -36,3 +36,12 @@ pub fn quoted(word: &str) -> String {
     });
     format!("\"$(printf '{}')\"", spelled.collect::<String>())
 }
+
+/// The name that a value of an enum has in JSON.
+pub(crate) fn tag(value: &impl serde::Serialize) -> String {
+    match serde_json::to_value(value) {
+        Ok(serde_json::Value::String(name)) => name,
+        Ok(serde_json::Value::Object(one)) => one.into_iter().map(|(name, _)| name).collect(),
+        _ => String::new(),
+    }
+}

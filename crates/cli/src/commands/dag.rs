@@ -47,6 +47,8 @@ pub enum Command {
     Snapshot(On),
     /// List what needs a person, with commands to copy
     Decisions(On),
+    /// Print the journal as a timeline or JSON Lines, or check it
+    Log(super::log::Args),
     /// Show a manifest's graph
     Show(On),
     /// List the manifests in a folder, with their progress
@@ -110,6 +112,7 @@ impl Command {
                 };
                 on.output.print(&json!({"decisions": decisions}), table)?;
             }
+            Self::Log(args) => return args.run(log),
             Self::Show(on) => {
                 let summary = on.project(log)?.summary(&on.manifest)?;
                 log.notices(&summary.notices);

@@ -6,7 +6,9 @@ pub mod dag;
 pub mod demo;
 pub mod doctor;
 pub mod init;
+pub mod log;
 pub mod node;
+pub mod receipt;
 pub mod run;
 pub mod verify;
 pub mod work;
@@ -24,6 +26,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Verify(args)) => args.run(log),
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),
+        Some(Command::Receipt(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),
         Some(Command::Init(args)) => args.run(),
         Some(Command::Doctor(args)) => args.run(log),

@@ -64,7 +64,10 @@ pub fn delivered(snapshot: &Snapshot) -> String {
             let _ = writeln!(text, "To take it: git merge {branch}");
         }
     }
-    text.extend(text.is_empty().then_some("Every node was abandoned, so nothing landed.\n"));
+    text += &match text.is_empty() {
+        true => "Every node was abandoned, so nothing landed.\n".into(),
+        false => format!("For its receipt: {}\n", super::receipt::hint(snapshot)),
+    };
     text.extend(usage(snapshot.state.spent()).map(|usage| format!("The agents used {usage}.")));
     text
 }

@@ -113,7 +113,9 @@ pub fn ending(view: &GoalView<'_>, snapshot: &Snapshot) -> String {
         None if view.iterations == 0 => String::new(),
         None => format!("To see every attempt:\n  {}", view.show_command),
     };
-    format!("\n{headline}\n\n{facts}\n{next}")
+    let receipt =
+        is_over.then(|| format!("For its receipt:\n  {}\n", super::receipt::hint(snapshot)));
+    format!("\n{headline}\n\n{facts}\n{}{next}", receipt.unwrap_or_default())
 }
 
 fn diffstat(changes: &[FileChange]) -> String {

@@ -10,7 +10,7 @@ use crate::harness::agents::WRITE;
 use crate::harness::{Scratch, files};
 
 /// The journal of the one delivery in `scratch`.
-fn journal(scratch: &Scratch) -> PathBuf {
+pub fn journal(scratch: &Scratch) -> PathBuf {
     let mut paths = files(&scratch.repo.join(".git/omac")).into_keys();
     paths.find(|path| path.ends_with("journal.db")).unwrap()
 }
@@ -30,7 +30,7 @@ fn refused(spoil: impl FnOnce(&PathBuf), cause: &str) -> Scratch {
     scratch
 }
 
-fn sql(text: &str) -> impl FnOnce(&PathBuf) {
+pub fn sql(text: &str) -> impl FnOnce(&PathBuf) {
     move |path| Connection::open(path).unwrap().execute_batch(text).unwrap()
 }
 
@@ -55,16 +55,65 @@ fn a_file_that_is_cut_short_or_overwritten_is_damaged_and_can_be_forgotten() {
     assert_eq!(scratch.landed(), ["a"]);
 }
 
-/// The fixture is the dump of a real run. Never make it anew: add one for each new format.
 #[test]
-fn a_journal_of_format_1_is_still_read_and_added_to() {
+fn a_broken_chain_is_never_extended() {
+    let scratch = Scratch::delivering("a b", WRITE, None, "");
+    scratch.node("abandon", "b").exits(0);
+    let path = journal(&scratch);
+    sql("UPDATE records SET at = at + 1 WHERE seq = 3")(&path);
+    let before = fs::read(&path).unwrap();
+    for output in [scratch.dag("run"), scratch.node("abandon", "a")] {
+        output.exits(1).says("damaged at record 3").says("does not match its hash");
+    }
+    assert!(before == fs::read(&path).unwrap());
+    assert_eq!(scratch.landed(), [""; 0]);
+}
+
+/// A fixture is the dump of a real run. Never make it anew: add one for each new format.
+fn with_fixture(dump: &str) -> Scratch {
     let scratch = Scratch::delivering("a", WRITE, None, "");
     scratch.manifest(include_str!("journals/format-1.yaml"));
     // This makes the delivery's folder.
     scratch.node("abandon", "left").exits(0);
     let path = journal(&scratch);
     fs::remove_file(&path).unwrap();
-    sql(include_str!("journals/format-1.sql"))(&path);
+    sql(dump)(&path);
+    scratch
+}
+
+fn format(scratch: &Scratch) -> u32 {
+    let db = Connection::open(journal(scratch)).unwrap();
+    db.query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap()
+}
+
+#[test]
+fn a_journal_of_format_1_has_the_same_head_before_and_after_it_is_migrated() {
+    let scratch = with_fixture(include_str!("journals/format-1.sql"));
+    let before = files(&scratch.repo.join(".git/omac"));
+    let old = scratch.dag("log --replay").exits(0).json();
+    let lines = scratch.dag("log").exits(0).stdout;
+    let export = "receipt export .omac/feature.yaml --output-file r.json --output json";
+    assert_eq!(scratch.omac(export).exits(0).json()["journal"]["head"], old["head"]);
+    assert!(before == files(&scratch.repo.join(".git/omac")));
+
+    // A migration that fails half way leaves nothing of itself.
+    let fail = "CREATE TRIGGER fail BEFORE UPDATE ON records WHEN new.seq = 90 BEGIN
+                SELECT RAISE(ABORT, 'no'); END";
+    sql(fail)(&journal(&scratch));
+    scratch.node("retry", "asking").exits(1);
+    sql("DROP TRIGGER fail")(&journal(&scratch));
+    assert_eq!((format(&scratch), scratch.dag("log --replay").exits(0).json()), (1, old.clone()));
+
+    scratch.node("retry", "asking").exits(0);
+    assert_eq!(format(&scratch), 2);
+    let new = scratch.dag(&format!("log --head {}", old["head"])).exits(0).json();
+    assert!(new["records"].as_u64() > old["records"].as_u64());
+    assert!(scratch.dag("log").exits(0).stdout.starts_with(&lines));
+}
+
+#[test]
+fn a_journal_of_format_1_is_still_read_and_added_to() {
+    let scratch = with_fixture(include_str!("journals/format-1.sql"));
 
     let status = scratch.dag("status").exits(0);
     assert_eq!(status.stderr, "");

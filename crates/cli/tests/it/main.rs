@@ -11,9 +11,11 @@ mod harness;
 mod hostile;
 mod init;
 mod journal;
+mod log;
 mod mock;
 #[cfg(target_os = "linux")]
 mod promises;
+mod receipt;
 mod reference;
 mod run;
 mod spend;

@@ -10,6 +10,7 @@ mod error;
 pub(crate) mod files;
 mod lock;
 mod preflight;
+mod presence;
 mod program;
 mod refs;
 mod repository;

@@ -5,6 +5,8 @@ mod answers;
 mod ledger;
 mod obligations;
 mod pytest;
+#[cfg(feature = "sign")]
+mod receipt;
 mod report;
 mod reviews;
 

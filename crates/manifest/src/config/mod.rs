@@ -39,6 +39,8 @@ pub struct Config {
     pub held_out: Vec<HeldOut>,
     /// Paths or globs that no change may touch, beside `.omac/`.
     pub protected_paths: Vec<String>,
+    /// Public keys whose receipts verify, each as `omac receipt key` prints it or as a file's path.
+    pub trusted_keys: Vec<String>,
     /// Bounds on spend and time.
     pub limits: Limits,
     /// How checkouts are prepared.

@@ -2,14 +2,17 @@
 //! and works while a run is going.
 
 mod decisions;
+mod log;
 mod node;
 mod status;
 mod story;
 mod summary;
+mod timeline;
 
 use std::path::{Path, PathBuf};
 
 pub use decisions::*;
+pub use log::*;
 pub use node::*;
 use omac_core::{Delivery, Overview, Record, State};
 use omac_manifest::{Diagnostics, EngineKind, Manifest};
@@ -110,6 +113,11 @@ impl Project {
         visit: impl FnMut(Record, &State),
     ) -> Result<Snapshot> {
         let state = Journal::replay(&Folder::of(self, &manifest.path)?.journal(), visit)?;
+        self.snapshot(manifest, state)
+    }
+
+    /// What the next run would make of `state` and `manifest`.
+    pub(crate) fn snapshot(&self, manifest: &Manifest, state: State) -> Result<Snapshot> {
         let target = self.default_target(manifest, &state)?;
         let (now, fresh) = (state.now(), state.is_empty());
         let mut delivery = Delivery::from(state);

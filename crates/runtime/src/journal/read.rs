@@ -1,0 +1,109 @@
+//! Reading a journal. Nothing is written, a run may be going on, and a missing journal is an empty
+//! one.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use omac_core::{Fact, OpenJob, Record, State};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
+
+use super::error::Cause;
+use super::scan::{Scan, damaged};
+use super::{Head, Journal, JournalError, PATIENCE};
+
+/// A record, with its place in the chain.
+pub(crate) struct Entry {
+    pub head: Head,
+    pub record: Record,
+    /// The job that it ends.
+    pub ended: Option<OpenJob>,
+}
+
+impl Journal {
+    /// Replays the journal at `path`, and shows each record to `visit` once the state has taken it
+    /// in. The hashes are not looked at.
+    pub fn replay(
+        path: &Path,
+        mut visit: impl FnMut(Record, &State),
+    ) -> Result<State, JournalError> {
+        let mut state = State::default();
+        read(path, false, |scan| {
+            while scan.page(|head, at, json| {
+                let record = parse(head, at, json)?;
+                state.replay(&record).map_err(|error| damaged(head.records, error))?;
+                visit(record, &state);
+                Ok(())
+            })? {}
+            Ok(())
+        })?;
+        Ok(state)
+    }
+
+    /// Checks the chain of the journal at `path`, and shows `visit` each record's hash. A journal
+    /// from before hashes were stored has those that it will get.
+    pub fn check(path: &Path, mut visit: impl FnMut(Head)) -> Result<Head, JournalError> {
+        read(path, true, |scan| {
+            while scan.page(|head, _, _| {
+                visit(head);
+                Ok(())
+            })? {}
+            Ok(())
+        })
+    }
+
+    /// Checks the chain and replays. `visit` gets every record before the first bad one, and may
+    /// take its time.
+    pub(crate) fn follow(
+        path: &Path,
+        mut visit: impl FnMut(Entry, &State) -> ControlFlow<()>,
+    ) -> Result<(State, Head), JournalError> {
+        let (mut state, mut page) = (State::default(), Vec::new());
+        let head = read(path, true, |scan| {
+            loop {
+                let more = scan.page(|head, at, json| {
+                    page.push((head, parse(head, at, json)?));
+                    Ok(())
+                });
+                for (head, record) in page.drain(..) {
+                    let ended = match &record.fact {
+                        Fact::Finished { job, .. } => state.open_jobs().get(job).cloned(),
+                        _ => None,
+                    };
+                    state.replay(&record).map_err(|error| damaged(head.records, error))?;
+                    if visit(Entry { head, record, ended }, &state).is_break() {
+                        return Ok(());
+                    }
+                }
+                if !more? {
+                    return Ok(());
+                }
+            }
+        })?;
+        Ok((state, head))
+    }
+}
+
+fn parse(head: Head, at: u64, json: &[u8]) -> Result<Record, Cause> {
+    // Checking all of the text at once is faster than string by string.
+    let json = str::from_utf8(json).map_err(|error| damaged(head.records, error))?;
+    let fact = serde_json::from_str(json).map_err(|error| damaged(head.records, error))?;
+    Ok(Record { at, fact })
+}
+
+fn read(
+    path: &Path,
+    checks_chain: bool,
+    go_through: impl FnOnce(&mut Scan<'_>) -> Result<(), Cause>,
+) -> Result<Head, JournalError> {
+    let read = || -> Result<_, Cause> {
+        // Not read-only, since only a writer may roll back what a crash left half done.
+        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        db.busy_timeout(PATIENCE)?;
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        let mut scan = Scan::new(&db, checks_chain)?;
+        go_through(&mut scan)?;
+        Ok(scan.head)
+    };
+    if path.exists() { read().map_err(JournalError::at(path)) } else { Ok(Head::default()) }
+}
