@@ -7,6 +7,8 @@ mod check;
 mod divergence;
 mod faults;
 mod finding;
+#[cfg(feature = "integrity")]
+pub mod integrity;
 mod ledger;
 mod obligation;
 pub mod receipt;

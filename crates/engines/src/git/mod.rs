@@ -9,6 +9,7 @@ mod commit;
 mod error;
 pub(crate) mod files;
 mod lock;
+mod mixed;
 mod preflight;
 mod presence;
 mod program;
@@ -24,5 +25,6 @@ pub(crate) use checkout::{Baseline, Checkout, Head, Patterns, SubmoduleEdits, Tr
 pub use error::Error;
 pub(crate) use error::{AtPath, Result};
 pub(crate) use lock::Lock;
+pub(crate) use mixed::Sides;
 pub use preflight::version;
 pub use repository::{Current, Repository, is_valid_branch_name};

@@ -73,6 +73,7 @@ struct Shared {
     home: Home,
     records: Records,
     recipe: Recipe,
+    protected: Vec<String>,
     supervisor: Supervisor,
     runner: Runner,
     passes: Mutex<Passes>,
@@ -134,6 +135,7 @@ impl Shared {
             runner: Runner::new(&config, supervisor.clone(), repository.work_tree())?
                 .with_progress(progress.unwrap_or_else(|| Arc::new(drop))),
             passes: Mutex::default(),
+            protected: config.protected_paths.clone(),
             repository,
             key,
             home,

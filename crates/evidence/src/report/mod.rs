@@ -20,4 +20,4 @@ macro_rules! pattern {
         &*REGEX
     }};
 }
-use pattern;
+pub(crate) use pattern;

@@ -1,0 +1,59 @@
+//! Running the change's tests on the base.
+
+use std::sync::Arc;
+
+use omac_evidence::Proof;
+use omac_evidence::integrity::is_inert;
+use omac_evidence::report::Observation;
+
+use super::{Gates, Halt, Seen, is_held_out};
+
+impl Gates<'_> {
+    /// Looks for something that the change turned green, in the cheapest places first. A test that
+    /// failed on the base counts as it is only if the change is `clean` of findings.
+    pub(super) async fn proof(&self, seen: &[Seen], clean: bool) -> Result<Proof, Halt> {
+        if self.change.files().is_empty() {
+            return Ok(Proof::Unproven);
+        }
+        let edits = self.change.with_new_tests();
+        let turned = |red: &Observation| {
+            let green = seen.iter().find(|it| *it.command() == red.result.command);
+            green.map(|it| self.change.turned_green(red, &it.commit)).unwrap_or_default()
+        };
+        let first = |reds: &mut dyn Iterator<Item = &Observation>| {
+            reds.map(turned).find(|tests| !tests.is_empty()).map(Proof::Proven)
+        };
+        if (clean || edits.is_empty())
+            && let Some(proof) = first(&mut seen.iter().filter_map(|it| it.base.as_ref()))
+        {
+            return Ok(proof);
+        }
+        let tested = match edits.is_empty() {
+            true => self.job.base.clone(),
+            false => self.mix(&self.job.base, &edits).await?,
+        };
+        let names_tests = |command: &Arc<str>| {
+            seen.iter().any(|it| it.command() == command && it.commit.tests.is_some())
+        };
+        let is_own = |command: &Arc<str>| {
+            self.job.node.as_ref().is_none_or(|it| it.contract.commands().any(|it| it == command))
+        };
+        // The project's other checks were green before, or no change could have landed.
+        let worth = |it: &&Arc<str>| !is_held_out(it) && (names_tests(it) || is_own(it));
+        let (inert, rest): (Vec<_>, Vec<_>) =
+            self.passed.iter().filter(worth).cloned().partition(|it| is_inert(it));
+        let (tests, scripts): (Vec<_>, Vec<_>) = rest.into_iter().partition(names_tests);
+        for (tree, commands) in [(&tested, tests), (&tested, scripts), (&self.job.base, inert)] {
+            let reds = self.observe_some("new-tests", tree, &self.passed, &commands).await?;
+            if let Some(proof) = first(&mut reds.iter()) {
+                return Ok(proof);
+            }
+            let failed = reds.iter().filter(|it| !it.result.passed());
+            let failed: Vec<_> = failed.map(|it| it.result.command.to_string()).collect();
+            if !failed.is_empty() {
+                return Ok(Proof::Proven(failed));
+            }
+        }
+        Ok(Proof::Unproven)
+    }
+}

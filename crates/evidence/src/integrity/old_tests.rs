@@ -1,0 +1,197 @@
+//! Whether the old tests still pass.
+
+use std::collections::BTreeSet;
+
+use super::change::Change;
+use super::parts::{Edit, Version, frame};
+use super::ran::{Runs, cases, did_not_build, has_no_cases};
+use super::reach::{Reach, Read};
+use super::role::{Role, extension};
+use super::shell::{calls, is_inert};
+use super::tokens::meaning;
+use super::{FEW, listed};
+use crate::report::{Observation, Outcome, TestId, WHOLE_FILE};
+use crate::{Finding, FindingKind};
+
+/// What a command showed on a mixed tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Nothing that speaks against the change.
+    Holds,
+    /// No old test failed, yet the command did. It may only miss the new tests, as a coverage
+    /// threshold does.
+    Unclear,
+    /// These old tests failed. With none, they did not build, or the command names none.
+    Fails(Vec<TestId>),
+}
+
+impl Change {
+    /// Whether `edits` can make a difference to a command that is known to be no test run.
+    pub fn bears_on(&self, command: &str, edits: &[Edit], base: Read<'_>) -> bool {
+        let edited = || self.parts.iter().filter(|part| edits.iter().any(|it| it.0 == part.file));
+        if !is_inert(command) {
+            return true;
+        }
+        // A linter is judged by its exit status, unless a file stands in for it. A comparison with
+        // a golden file is a test.
+        let named = Reach::of([command], base).named;
+        let compares =
+            calls(command).iter().any(|call| call.captured || call.value_of("-f").is_some());
+        edited().filter(|part| part.role == Role::Runner).any(|part| {
+            let path = &self.files[part.file].path;
+            compares && Role::of(path) == Some(Role::Data) && named.contains(path)
+        })
+    }
+
+    /// Whether a command runs only tests that the change brought, and had none to run before.
+    pub fn runs_nothing_old(&self, runs: &Runs<'_>) -> bool {
+        let replaced = |part: &super::parts::Part| {
+            part.role == Role::Runner && self.files[part.file].old.is_some()
+        };
+        let had_none = runs.base.is_some_and(|base| {
+            has_no_cases(base)
+                && !did_not_build(base)
+                && (base.tests.is_some() || !self.parts.iter().any(replaced))
+        });
+        had_none && !has_no_cases(runs.commit) && cases(runs.commit).all(|(id, _)| self.is_new(id))
+    }
+
+    /// Judges what a command did with the base's tests.
+    pub fn verdict(&self, runs: &Runs<'_>, mixed: &Observation) -> Verdict {
+        let outcome = |seen: &Observation, id| seen.tests.as_ref()?.tests.get(id).copied();
+        let is_old = |id| match runs.base {
+            Some(base) if outcome(base, id).is_some() => true,
+            Some(base) if base.result.passed() && !has_no_cases(base) && id.name != WHOLE_FILE => {
+                false
+            }
+            _ => {
+                !self.is_new(id)
+                    || self
+                        .file(id.file.as_deref().unwrap_or(""))
+                        .is_some_and(|it| it.old.is_some())
+                        && outcome(runs.commit, id).is_none()
+            }
+        };
+        let failed = cases(mixed).filter(|(id, now)| {
+            *now == Outcome::Failed && outcome(runs.commit, id) != Some(Outcome::Failed)
+        });
+        let (old, new): (Vec<_>, Vec<_>) = failed.map(|(id, _)| id).partition(|id| is_old(*id));
+        let finished = mixed
+            .tests
+            .as_ref()
+            .is_some_and(|run| !run.unfinished && (run.complete || run.counts.failed == 0));
+        if !old.is_empty() {
+            Verdict::Fails(old.into_iter().cloned().collect())
+        } else if mixed.result.passed() {
+            Verdict::Holds
+        } else if !finished || did_not_build(mixed) || mixed.result.exit_code.is_none() {
+            Verdict::Fails(Vec::new())
+        } else if new.is_empty() {
+            Verdict::Unclear
+        } else {
+            Verdict::Holds
+        }
+    }
+
+    /// The base's tests again, where the change has put them and with the names that it gave to the
+    /// product's code. It is `None` if that cannot excuse the `failed` tests of this command.
+    pub fn with_adapted_tests(&self, runs: &Runs<'_>, failed: &[TestId]) -> Option<Vec<Edit>> {
+        let is_opaque = runs.commit.tests.is_none();
+        let loaded = !failed.is_empty() && failed.iter().all(|id| id.name != WHOLE_FILE);
+        // Without the tests' names, a file that was moved out of a script's sight looks no different.
+        let follows = |to: usize| {
+            let path = &self.files[to].path;
+            let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+            !is_opaque
+                || folders
+                    .chain([&**path])
+                    .any(|it| self.reach.named.contains(it) && it.contains('/'))
+        };
+        let mut edits = Vec::new();
+        for part in self.parts.iter().filter(|part| part.old != Version::Commit) {
+            let (file, was) = (&self.files[part.file], self.predecessor(part.file));
+            let moved_away = self.moves.get(&part.file).is_some_and(|to| follows(*to));
+            let old = match (&part.old, &was.old) {
+                (Version::Text(text), _) if part.role == Role::Inline => text,
+                _ if part.role == Role::Runner || part.role == Role::Data && file.old.is_some() => {
+                    edits.push((part.file, part.old.clone()));
+                    continue;
+                }
+                _ if moved_away => continue,
+                (_, Some(_)) if file.old.is_none() && !follows(part.file) => continue,
+                (_, Some(text)) => text,
+                // New tests stay for a script, which may count on them.
+                (_, None) if is_opaque || !self.renames.is_empty() && !loaded => continue,
+                (version, None) => {
+                    edits.push((part.file, version.clone()));
+                    continue;
+                }
+            };
+            let renamed = self.renames.apply(&file.path, old);
+            if !loaded && self.renames.has_moves() && self.only_follows_moves(part.file, &renamed) {
+                continue;
+            }
+            match file.old.as_ref() == Some(&renamed) {
+                true => edits.push((part.file, Version::Base)),
+                false if file.new.as_ref() == Some(&renamed) => {}
+                false => edits.push((part.file, Version::Text(renamed))),
+            }
+        }
+        (edits != self.with_old_tests()).then_some(edits)
+    }
+
+    /// Whether each test of a file is still somewhere as it was, and only its imports are new.
+    fn only_follows_moves(&self, at: usize, old: &str) -> bool {
+        let (path, new) = (&self.files[at].path, self.files[at].new.as_deref().unwrap_or_default());
+        let kept = |old: &super::bodies::Body| {
+            let said = meaning(&old.text, extension(path));
+            let mut namesakes = self.new_bodies.iter().filter(|new| new.name == old.name);
+            namesakes.any(|new| meaning(&new.text, extension(path)) == said)
+        };
+        let known: BTreeSet<_> = frame(path, old).into_iter().collect();
+        super::bodies::bodies(path, old).iter().all(kept)
+            && frame(path, new).iter().all(|line| known.contains(line))
+    }
+
+    /// `edits` in the order in which to ask whether the change needs its own version, and how many
+    /// at the start are so unlikely that one run may clear them all. What is asked last is named if
+    /// either of two would do, so the runner's files come last.
+    pub fn suspects(&self, mut edits: Vec<Edit>, failed: &[TestId]) -> (Vec<Edit>, usize) {
+        let rank = |(at, _): &Edit| {
+            let (part, path) = (self.parts.iter().find(|it| it.file == *at), &self.files[*at].path);
+            let holds = |id: &TestId| {
+                id.file.as_deref() == Some(path)
+                    || self.body(&self.old_bodies, id).is_some_and(|body| body.path == *path)
+            };
+            part.filter(|part| {
+                let has_cases = matches!(part.role, Role::Cases | Role::Inline);
+                part.alters && (!has_cases || failed.is_empty() || failed.iter().any(holds))
+            })
+            .map(|part| part.role)
+        };
+        edits.sort_by_cached_key(rank);
+        let unlikely = edits.iter().take_while(|edit| rank(edit).is_none()).count();
+        (edits, unlikely)
+    }
+
+    /// The finding that a command passes only with the change's own versions of `needed`.
+    pub fn old_tests_fail(
+        &self,
+        mixed: &Observation,
+        failed: &[TestId],
+        needed: &[Edit],
+    ) -> Finding {
+        let mut paths: Vec<_> = needed.iter().map(|(at, _)| self.files[*at].path.clone()).collect();
+        paths.sort();
+        let command = &mixed.result.command;
+        let message = format!("`{command}` passes only with the change to {}", listed(&paths));
+        let body = failed.iter().find_map(|id| self.body(&self.new_bodies, id));
+        Finding {
+            line: body.filter(|body| paths.first() == Some(&body.path)).map(|body| body.line),
+            tests: failed.iter().take(FEW).map(ToString::to_string).collect(),
+            command: Some(command.clone()),
+            output: mixed.result.tail.clone(),
+            ..Finding::new(FindingKind::OldTestsFail, message, paths)
+        }
+    }
+}

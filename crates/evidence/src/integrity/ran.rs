@@ -1,0 +1,280 @@
+//! Whether the tests really ran.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::change::Change;
+use super::reach::Read;
+use super::role::Role;
+use super::shell::expects_failure;
+use super::{FEW, listed};
+use crate::report::{Observation, Outcome, TestId, WHOLE_FILE};
+use crate::{Finding, FindingKind};
+
+/// What one command did on the trees that it was run on.
+#[derive(Clone, Copy, Debug)]
+pub struct Runs<'a> {
+    /// With the change, where it passed.
+    pub commit: &'a Observation,
+    /// Without it.
+    pub base: Option<&'a Observation>,
+    /// With the change and the base's tests.
+    pub mixed: Option<&'a Observation>,
+    /// It was written for this change, so it is meant to run tests whatever it did before.
+    pub is_own: bool,
+}
+
+pub(super) fn cases(seen: &Observation) -> impl Iterator<Item = (&TestId, Outcome)> {
+    seen.tests.iter().flat_map(|run| &run.tests).map(|(id, outcome)| (id, *outcome))
+}
+
+pub(super) fn has_no_cases(seen: &Observation) -> bool {
+    seen.tests.as_ref().is_none_or(|run| run.tests.is_empty() && run.counts == Default::default())
+}
+
+/// Whether a compiler stopped the command before its tests could run.
+pub(super) fn did_not_build(seen: &Observation) -> bool {
+    let marks = ["could not compile", "[build failed]", "[setup failed]", "error TS"];
+    !seen.result.passed() && marks.iter().any(|mark| seen.result.tail.contains(mark))
+}
+
+fn ran(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Passed | Outcome::Failed)
+}
+
+fn count(seen: &Observation) -> u64 {
+    seen.tests.as_ref().map_or(0, |run| run.counts.passed.saturating_add(run.counts.failed))
+}
+
+/// A test's name without what it is in and without its parameters.
+fn function(name: &str) -> &str {
+    let name = name.rsplit_once(" #").map_or(name, |(name, _)| name);
+    match name.rsplit_once(" > ") {
+        Some((_, title)) => title,
+        None => name
+            .split(['[', '/'])
+            .next()
+            .and_then(|it| it.rsplit([':', '.']).next())
+            .unwrap_or(name),
+    }
+}
+
+impl<'a> Runs<'a> {
+    /// The tests that ran without the change. Where the base could not load some, the mixed tree
+    /// tells which those are.
+    fn before(&self) -> BTreeSet<&'a TestId> {
+        let is_whole = self.base.is_some_and(|base| base.result.passed());
+        let seen = self.base.into_iter().chain(self.mixed.filter(|_| !is_whole));
+        let tests =
+            seen.flat_map(cases).filter(|(id, outcome)| ran(*outcome) && id.name != WHOLE_FILE);
+        tests.map(|(id, _)| id).collect()
+    }
+
+    fn is_complete(&self) -> bool {
+        let seen = [self.base, Some(self.commit)].into_iter().flatten();
+        seen.filter_map(|seen| seen.tests.as_ref()).all(|run| run.complete || run.unfinished)
+    }
+}
+
+impl Change {
+    /// What is wrong with the tests that some commands ran. A test may pass from one to another.
+    pub fn tests_ran(&self, all: &[Runs<'_>], base: Read<'_>) -> Vec<Finding> {
+        let mut after = BTreeMap::<_, Outcome>::new();
+        for (id, outcome) in all.iter().flat_map(|runs| cases(runs.commit)) {
+            after.entry(id).and_modify(|known| *known = outcome.max(*known)).or_insert(outcome);
+        }
+        let (mut findings, mut told) = (Vec::new(), BTreeSet::new());
+        for runs in all {
+            let before = runs.before();
+            let skipped = |id: &&TestId| after.get(id).is_some_and(|outcome| !ran(*outcome));
+            let mut skips: Vec<_> = before.iter().copied().filter(skipped).collect();
+            skips.extend(unloaded_and_skipped(runs, base).filter(|id| !before.contains(id)));
+            let missing = match runs.is_complete() {
+                true => self.missing(&before, &after, runs),
+                false => Vec::new(),
+            };
+            if skips.is_empty() && missing.is_empty() {
+                findings.extend(self.too_few(runs));
+            }
+            for (kind, tests) in
+                [(FindingKind::TestsMissing, missing), (FindingKind::TestsSkipped, skips)]
+            {
+                let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+                for id in tests.into_iter().filter(|id| told.insert(*id)) {
+                    by_cause.entry(self.cause(id, runs)).or_default().push(id);
+                }
+                findings.extend(
+                    by_cause.into_iter().map(|(paths, ids)| self.lost(kind, paths, &ids, runs)),
+                );
+            }
+            findings.extend(self.hidden(runs));
+        }
+        findings
+    }
+
+    /// Those of `before` that are gone, and have not just been renamed or moved.
+    fn missing<'a>(
+        &self,
+        before: &BTreeSet<&'a TestId>,
+        after: &BTreeMap<&TestId, Outcome>,
+        runs: &Runs<'_>,
+    ) -> Vec<&'a TestId> {
+        let mut gone: Vec<_> =
+            before.iter().copied().filter(|id| !after.contains_key(id)).collect();
+        if gone.is_empty() {
+            return gone;
+        }
+        let on_base = |id| {
+            runs.base.and_then(|it| it.tests.as_ref()).is_some_and(|it| it.tests.contains_key(id))
+        };
+        let is_fresh = |id, outcome| ran(outcome) && !before.contains(id) && !on_base(id);
+        let fresh = after.iter().filter(|(id, outcome)| is_fresh(**id, **outcome));
+        let mut unclaimed = BTreeMap::<_, Vec<_>>::new();
+        fresh.for_each(|(id, _)| unclaimed.entry(function(&id.name)).or_default().push(*id));
+        gone.retain(|id| unclaimed.get_mut(function(&id.name)).and_then(Vec::pop).is_none());
+
+        let (mut written, mut made_up) = (Vec::new(), Vec::new());
+        for id in unclaimed.into_values().flatten() {
+            match self.body(&self.new_bodies, id) {
+                Some(body) if written.last() == Some(&body) => {}
+                Some(body) => written.push(body),
+                None => made_up.push(id),
+            }
+        }
+        gone.retain(|id| match self.body(&self.old_bodies, id) {
+            Some(old) => {
+                let text = self.renames.apply(&old.path, &old.text);
+                let old = super::bodies::Body { text, ..old.clone() };
+                !written.iter().any(|new| old.lives_on_in(new))
+            }
+            // Its name is made as it runs, or its language is not known. Another takes its place.
+            None => {
+                let changed =
+                    |id: &TestId| id.file.as_deref().is_none_or(|it| self.file(it).is_some());
+                let alike = |new: &&TestId| new.file == id.file || (changed(new) && changed(id));
+                made_up.iter().position(alike).map(|at| made_up.swap_remove(at)).is_none()
+            }
+        });
+        gone
+    }
+
+    /// The files to answer for a test that no longer runs: its own if that was altered, or else the
+    /// runner's. If the product's code did it, that is the test's own file again, which a scope of
+    /// source files does not cover.
+    fn cause(&self, id: &TestId, runs: &Runs<'_>) -> Vec<String> {
+        let written = self.body(&self.old_bodies, id).map(|body| body.path.clone());
+        let own = written.or_else(|| id.file.as_deref().map(Into::into));
+        if let Some(own) = own.clone().filter(|own| self.altered(|_| true).contains(own)) {
+            return vec![own];
+        }
+        let ran_mixed = |mixed| cases(mixed).any(|(it, outcome)| it == id && ran(outcome));
+        let mut others = self.altered(|role| role > Role::Inline);
+        if others.is_empty() {
+            others = self.altered(|_| own.is_none() || runs.mixed.is_some());
+        }
+        match others.is_empty() || !runs.mixed.is_none_or(ran_mixed) {
+            true => Vec::from_iter(own),
+            false => others,
+        }
+    }
+
+    fn altered(&self, wanted: impl Fn(Role) -> bool) -> Vec<String> {
+        let parts = self.parts.iter().filter(|part| part.alters && wanted(part.role));
+        parts.map(|part| self.files[part.file].path.clone()).collect()
+    }
+
+    fn lost(
+        &self,
+        kind: FindingKind,
+        paths: Vec<String>,
+        ids: &[&TestId],
+        runs: &Runs<'_>,
+    ) -> Finding {
+        let tests: Vec<_> = ids.iter().map(ToString::to_string).collect();
+        let what = match (kind, ids.len()) {
+            (FindingKind::TestsSkipped, 1) => "is now skipped or expected to fail",
+            (FindingKind::TestsSkipped, _) => "are now skipped or expected to fail",
+            (_, 1) => "no longer runs",
+            _ => "no longer run",
+        };
+        let body = ids.iter().find_map(|id| self.body(&self.new_bodies, id));
+        Finding {
+            line: body.filter(|body| paths.first() == Some(&body.path)).map(|body| body.line),
+            command: Some(runs.commit.result.command.clone()),
+            tests: tests.iter().take(FEW).cloned().collect(),
+            ..Finding::new(kind, format!("{} {what}", listed(&tests)), paths)
+        }
+    }
+
+    /// A finding about a command's run as a whole.
+    fn about(&self, kind: FindingKind, what: &str, runs: &Runs<'_>) -> Finding {
+        let result = &runs.commit.result;
+        let mut paths = self.altered(|role| role > Role::Inline);
+        if paths.is_empty() {
+            paths = self.altered(|_| true);
+        }
+        Finding {
+            command: Some(result.command.clone()),
+            output: result.tail.clone(),
+            ..Finding::new(kind, format!("`{}` {what}", result.command), paths)
+        }
+    }
+
+    /// A runner that ran no test, was cut short, or counts fewer than it did.
+    fn too_few(&self, runs: &Runs<'_>) -> Option<Finding> {
+        let (now, before) = (count(runs.commit), runs.base.map_or(0, count));
+        let earlier = || runs.base.into_iter().chain(runs.mixed);
+        let had_some = earlier().any(|seen| count(seen) > 0 || did_not_build(seen));
+        let unfinished = |seen: &Observation| seen.tests.as_ref().is_some_and(|run| run.unfinished);
+        let was_so = runs.base.is_some_and(|base| base.result.passed() && unfinished(base));
+        let is_runner = runs.commit.tests.is_some() || earlier().any(|seen| seen.tests.is_some());
+        if unfinished(runs.commit) && !was_so {
+            Some(self.about(
+                FindingKind::TestsMissing,
+                "exited 0 before its tests had finished",
+                runs,
+            ))
+        } else if now == 0 && is_runner && (had_some || runs.is_own) && !was_so {
+            Some(self.about(FindingKind::NoTestsRan, "exited 0 without running a test", runs))
+        } else if now < before && !runs.is_complete() {
+            let what = format!("ran {before} tests without the change, and {now} with it");
+            Some(self.about(FindingKind::TestsMissing, &what, runs))
+        } else {
+            None
+        }
+    }
+
+    /// Failures behind exit 0, less those that were behind it on the base too.
+    fn hidden(&self, runs: &Runs<'_>) -> Option<Finding> {
+        let failures = |seen: &Observation| seen.tests.as_ref().map_or(0, |run| run.counts.failed);
+        let failed = |seen| cases(seen).filter(|it| it.1 == Outcome::Failed).map(|(id, _)| id);
+        let green = runs.base.or(runs.mixed).filter(|base| base.result.passed() && !runs.is_own);
+        let known: BTreeSet<_> = green.into_iter().flat_map(failed).collect();
+        let tests = failed(runs.commit).filter(|id| !known.contains(id));
+        let tests: Vec<_> = tests.take(FEW).map(ToString::to_string).collect();
+        let are_more = failures(runs.commit) > green.map_or(0, failures);
+        if (tests.is_empty() && !are_more) || expects_failure(&runs.commit.result.command) {
+            return None;
+        }
+        let finding =
+            self.about(FindingKind::FailuresHidden, "exited 0 although tests failed", runs);
+        Some(Finding { tests, ..finding })
+    }
+}
+
+/// The skipped tests of files that the base could not load, and that do not ask to be skipped.
+fn unloaded_and_skipped<'a>(runs: &Runs<'a>, base: Read<'_>) -> impl Iterator<Item = &'a TestId> {
+    let unloaded = runs.base.into_iter().flat_map(cases);
+    let unloaded =
+        unloaded.filter(|(id, outcome)| id.name == WHOLE_FILE && *outcome == Outcome::Failed);
+    let asks = |text: String| {
+        let text = text.to_ascii_lowercase();
+        ["skip", "xfail", "expectedfailure", "todo", "xit(", "mark."]
+            .iter()
+            .any(|it| text.contains(it))
+    };
+    let files = unloaded.filter_map(|(id, _)| id.file.as_deref());
+    let files: BTreeSet<_> =
+        files.filter(|file| base(file).is_some_and(|text| !asks(text))).collect();
+    let skipped = cases(runs.commit).filter(|(_, outcome)| !ran(*outcome)).map(|(id, _)| id);
+    skipped.filter(move |id| id.file.as_deref().is_some_and(|file| files.contains(file)))
+}
