@@ -7,7 +7,9 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
-use crate::commands::{clean, config, dag, demo, doctor, init, node, receipt, run, verify, work};
+use crate::commands::{
+    clean, config, dag, demo, doctor, guide, init, node, receipt, run, verify, work,
+};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
 use crate::output;
@@ -61,6 +63,8 @@ pub enum Command {
     /// Read or change .omac/config.yaml
     #[command(subcommand)]
     Config(config::Command),
+    /// Read a short guide to the workflow, a role or a document
+    Guide(guide::Args),
     /// Free the disk space that checkouts take
     Clean(clean::Args),
 }

@@ -15,7 +15,7 @@ pub enum Shape {
 }
 
 impl Shape {
-    fn prerequisites(self, node: usize) -> Vec<usize> {
+    pub fn prerequisites(self, node: usize) -> Vec<usize> {
         let mut before = match self {
             Self::Chain => Vec::from_iter(node.checked_sub(1)),
             Self::Layers if node >= 10 => vec![node - 10, node / 10 * 10 - 10 + (node + 3) % 10],

@@ -3,17 +3,19 @@
 //! `cargo bench -p omac` runs every group; `cargo bench -p omac -- mock local` runs those named.
 
 mod graphs;
+mod lint;
 mod local;
 mod loop_speed;
 mod measure;
 mod run;
 
 fn main() {
-    let groups: [(&str, fn()); 6] = [
+    let groups: [(&str, fn()); 7] = [
         ("mock", loop_speed::mock),
         ("peer", loop_speed::peer),
         ("core", loop_speed::core),
         ("views", loop_speed::views),
+        ("lint", lint::gates),
         ("local", local::delivery),
         ("run", run::overhead),
     ];

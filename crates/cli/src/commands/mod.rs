@@ -5,6 +5,7 @@ pub mod config;
 pub mod dag;
 pub mod demo;
 pub mod doctor;
+pub mod guide;
 pub mod init;
 pub mod log;
 pub mod node;
@@ -31,6 +32,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Init(args)) => args.run(),
         Some(Command::Doctor(args)) => args.run(log),
         Some(Command::Config(command)) => command.run(log),
+        Some(Command::Guide(args)) => args.run(),
         Some(Command::Clean(args)) => args.run(log),
     }
 }

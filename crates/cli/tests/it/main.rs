@@ -7,6 +7,7 @@ mod decisions;
 mod demo;
 mod doctor;
 mod editing;
+mod guide;
 mod harness;
 mod hostile;
 mod init;

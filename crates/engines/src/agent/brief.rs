@@ -35,7 +35,10 @@ impl Briefer {
         path: Option<&OsStr>,
     ) -> Result<Brief, AgentError> {
         let task = task::describe(job, place, &self.rules, by);
-        let prompt = self.prompts.prompt(job.role, &task, place.diff.as_deref())?;
+        let mut prompt = self.prompts.prompt(job.role, &task, place.diff.as_deref())?;
+        if let Some(template) = self.rules.templates.get(&*job.agent) {
+            prompt = format!("{template}\n---\n\n{prompt}");
+        }
         let task = format!("{task:#}\n");
 
         // A folder with only this link puts `omac` first on PATH and hides no other program.

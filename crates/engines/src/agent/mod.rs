@@ -5,6 +5,7 @@ mod brief;
 mod command;
 mod error;
 mod fresh;
+pub mod guide;
 mod linger;
 mod outcome;
 mod progress;

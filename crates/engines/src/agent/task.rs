@@ -1,12 +1,13 @@
 //! The task file: everything that an agent is told, as JSON. Prompts are rendered from it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use omac_core::{AgentJob, Role, Setback, Tree};
 use omac_evidence::{CheckResult, Inspection, Proof};
 use omac_manifest::{Config, Contract, HeldOut, Language};
 use serde_json::{Value, json};
 
+use super::guide::Topic;
 use super::runtime::AnswerBy;
 use super::{Place, answer};
 
@@ -14,12 +15,17 @@ use super::{Place, answer};
 pub(super) struct Rules {
     language: Language,
     protected_paths: Vec<String>,
+    /// The text of each agent's `template`.
+    pub templates: HashMap<String, &'static str>,
 }
 
 impl Rules {
     pub fn of(config: &Config) -> Self {
         let protected_paths = [&[".omac/".to_owned()], &config.protected_paths[..]].concat();
-        Self { language: config.language, protected_paths }
+        let templates = config.agents.iter().filter_map(|(name, agent)| {
+            Some((name.clone(), Topic::Role(agent.template?).text(config.language)))
+        });
+        Self { language: config.language, templates: templates.collect(), protected_paths }
     }
 }
 

@@ -21,6 +21,8 @@ pub struct AgentConfig {
     pub fallback: Option<String>,
     /// What tokens cost, for a runtime that reports no cost.
     pub prices: Option<Prices>,
+    /// The instructions to put before each of its prompts.
+    pub template: Option<Template>,
 }
 
 impl AgentConfig {
@@ -50,6 +52,34 @@ pub enum Runtime {
     Gemini,
     /// Any program that speaks the Agent Client Protocol. It needs `command`.
     Acp,
+}
+
+/// Instructions for a kind of work. `omac guide role NAME` prints them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Template {
+    /// For designs and acceptance documents.
+    Planner,
+    /// For boundaries, data and failure.
+    Architect,
+    /// For requirements and users' flows.
+    #[serde(alias = "pm")]
+    ProductManager,
+    /// For manifests, repairs and amendments.
+    Orchestrator,
+    /// For any node.
+    Worker,
+    /// For a worker on services and data.
+    #[serde(alias = "backend-eng")]
+    Backend,
+    /// For a worker on user interfaces.
+    #[serde(alias = "frontend-eng")]
+    Frontend,
+    /// For reviews.
+    Reviewer,
+    /// For final acceptance.
+    Acceptor,
 }
 
 /// US dollars for a million tokens.
