@@ -21,4 +21,5 @@ mod reference;
 mod run;
 mod spend;
 mod streams;
+mod verify;
 mod work;

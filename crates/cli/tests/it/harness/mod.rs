@@ -66,6 +66,15 @@ impl Scratch {
         found.map(|found| symlink(found, self.bin.join(tool)).unwrap()).is_some()
     }
 
+    /// Puts the Rust toolchain that built these tests on `PATH`, with a linker.
+    pub fn link_cargo(&self) {
+        let toolchain = Path::new(env!("CARGO")).parent().unwrap();
+        for tool in ["cargo", "rustc", "rustdoc"] {
+            symlink(toolchain.join(tool), self.bin.join(tool)).unwrap();
+        }
+        assert!(self.link("cc") && self.link("ld"));
+    }
+
     /// Writes a file, and the folders above it. A relative path is taken from the repository.
     pub fn write(&self, path: impl AsRef<Path>, text: impl AsRef<[u8]>) {
         let path = self.repo.join(path);

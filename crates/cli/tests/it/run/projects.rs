@@ -36,11 +36,7 @@ fn a_cargo_project() {
         ("tests/n.rs", "#[test] fn seven() { assert_eq!(p::N, 7) }\n"),
     ];
     let scratch = project(&files, "src/lib.rs");
-    let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
-    for tool in ["cargo", "rustc", "rustdoc"] {
-        symlink(toolchain.join(tool), scratch.bin.join(tool)).unwrap();
-    }
-    assert!(scratch.link("cc") && scratch.link("ld"));
+    scratch.link_cargo();
     scratch.sh("cargo generate-lockfile && git add Cargo.* src tests").exits(0);
     scratch.git("commit -q -m Project");
     assert_mended(scratch.omac("run seven --output json"), "src/lib.rs");
