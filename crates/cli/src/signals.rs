@@ -29,7 +29,7 @@ where
             _ = terminate.recv() => {}
             _ = hangup.recv() => {}
         }
-        log.say("stopping", "warning", "Stopping, and saving the agents' work");
+        log.say("stopping", "warning", "Stopping; no work is lost");
         asked.cancel();
         interrupt.recv().await;
         std::process::exit(Exit::Error as i32);

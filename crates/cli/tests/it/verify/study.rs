@@ -32,7 +32,7 @@ fn stage(clone: &Path, project: &str) -> (Scratch, &'static str) {
         }
         "pflag" => {
             assert!(scratch.link("go"));
-            ("", "")
+            ("", "--verify 'go test ./...'")
         }
         "humantime" => {
             scratch.link_cargo();
