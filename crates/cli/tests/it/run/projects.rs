@@ -1,6 +1,5 @@
 //! Real projects in the default sandbox, with nothing configured but a scripted agent.
 
-use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use crate::harness::{Output, Scratch};
