@@ -21,13 +21,14 @@ fn the_core_goes_on_after_a_crash_and_repeats_nothing() {
 }
 
 #[test]
-fn the_sample_project_is_delivered_from_rust() {
+fn the_sample_project_is_delivered_and_its_receipt_verified_from_rust() {
     let home = tempfile::tempdir().unwrap();
     let sh = |script: &str| {
         let mut sh = Command::new("sh");
         sh.args(["-ec", script]).current_dir(&home).env_clear().env("HOME", home.path());
         sh.env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
         sh.env("SAMPLE", Path::new(env!("CARGO_MANIFEST_DIR")).join("greeter"));
+        sh.env("VERIFY", env!("CARGO_BIN_EXE_verify-receipt"));
         output(sh.env("DELIVER", env!("CARGO_BIN_EXE_deliver")))
     };
     let progress = sh(r#"
@@ -36,5 +37,15 @@ fn the_sample_project_is_delivered_from_rust() {
         git -c user.name=Test -c user.email=test@example.com commit -q -m Start
         "$DELIVER" .omac/greeter.yaml"#);
     assert!(progress.contains("name: landed on omac/greeter"), "{progress}");
+
+    let manifest = home.path().join("greeter/.omac/greeter.yaml");
+    let mut project = omac_runtime::Project::of_manifest(&manifest).unwrap();
+    project.keys = Some(home.path().join("keys"));
+    let key = project.export_receipt(&manifest, &home.path().join("receipt.json")).unwrap().key;
+    let refused = sh(r#"cd greeter && ! "$VERIFY" ../receipt.json 2>&1"#);
+    assert!(refused.contains("no trusted key"), "{refused}");
+    let landed = sh(&format!(r#"cd greeter && "$VERIFY" ../receipt.json {key}"#));
+    assert!(landed.contains("name landed on omac/greeter"), "{landed}");
+
     assert_eq!(sh("cd greeter && git merge -q omac/greeter && sh greet.sh you"), "Hello, you!\n");
 }

@@ -43,7 +43,7 @@ impl SecretKey {
 impl PublicKey {
     /// Reads a key in PEM form, or as it is displayed.
     pub fn parse(text: &str) -> Option<Self> {
-        let lines = trimmed(text).lines().map(str::trim);
+        let lines = trimmed(text).split(['\r', '\n']).map(str::trim);
         let body: String = lines.filter(|line| !line.starts_with("-----")).collect();
         VerifyingKey::from_public_key_der(&BASE64_STANDARD.decode(body).ok()?).ok().map(Self)
     }

@@ -93,3 +93,42 @@ fn a_reviewer_alone_can_verify_a_node() {
     assert_eq!(export(&scratch)["nodes"][0]["reviews"][0]["reviewer"], "bob");
     verify(&scratch, "--rerun").exits(0).says("0 commands passed");
 }
+
+/// With a worker that changes what a test expects.
+fn rewriting_a_test(more_work: &str, reviewer: Option<&str>, contract: &str) -> Scratch {
+    let worker =
+        format!("echo new > word.txt; echo 'grep new word.txt' > tests/check.sh; {more_work}");
+    let scratch = Scratch::delivering("a", &worker, reviewer, "");
+    scratch.write("word.txt", "old\n");
+    scratch.write("tests/check.sh", "grep old word.txt\n");
+    scratch.manifest(&format!(
+        "nodes: [{{id: a, contract: {{objective: A, verification_commands: [sh tests/check.sh], {contract}}}}}]"
+    ));
+    scratch.commit("Add a test");
+    scratch
+}
+
+#[test]
+fn it_says_who_answered_a_finding_and_which_were_sent_back() {
+    let meddle = r#"if [ "$OMAC_ATTEMPT" = 1 ]; then touch .omac/x; else rm .omac/x; fi"#;
+    let scratch = rewriting_a_test(meddle, Some(APPROVE), "scope_paths: [word.txt, tests]");
+    scratch.dag("run").exits(0);
+    let findings = export(&scratch)["nodes"][0]["findings"].clone();
+    assert_eq!(all(&findings, "kind"), ["protected-path", "old-tests-fail"]);
+    assert_eq!(all(&findings, "outcome"), ["reworked", "answered"]);
+    assert_eq!([&findings[1]["answered_by"], &findings[1]["answer"]], ["bob", "Scripted."]);
+}
+
+#[test]
+fn it_says_that_a_person_waived_a_finding() {
+    let justify = r#"echo '{"summary": "The word changed."}' > "$OMAC_RESULT""#;
+    let scratch = rewriting_a_test(justify, None, "");
+    scratch.dag("run").exits(20);
+    assert_eq!(all(&export(&scratch)["nodes"][0]["findings"], "outcome"), ["open"]);
+    scratch.node("accept", "a").exits(0);
+    scratch.dag("run").exits(0);
+    let node = export(&scratch)["nodes"][0].clone();
+    assert_eq!(all(&node["findings"], "outcome"), ["waived"]);
+    assert_eq!(node["findings"][0]["answer"], "The word changed.");
+    assert_eq!(node["findings"][0]["commit"], node["waivers"][0]["commit"]);
+}
