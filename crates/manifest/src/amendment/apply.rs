@@ -152,8 +152,7 @@ fn new_acceptance(
     if let Some(text) = operation.document.as_str() {
         return Ok(text.to_owned());
     }
-    // A new file starts from its first line, so that it is written in block style.
-    rewrite(before.acceptance.unwrap_or("schema:\n"), before.acceptance_file, |root| {
+    rewrite(before.acceptance.unwrap_or_default(), before.acceptance_file, |root| {
         edit::acceptance(root, operation, written);
     })
 }

@@ -1,15 +1,12 @@
 //! Getting and setting single keys of a config file, with everything else left as it was written.
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use serde_json::Value;
-use yaml_edit::YamlFile;
-use yaml_edit::path::YamlPath;
 
 use super::check;
 use crate::diagnostic::quote;
-use crate::yaml::{Id, Report, Tree, View};
+use crate::yaml::{Report, Tree, View, Yaml, rewrite};
 use crate::{Diagnostic, Diagnostics, file, save_atomically};
 
 /// The text of a config file. Keys are dotted (`retry.ci`); a dot inside a name is written `\.`.
@@ -57,20 +54,16 @@ impl ConfigFile {
         if names.iter().any(|name| name.is_empty()) {
             return Err(refusal("a part of the key is empty", "write it like `retry.ci`"));
         }
-        let value = one_line(value);
-        let mut wanted = self.value_of(&self.text)?;
-        let slot = names.iter().try_fold(&mut wanted, |parent, name| {
-            (parent.is_object() || parent.is_null()).then(|| &mut parent[name])
+        let whole = self.value_of(&self.text)?;
+        let slot = names.iter().try_fold(&whole, |parent, name| {
+            (parent.is_object() || parent.is_null()).then(|| &parent[name])
         });
-        let Some(slot) = slot else {
+        if slot.is_none() {
             return Err(refusal("what holds it is not a map", "set the parent as a whole"));
-        };
-        *slot = self.value_of(&value)?;
-        let edited = edit(&self.text, &names, &value)
-            .filter(|edited| self.value_of(edited).is_ok_and(|got| got == wanted))
-            .ok_or_else(|| {
-                refusal("that would change other values too", "edit the file by hand")
-            })?;
+        }
+        let edited = rewrite(&self.text, &self.path, |root| {
+            *names.iter().fold(root, |parent, name| parent.slot(name)) = yaml_or_text(value);
+        })?;
 
         let before = self.check(&self.text)?;
         let mut after = self.check(&edited)?;
@@ -118,52 +111,15 @@ fn split(key: &str) -> Vec<String> {
     key.replace("\\.", "\0").split('.').map(|name| name.replace('\0', ".")).collect()
 }
 
-/// `value` as YAML that fits on one line and inside brackets.
-fn one_line(value: &str) -> String {
-    let as_text = || Value::from(value).to_string();
+fn yaml_or_text(value: &str) -> Yaml {
+    let as_text = || Yaml::Text(value.to_owned());
     let Ok(tree) = Tree::parse(value, Path::new("")) else { return as_text() };
     match tree.view(tree.root) {
         // YAML would drop a part, such as what follows ` #`.
         View::Scalar { text, plain: true } if text != value.trim() => as_text(),
         View::Null if value.trim_start().starts_with('#') => as_text(),
-        _ => flow(&tree, tree.root),
+        _ => Yaml::of(&tree, tree.root),
     }
-}
-
-fn flow(tree: &Tree<'_>, id: Id) -> String {
-    let is_safe = |c: char| c.is_alphanumeric() || " ._-+/=".contains(c);
-    match tree.view(id) {
-        View::Null => "null".to_owned(),
-        View::Scalar { text, plain: true } if text.chars().all(is_safe) => text.to_owned(),
-        View::Scalar { text, .. } => Value::from(text).to_string(),
-        View::List(items) => {
-            let items: Vec<_> = items.iter().map(|&item| flow(tree, item)).collect();
-            format!("[{}]", items.join(", "))
-        }
-        View::Map(entries) => {
-            let entry =
-                |&[key, value]: &[Id; 2]| format!("{}: {}", flow(tree, key), flow(tree, value));
-            format!("{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
-        }
-    }
-}
-
-fn edit(text: &str, names: &[String], value: &str) -> Option<String> {
-    let body = text.trim_start_matches('\u{feff}');
-    let mark = &text[..text.len() - body.len()];
-    let is_crlf =
-        body.contains("\r\n") && body.matches("\r\n").count() == body.matches('\n').count();
-    let mut body = if is_crlf { body.replace("\r\n", "\n") } else { body.to_owned() };
-    if !body.is_empty() && !body.ends_with('\n') {
-        body.push('\n');
-    }
-    let holder = YamlFile::from_str(&format!("value: {value}\n")).ok()?;
-    let value = holder.document()?.get("value")?;
-    let file = YamlFile::from_str(&body).ok()?;
-    let path: Vec<_> = names.iter().map(|name| name.replace('.', "\\.")).collect();
-    file.ensure_document().try_set_path(&path.join("."), value).ok()?;
-    let edited = file.to_string();
-    Some(format!("{mark}{}", if is_crlf { edited.replace('\n', "\r\n") } else { edited }))
 }
 
 /// A value as `config get` prints it: text as it is, anything else as YAML. No newline ends it.

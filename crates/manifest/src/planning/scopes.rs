@@ -11,6 +11,9 @@ use crate::Node;
 /// How many patterns that start in one folder are compared with each path below it.
 const MOST_PATTERNS: usize = 32;
 
+/// How many of a path's leading folders are looked at.
+const MOST_DEPTH: usize = 32;
+
 /// A path of one node that lies within a path of another.
 pub(super) struct Overlap<'a> {
     /// The two nodes, the earlier in the order first.
@@ -75,7 +78,8 @@ pub(super) fn overlaps<'a>(nodes: &'a [Arc<Node>], order: &[usize]) -> Vec<Overl
     for (rank, &node) in order.iter().enumerate() {
         for narrow in nodes[node].contract.scope_paths.iter().map(|scope| plain(scope)) {
             let own = folder(narrow);
-            let cuts = own.match_indices('/').map(|(at, _)| at).chain([0, own.len()]);
+            let cuts =
+                own.match_indices('/').map(|(at, _)| at).take(MOST_DEPTH).chain([0, own.len()]);
             let patterns = cuts.filter_map(|cut| by_folder.get(&own[..cut]));
             for wide in patterns.flat_map(|it| it.iter().take(MOST_PATTERNS)) {
                 let before = wide.ranks[..wide.ranks.partition_point(|&it| it < rank)].last();

@@ -7,6 +7,7 @@
 mod de;
 pub(crate) mod keys;
 mod layout;
+mod pairing;
 mod parse;
 mod report;
 mod rewrite;

@@ -1,18 +1,16 @@
 //! Changes a YAML text into one with another value, touching only what differs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
 use super::layout::{self, Entry, Form, Written, after, line_end, next_token};
+use super::pairing::{Fate, of_list, of_map};
 use super::value::{self, Style};
 use super::{Report, Tree, Yaml};
 use crate::{Diagnostic, Diagnostics};
 
-/// The keys by which the items of a list are told apart.
-const NAMING_KEYS: [&str; 4] = ["id", "name", "flow_id", "artifact_id"];
-
-/// `text`, a map, after `change`. What does not change stays as written, comments included. An
+/// `text`, a map or nothing, after `change`. What does not change stays as written, comments included. An
 /// alias whose anchor changes is written out. The result is read back and compared.
 pub(crate) fn rewrite(
     text: &str,
@@ -30,17 +28,23 @@ pub(crate) fn rewrite(
         return Ok(text.to_owned());
     }
     let body = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let attempt = |root: &Written, style| {
+    let root = layout::read(body).filter(|_| old != Yaml::Null);
+    let attempt = |style| {
         let mut editor = Editor { text: body, intact: HashMap::new(), splices: Vec::new() };
-        editor.value(root, &old, &new, 0, style);
+        match &root {
+            Some(root) => editor.value(root, &old, &new, 0, style),
+            None => editor.append(&new),
+        }
         let edited = editor.finish(&text[..text.len() - body.len()])?;
         value_of(&edited).is_ok_and(|got| got == new).then_some(edited)
     };
-    let edited = layout::read(body).and_then(|root| match root.form {
-        Form::Collection { bracket: Some(_), .. } => attempt(&root, Style::Json),
+    let edited = match root {
+        Some(Written { form: Form::Collection { bracket: Some(_), .. }, .. }) => {
+            attempt(Style::Json)
+        }
         // A `|` block would swallow an indented comment that follows it.
-        _ => attempt(&root, Style::Block).or_else(|| attempt(&root, Style::Flow)),
-    });
+        _ => attempt(Style::Block).or_else(|| attempt(Style::Flow)),
+    };
     edited.ok_or_else(|| {
         Diagnostic::error(file, "the file cannot be edited in place without changing other values")
             .with_help("write it with plain `key: value` and `- item` lines")
@@ -53,14 +57,6 @@ struct Editor<'a> {
     /// The anchors so far that are still there with their old value.
     intact: HashMap<usize, &'a Yaml>,
     splices: Vec<(Range<usize>, String)>,
-}
-
-/// What becomes of a collection's entries, in order.
-enum Fate<'a> {
-    /// With its old and new value; a merge key has neither.
-    Keep(&'a Entry, Option<(&'a Yaml, &'a Yaml)>),
-    Drop(&'a Entry),
-    Add(Option<&'a str>, &'a Yaml),
 }
 
 impl<'a> Editor<'a> {
@@ -78,7 +74,7 @@ impl<'a> Editor<'a> {
             (Form::Collection { entries, bracket }, Yaml::Map(had), Yaml::Map(wanted))
                 if bracket.is_some() || !wanted.is_empty() =>
             {
-                let fates = self.of_map(entries, had, wanted);
+                let fates = of_map(&self.intact, entries, had, wanted);
                 self.collection(&fates, entries, *bracket, style);
             }
             (Form::Collection { entries, bracket }, Yaml::List(had), Yaml::List(wanted))
@@ -93,6 +89,17 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Writes a map at the end of a text that holds no value.
+    fn append(&mut self, new: &Yaml) {
+        let end = self.text.len();
+        if !(self.text.is_empty() || self.text.ends_with('\n')) {
+            self.splices.push((end..end, "\n".to_owned()));
+        }
+        for (key, value) in new.entries() {
+            self.splices.push((end..end, value::entry(Some(key), value, 0, Style::Block) + "\n"));
+        }
+    }
+
     /// Comments before and after the old value stay, behind the new one on a single line.
     fn replace(&mut self, at: &Written, new: &Yaml, indent: usize, style: Style) {
         let Range { start, end } = at.span;
@@ -102,47 +109,6 @@ impl<'a> Editor<'a> {
         let style = if is_followed || !lead.is_empty() { style.inside() } else { style };
         let lead = lead.replace("\r\n", "\n");
         self.splices.push((start..end, new.after_indicator(indent, style) + &lead));
-    }
-
-    fn of_map(
-        &self,
-        entries: &'a [Entry],
-        had: &'a [(String, Yaml)],
-        wanted: &'a [(String, Yaml)],
-    ) -> Vec<Fate<'a>> {
-        let by_key = |map: &'a [(String, Yaml)]| -> HashMap<_, _> {
-            map.iter().map(|(key, value)| (key.as_str(), value)).collect()
-        };
-        let (old, new) = (by_key(had), by_key(wanted));
-        let own: HashSet<_> = entries.iter().filter_map(|entry| entry.key.as_deref()).collect();
-        let may_merge = |at: &Written| {
-            let Form::Alias(anchor) = at.form else { return false };
-            let source = self.intact.get(&anchor);
-            source.is_some_and(|it| it.entries().iter().all(|(key, _)| new.contains_key(&**key)))
-        };
-        let mut is_merged = false;
-        let fate = |entry: &'a Entry| {
-            let key = entry.key.as_deref().unwrap_or_default();
-            if let (Some(&old), Some(&new)) = (old.get(key), new.get(key)) {
-                return Fate::Keep(entry, Some((old, new)));
-            }
-            let stays = key == "<<"
-                && match &entry.value.form {
-                    Form::Collection { entries, .. } => {
-                        entries.iter().all(|it| it.key.is_none() && may_merge(&it.value))
-                    }
-                    _ => may_merge(&entry.value),
-                };
-            is_merged |= stays;
-            if stays { Fate::Keep(entry, None) } else { Fate::Drop(entry) }
-        };
-        let mut fates: Vec<_> = entries.iter().map(fate).collect();
-        for (key, value) in wanted {
-            if !(own.contains(&**key) || is_merged && old.get(&**key) == Some(&value)) {
-                fates.push(Fate::Add(Some(key), value));
-            }
-        }
-        fates
     }
 
     fn collection(
@@ -264,28 +230,4 @@ impl<'a> Editor<'a> {
         }
         Some(edited + &self.text[at..])
     }
-}
-
-/// Pairs old and new items that have one name, as far as their order allows.
-fn of_list<'a>(entries: &'a [Entry], had: &'a [Yaml], wanted: &'a [Yaml]) -> Vec<Fate<'a>> {
-    let name = |item: &'a Yaml| {
-        item.text().or_else(|| NAMING_KEYS.iter().find_map(|key| item.get(key)?.text()))
-    };
-    let mut places = HashMap::<_, Vec<usize>>::new();
-    wanted.iter().enumerate().for_each(|(at, item)| places.entry(name(item)).or_default().push(at));
-    let added = |items: &'a [Yaml]| items.iter().map(|item| Fate::Add(None, item));
-    let (mut fates, mut next) = (Vec::new(), 0);
-    for (entry, old) in entries.iter().zip(had) {
-        let same = places.get(&name(old)).map_or(&[][..], Vec::as_slice);
-        match same.get(same.partition_point(|&at| at < next)) {
-            Some(&at) => {
-                fates.extend(added(&wanted[next..at]));
-                fates.push(Fate::Keep(entry, Some((old, &wanted[at]))));
-                next = at + 1;
-            }
-            None => fates.push(Fate::Drop(entry)),
-        }
-    }
-    fates.extend(added(&wanted[next..]));
-    fates
 }

@@ -22,9 +22,7 @@ impl PartialEq for Yaml {
             (Self::Null, Self::Null) => true,
             (Self::Text(a), Self::Text(b)) | (Self::Bare(a), Self::Bare(b)) => a == b,
             (Self::List(a), Self::List(b)) => a == b,
-            (Self::Map(a), Self::Map(b)) => {
-                a.len() == b.len() && (a == b || sorted(a) == sorted(b))
-            }
+            (Self::Map(a), Self::Map(b)) => a.len() == b.len() && sorted(a) == sorted(b),
             _ => false,
         }
     }

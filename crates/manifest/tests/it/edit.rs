@@ -89,8 +89,18 @@ fn set_refuses_what_would_not_load() {
         assert_eq!(file.text(), CONFIG);
     }
     assert_errors(open("retry: {ci: x}").set("retry.ci", "x"), &["whole number"]);
-    let shared = "x-a: &a {ci: 1}\nretry: *a\n";
-    assert_errors(open(shared).set("retry.ci", "2"), &["edit the file by hand"]);
+}
+
+#[test]
+fn set_leaves_what_shares_an_anchor_its_value() {
+    assert_eq!(
+        set("x-a: &a {ci: 1}\nretry: *a\n", "retry.ci", "2"),
+        "x-a: &a {ci: 1}\nretry:\n  ci: 2\n"
+    );
+    assert_eq!(
+        set("retry: &a {ci: 1}\nx-a: *a\n", "retry.ci", "2"),
+        "retry: &a {ci: 2}\nx-a:\n  ci: 1\n"
+    );
 }
 
 #[test]
