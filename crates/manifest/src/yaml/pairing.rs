@@ -59,7 +59,8 @@ pub(super) fn of_map<'a>(
     fates
 }
 
-/// Pairs old and new items that have one name, as far as their order allows.
+/// Pairs old and new items that have one name, as far as their order allows. An item without a
+/// name may be given one.
 pub(super) fn of_list<'a>(
     entries: &'a [Entry],
     had: &'a [Yaml],
@@ -71,11 +72,14 @@ pub(super) fn of_list<'a>(
     let mut places = HashMap::<_, Vec<usize>>::new();
     wanted.iter().enumerate().for_each(|(at, item)| places.entry(name(item)).or_default().push(at));
     let added = |items: &'a [Yaml]| items.iter().map(|item| Fate::Add(None, item));
+    let known: HashSet<_> = had.iter().map(name).collect();
     let (mut fates, mut next) = (Vec::new(), 0);
     for (entry, old) in entries.iter().zip(had) {
         let same = places.get(&name(old)).map_or(&[][..], Vec::as_slice);
-        match same.get(same.partition_point(|&at| at < next)) {
-            Some(&at) => {
+        let is_new = |at: &usize| wanted.get(*at).is_some_and(|it| !known.contains(&name(it)));
+        let renamed = Some(next).filter(|at| name(old).is_none() && is_new(at));
+        match same.get(same.partition_point(|&at| at < next)).copied().or(renamed) {
+            Some(at) => {
                 fates.extend(added(&wanted[next..at]));
                 fates.push(Fate::Keep(entry, Some((old, &wanted[at]))));
                 next = at + 1;

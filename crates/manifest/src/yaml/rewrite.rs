@@ -100,15 +100,21 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Comments before and after the old value stay, behind the new one on a single line.
+    /// Comments before and after the old value stay, and the new one then takes a single line.
     fn replace(&mut self, at: &Written, new: &Yaml, indent: usize, style: Style) {
         let Range { start, end } = at.span;
-        let lead = self.text[start..next_token(self.text, start).min(end)].trim_end();
-        let is_followed =
-            !self.text[end..].trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
+        let token = next_token(self.text, start).min(end);
+        let lead = self.text[start..token].trim_end();
+        let rest = self.text[end..].trim_start_matches([' ', '\t']);
+        let is_followed = !(rest.is_empty() || rest.starts_with(['\r', '\n']));
         let style = if is_followed || !lead.is_empty() { style.inside() } else { style };
-        let lead = lead.replace("\r\n", "\n");
-        self.splices.push((start..end, new.after_indicator(indent, style) + &lead));
+        // A block list may start in its key's column, where nothing else can.
+        let is_block = matches!(at.form, Form::Collection { bracket: None, .. });
+        self.splices.push(if style == Style::Block || is_block || token == end {
+            (start..end, new.after_indicator(indent, style) + &lead.replace("\r\n", "\n"))
+        } else {
+            (token..end, new.inline(style))
+        });
     }
 
     fn collection(

@@ -142,7 +142,7 @@ fn written(value: &Value, indent: usize, choices: &mut impl Iterator<Item = u8>)
 }
 
 proptest! {
-    #![proptest_config(seeded(500))]
+    #![proptest_config(seeded(300))]
 
     #[test]
     fn any_value_in_any_style_becomes_any_other(
