@@ -74,6 +74,9 @@ pub trait Engine: Agents + Checks + Landing {
             Job::Merge(job) => self.merge(job).await.map(Outcome::Merged),
             Job::Advance(job) => self.advance(job).await.map(Outcome::Advanced),
             Job::Observe(job) => self.observe(job).await.map(Outcome::Observed),
+            Job::Vet(_) | Job::Publish(_) => Err(EngineError::new(
+                "documents are the host's to vet and publish, not an engine's",
+            )),
         };
         outcome.unwrap_or_else(|error| Outcome::Fault(error.to_string()))
     }

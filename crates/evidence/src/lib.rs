@@ -4,7 +4,9 @@
 pub mod answer;
 mod change;
 mod check;
+mod defect;
 mod divergence;
+mod draft;
 mod faults;
 mod finding;
 #[cfg(feature = "integrity")]
@@ -19,7 +21,9 @@ mod usage;
 
 pub use change::*;
 pub use check::*;
+pub use defect::*;
 pub use divergence::*;
+pub use draft::*;
 pub use finding::*;
 pub use ledger::*;
 pub use obligation::*;

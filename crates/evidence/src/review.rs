@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use omac_manifest::{Consumed, EvidenceMode};
 use serde::{Deserialize, Serialize};
 
-use crate::{Obligation, TrackedBlocker};
+use crate::{Defect, Obligation, Reproduction, TrackedBlocker};
 
 /// A reviewer's conclusion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +38,9 @@ pub struct Review {
     /// What could be better.
     #[serde(default)]
     pub nits: Vec<String>,
+    /// Faults in nodes that are already done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defects: Vec<Defect>,
 }
 
 /// Whether an obligation holds.
@@ -106,6 +110,15 @@ pub struct Blocker {
     /// The node or part that the fault belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// If that is a node that is done: how to see the fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repro: Option<Reproduction>,
+    /// The kind of evidence that the fix needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub required_evidence_mode: Option<EvidenceMode>,
+    /// Artifacts of other nodes that the fix needs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required_inputs: Vec<Consumed>,
 }
 
 impl Review {
@@ -159,6 +172,7 @@ impl Review {
             prior_blocker_results: prior_blocker_results.collect(),
             blockers,
             nits: Vec::new(),
+            defects: Vec::new(),
         }
     }
 }

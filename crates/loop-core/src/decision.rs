@@ -1,5 +1,6 @@
 //! What stops a task, and what a person can do about it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use omac_evidence::{CheckResult, Divergence, Oid};
@@ -33,6 +34,16 @@ pub enum Decision {
     Findings,
     /// A person accepted it, and it then failed in a way that they had not seen.
     BeyondWaiver,
+    /// The reviewer demands this, which the contract's boundary excludes.
+    Boundary(Vec<String>),
+    /// The [report](crate::State::reports) with this index cannot be dealt with unasked.
+    Defect(usize),
+    /// The planner has questions.
+    Questions,
+    /// The document has passed its gate and its review, and waits for a person's approval.
+    Confirmation,
+    /// Flows fail on the final commit, and no further repair is to be had.
+    NotAccepted,
 }
 
 /// What holds up a task or a branch through no fault of its own. It costs no rework, and the next
@@ -80,6 +91,13 @@ pub enum Command {
     AcceptNits,
     /// Give it up. Its dependants go on without it, unless they consume its artifacts.
     Abandon,
+    /// Approve a design or an acceptance document, or answer the planner's questions by their ids.
+    /// A question that is left out keeps its default.
+    Confirm(BTreeMap<String, String>),
+    /// Send a document that waits for approval back to its author, with this reason.
+    Reject(Arc<str>),
+    /// Give a document whose review has stopped exactly one more round.
+    OneMoreRound,
 }
 
 /// The details of [`Command::Retry`].

@@ -7,7 +7,7 @@ use omac_evidence::{Candidate, CheckResult, Inspection, Obligation, Oid, Tracked
 use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
-use crate::{Caps, Commands, Retries, Setback};
+use crate::{Brief, Caps, Commands, Retries, Setback};
 
 /// Names one job of one delivery, for good. It is the job's idempotency key: after a crash the
 /// same job is issued again under the same id.
@@ -44,6 +44,11 @@ pub enum Job {
     Advance(AdvanceJob),
     /// Look at a target.
     Observe(ObserveJob),
+    /// Put a document through its machine gate.
+    Vet(DeskJob),
+    /// Save a finished document of planning where the user will find it. Asked again, it does no
+    /// harm.
+    Publish(DeskJob),
 }
 
 impl Job {
@@ -56,6 +61,7 @@ impl Job {
             Self::Merge(job) => job.id,
             Self::Advance(job) => job.id,
             Self::Observe(job) => job.id,
+            Self::Vet(job) | Self::Publish(job) => job.id,
         }
     }
 }
@@ -79,8 +85,13 @@ pub enum Role {
     Worker,
     /// Judges it.
     Reviewer,
-    /// Studies the task and writes a plan for its worker. Its edits are dropped.
+    /// Writes a design, an acceptance document, or a plan for one task's worker. Its edits are
+    /// dropped, like those of every role but the worker.
     Planner,
+    /// Writes a manifest, a repair or an amendment.
+    Orchestrator,
+    /// Judges the finished software.
+    Acceptor,
 }
 
 impl Role {
@@ -90,6 +101,8 @@ impl Role {
             Self::Worker => "worker",
             Self::Reviewer => "reviewer",
             Self::Planner => "planner",
+            Self::Orchestrator => "orchestrator",
+            Self::Acceptor => "acceptor",
         }
     }
 }
@@ -107,6 +120,8 @@ pub struct AgentJob {
     pub attempt: u32,
     /// The task.
     pub node: Arc<Node>,
+    /// If the task is a document or a judgment: all about that. There is then no candidate.
+    pub brief: Option<Arc<Brief>>,
     /// Where it will land.
     pub target: Arc<Target>,
     /// Who writes the change.
@@ -170,6 +185,7 @@ impl AgentJob {
             attempt: 1,
             node,
             target,
+            brief: None,
             worker: None,
             reviewer: None,
             wave: 0,
@@ -275,6 +291,19 @@ pub struct AdvanceJob {
     pub onto: Oid,
     /// Its new head.
     pub commit: Oid,
+}
+
+/// Work on a document that needs no agent. It is done by the host, which has the user's files.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DeskJob {
+    /// The job.
+    pub id: JobId,
+    /// The branch that the plan is for.
+    pub target: Arc<Target>,
+    /// The document, and what it was written from.
+    pub brief: Arc<Brief>,
+    /// How long the job may spend on running commands.
+    pub limit_ms: u64,
 }
 
 /// Read the target's head, and find which of these commits are not on it.

@@ -41,19 +41,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod acceptance;
+mod amendment;
 mod branch;
 mod commands;
 mod decision;
 mod delivery;
 mod job;
 mod outcome;
+mod paper;
 mod policy;
 mod record;
+mod report;
 mod setback;
 pub mod sim;
 mod state;
 mod task;
 
+pub use acceptance::*;
+pub use amendment::*;
 pub use branch::*;
 pub use commands::*;
 pub use decision::*;
@@ -62,8 +68,10 @@ pub use job::*;
 pub use omac_evidence as evidence;
 pub use omac_manifest as manifest;
 pub use outcome::*;
+pub use paper::*;
 pub use policy::*;
 pub use record::*;
+pub use report::*;
 pub use setback::*;
 pub use state::*;
 pub use task::*;

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use omac_evidence::{Candidate, CheckResult, Inspection, Oid, Review, Usage};
+use omac_evidence::{Candidate, CheckResult, Draft, Inspection, Oid, Review, Usage};
 use serde::{Deserialize, Serialize};
+
+use crate::Vetted;
 
 /// How a job ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +23,10 @@ pub enum Outcome {
     Advanced(Advanced),
     /// Of [`Job::Observe`](crate::Job::Observe).
     Observed(Observed),
+    /// Of [`Job::Vet`](crate::Job::Vet).
+    Vetted(Arc<Vetted>),
+    /// Of [`Job::Publish`](crate::Job::Publish).
+    Published(Published),
     /// Of any job: the engine could not do it, through no fault of the change. The text names the
     /// cause and the next step.
     Fault(String),
@@ -63,8 +69,10 @@ pub enum AgentEnd {
     },
     /// A reviewer gave a report.
     Reviewed(Arc<Review>),
-    /// A planner gave a plan.
+    /// A planner gave a plan for one task's worker.
     Planned(Arc<str>),
+    /// The author of a paper gave it.
+    Wrote(Arc<Draft>),
     /// Its provider is limiting requests, is down or has no quota left. That is nobody's failure.
     Outage {
         /// What the provider said.
@@ -109,7 +117,7 @@ impl AgentEnd {
     pub(crate) fn is_answer(&self) -> bool {
         match self {
             Self::Delivered { .. } | Self::Reviewed(_) | Self::Planned(_) => true,
-            Self::Blocked { .. } | Self::Malformed { .. } => true,
+            Self::Wrote(_) | Self::Blocked { .. } | Self::Malformed { .. } => true,
             Self::Outage { .. } | Self::Denied { .. } | Self::Failed { .. } => false,
             Self::Interrupted | Self::NotStarted => false,
         }
@@ -170,6 +178,19 @@ pub enum Advanced {
     /// The target is checked out, and something there is in the way. Nothing was touched.
     Obstructed {
         /// What is in the way, and in which folder.
+        reason: String,
+    },
+}
+
+/// What became of saving a document.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Published {
+    /// It is there.
+    Written,
+    /// A file of the user's is in the way. Nothing was touched.
+    Obstructed {
+        /// Which, and what to do about it.
         reason: String,
     },
 }

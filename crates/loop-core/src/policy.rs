@@ -6,7 +6,7 @@ use std::sync::Arc;
 use omac_evidence::Usage;
 use serde::{Deserialize, Serialize};
 
-use crate::Retries;
+use crate::{Fixes, Retries};
 
 /// A moment or a length of time, in milliseconds. The host chooses the epoch.
 pub type Millis = u64;
@@ -29,6 +29,16 @@ pub struct Policy {
     pub reviewers: Vec<Arc<str>>,
     /// The agent that writes a plan for each task, once, before its worker starts.
     pub planner: Option<Arc<str>>,
+    /// The agent that writes a goal's design and acceptance document. Default: the first worker.
+    pub designer: Option<Arc<str>>,
+    /// The agent that writes manifests, repairs and amendments. Default: the designer.
+    pub orchestrator: Option<Arc<str>>,
+    /// The agent that judges flows. Default: a reviewer, or else a worker.
+    pub acceptor: Option<Arc<str>>,
+    /// How many rounds of final acceptance there may be, with a repair between each two.
+    pub acceptance_rounds: u32,
+    /// How many defects are fixed without asking a person.
+    pub fixes: Fixes,
     /// What is known about agents beyond their names.
     pub agents: BTreeMap<Arc<str>, Profile>,
     /// The most that the whole delivery may spend, over all its runs.
@@ -62,6 +72,11 @@ impl Default for Policy {
             workers: Vec::new(),
             reviewers: Vec::new(),
             planner: None,
+            designer: None,
+            orchestrator: None,
+            acceptor: None,
+            acceptance_rounds: 3,
+            fixes: Fixes::default(),
             agents: BTreeMap::new(),
             caps: Caps::default(),
             max_iterations: None,

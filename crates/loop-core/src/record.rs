@@ -6,13 +6,13 @@
 
 use std::sync::Arc;
 
-use omac_evidence::{Finding, Oid};
+use omac_evidence::{Defect, Finding, Oid};
 use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BranchId, Command, Hold, JobId, Landing, Millis, Outcome, Policy, Role, Setback, Stage, Target,
-    TaskId,
+    Amended, Assignment, BranchId, Command, Flows, Goal, Hold, JobId, Kind, Landing, Millis,
+    Outcome, Policy, Role, Round, Ruling, Setback, Stage, Target, TaskId,
 };
 
 /// The version of the serialised form of [`Record`]. It rises when an older reader would misread
@@ -58,7 +58,7 @@ pub enum Fact {
     /// A review was found valid and entered in the task's ledger.
     Reviewed { task: TaskId },
     /// A task failed. With `charged` it cost a rework; with `repeated` it had failed in the same
-    /// way on the same tree before.
+    /// way on the same tree before. The worker's role stands for whoever is the task's author.
     SetBack { task: TaskId, role: Role, setback: Arc<Setback>, charged: bool, repeated: bool },
     /// A stronger agent took over as the task's worker.
     Escalated { task: TaskId, to: Arc<str> },
@@ -76,6 +76,22 @@ pub enum Fact {
     Waived { task: TaskId, commands: Vec<Arc<str>> },
     /// Every done task's commands held on this commit, but for those excused.
     Closed { branch: BranchId, commit: Oid, excused: Vec<Excused> },
+    /// The delivery is planned from this goal, for this branch.
+    Aimed { goal: Arc<Goal>, branch: BranchId },
+    /// A paper began, or began anew.
+    Assigned { task: TaskId, kind: Kind, branch: BranchId, assignment: Arc<Assignment> },
+    /// A task is a repair or a fix, which stays in the plan although no manifest has it.
+    Added { task: TaskId },
+    /// The final commit of this branch must pass these flows, or there are none.
+    Expected { flows: Option<(Arc<Flows>, BranchId)> },
+    /// A round of final acceptance ended.
+    Judged { round: Arc<Round> },
+    /// An agent of the `reporter`, or a person, found a defect.
+    Reported { reporter: Option<TaskId>, by: Option<Role>, defect: Arc<Defect> },
+    /// It was decided what to do about the report with this index.
+    Ruled { report: usize, ruling: Ruling },
+    /// A person approved an amendment, which made these facts so.
+    Amended { amended: Amended, facts: Vec<Fact> },
 }
 
 /// What a job is for.
@@ -109,6 +125,10 @@ pub enum Work {
     },
     /// Reading a branch.
     Observe { branch: BranchId },
+    /// A document's machine gate.
+    Vet,
+    /// Saving a document.
+    Publish,
 }
 
 impl Work {
@@ -137,6 +157,10 @@ pub enum Purpose {
     Blame,
     /// On the final commit.
     Closing,
+    /// The scripts of final acceptance.
+    Acceptance,
+    /// A defect's reproduction, on the target.
+    Defect,
 }
 
 /// A failing command that did not count.

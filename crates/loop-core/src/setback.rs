@@ -49,6 +49,26 @@ pub enum Setback {
         /// What it asked.
         reason: String,
     },
+    /// A document failed its machine gate.
+    Invalid {
+        /// What must be corrected.
+        errors: Vec<String>,
+    },
+    /// A document passed its machine gate, which has advice. The author may leave it as it is.
+    Advised {
+        /// The advice.
+        advice: Vec<String>,
+    },
+    /// A person rejected a document.
+    Declined {
+        /// Why.
+        reason: String,
+    },
+    /// A defect that was reported for this task has been dealt with, so it can go on.
+    Upstream {
+        /// The nodes that were added to fix it.
+        fixes: Vec<String>,
+    },
     /// The reviewer's nits, which a person has sent back to the worker.
     Nits {
         /// The nits.
@@ -133,9 +153,10 @@ impl Setback {
     pub fn budget(&self) -> Budget {
         match self {
             Self::RunFailed { .. } | Self::Malformed { .. } => Budget::Worker,
-            Self::NoChange | Self::Asked { .. } => Budget::Worker,
+            Self::NoChange | Self::Asked { .. } | Self::Upstream { .. } => Budget::Worker,
             Self::ChecksFailed { .. } | Self::Findings { .. } => Budget::Ci,
-            Self::Rejected | Self::Nits { .. } => Budget::Review,
+            Self::Invalid { .. } | Self::Advised { .. } => Budget::Ci,
+            Self::Rejected | Self::Nits { .. } | Self::Declined { .. } => Budget::Review,
             Self::Conflict { .. } => Budget::Merge,
         }
     }
@@ -158,7 +179,7 @@ impl Setback {
             (Self::Findings { findings: now, .. }, Self::Findings { findings, .. }) => {
                 now.iter().all(|now| now.is_among(findings))
             }
-            (Self::Rejected, Self::Rejected) => true,
+            (Self::Rejected, Self::Rejected) | (Self::Invalid { .. }, Self::Invalid { .. }) => true,
             (Self::Conflict { paths: now }, Self::Conflict { paths }) => now == paths,
             _ => false,
         }
@@ -182,6 +203,10 @@ impl fmt::Display for Setback {
             Self::Findings { findings, .. } => f.write_str(&few(findings)),
             Self::Rejected => f.write_str("the reviewer rejected the change"),
             Self::Conflict { paths } => write!(f, "it conflicts with the target in {}", few(paths)),
+            Self::Invalid { errors } => write!(f, "it is not valid: {}", few(errors)),
+            Self::Advised { advice } => write!(f, "it could be better: {}", few(advice)),
+            Self::Declined { reason } => write!(f, "a person rejected it: {reason}"),
+            Self::Upstream { fixes } => write!(f, "a defect upstream is fixed by {}", few(fixes)),
             Self::Asked { reason } => write!(f, "the worker asked: {reason}"),
             Self::Nits { nits } => write!(f, "the reviewer has nits: {}", few(nits)),
         }

@@ -8,7 +8,7 @@ use omac_evidence::{
 use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
-use crate::{BranchId, Decision, Hold, Imported, JobId, Retries, Role, Setback};
+use crate::{BranchId, Decision, Hold, Imported, JobId, Kind, Paper, Retries, Role, Setback};
 
 /// Names one task of one delivery, for good: it survives edits to the plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -57,6 +57,12 @@ impl Stage {
 pub struct Task {
     /// Its definition.
     pub node: Arc<Node>,
+    /// What it has instead of a change, if it is a document or a judgment.
+    pub paper: Option<Box<Paper>>,
+    /// It is a repair or a fix that the delivery has added to the manifest's nodes.
+    pub added: bool,
+    /// The fixes that must end before it goes on.
+    pub awaits: Vec<TaskId>,
     /// Where it lands.
     pub branch: BranchId,
     /// Where it is in its life cycle.
@@ -93,6 +99,10 @@ pub struct Task {
     pub spent: Usage,
     /// What the planner wrote for it.
     pub plan: Option<Arc<str>>,
+    /// How many of its reports of defects have not been ruled on.
+    pub(crate) unruled: u32,
+    /// The index of the first of those that came together.
+    pub(crate) reported_from: usize,
     pub(crate) seats: [Seat; 3],
     /// How often its present worker has failed.
     pub(crate) strikes: u32,
@@ -127,11 +137,21 @@ pub(crate) struct Seat {
     pub runs: u32,
 }
 
+/// No task has more than one of the roles that write documents.
+fn seat_of(role: Role) -> usize {
+    (role as usize).min(Role::Planner as usize)
+}
+
 impl Task {
     pub(crate) fn new(node: Arc<Node>, branch: BranchId) -> Self {
         Self {
             node,
             branch,
+            paper: None,
+            added: false,
+            awaits: Vec::new(),
+            unruled: 0,
+            reported_from: 0,
             stage: Stage::Todo,
             hold: None,
             job: None,
@@ -173,6 +193,21 @@ impl Task {
         &self.node.id
     }
 
+    /// What it is, unless it is a change.
+    pub fn kind(&self) -> Option<Kind> {
+        self.paper.as_ref().map(|paper| paper.kind)
+    }
+
+    /// The role that writes it.
+    pub fn author(&self) -> Role {
+        self.kind().map_or(Role::Worker, Kind::author)
+    }
+
+    /// Why it waits for a person, if it does.
+    pub fn decision(&self) -> Option<&Decision> {
+        if let Stage::Decision(why) = &self.stage { Some(why) } else { None }
+    }
+
     /// The worker that a person picked, or that it was escalated to.
     pub fn chosen_worker(&self) -> Option<&str> {
         self.chosen.as_deref()
@@ -189,11 +224,11 @@ impl Task {
     }
 
     pub(crate) fn seat(&self, role: Role) -> &Seat {
-        &self.seats[role as usize]
+        &self.seats[seat_of(role)]
     }
 
     pub(crate) fn seat_mut(&mut self, role: Role) -> &mut Seat {
-        &mut self.seats[role as usize]
+        &mut self.seats[seat_of(role)]
     }
 
     pub(crate) fn has_command(&self, command: &str) -> bool {

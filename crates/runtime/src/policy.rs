@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use omac_core::{Caps, Policy, Profile, Retries, Stage, State, Target};
+use omac_core::{Caps, Fixes, Policy, Profile, Retries, Stage, State, Target};
 use omac_engines::git::{Current, is_valid_branch_name};
 use omac_engines::mock;
-use omac_manifest::{Config, Diagnostic, Diagnostics, EngineKind, Manifest, NodeNits};
+use omac_manifest::{AutoFix, Config, Diagnostic, Diagnostics, EngineKind, Manifest, NodeNits};
 
 use crate::folder::slug;
 use crate::{Error, Project, Result};
@@ -19,7 +19,7 @@ fn names(names: &[String]) -> Vec<Arc<str>> {
 
 impl Project {
     pub(crate) fn policy(&self, manifest: &Manifest) -> Policy {
-        let Config { retry, limits, checkout, .. } = &self.config;
+        let Config { defects, retry, limits, checkout, .. } = &self.config;
         let simulated = self.config.engine == EngineKind::Mock;
         let check_ms = limits.check_seconds.saturating_mul(1000);
         let setups = checkout.setup.as_ref().map_or(0, Vec::len) as u64;
@@ -47,6 +47,16 @@ impl Project {
             workers: names(&self.workers()),
             reviewers: self.reviewers(manifest),
             planner: None,
+            designer: self.config.roles.planner.as_deref().map(Into::into),
+            orchestrator: self.config.roles.orchestrator.as_deref().map(Into::into),
+            acceptor: self.config.roles.acceptor.as_deref().map(Into::into),
+            acceptance_rounds: self.config.acceptance.max_rounds,
+            fixes: Fixes {
+                automatic: defects.auto_fix == AutoFix::DesignGap,
+                per_reporter: defects.per_reporter,
+                per_suspected: defects.per_suspected,
+                total: defects.max_auto_fixes.as_u64().map(|it| it.try_into().unwrap_or(u32::MAX)),
+            },
             agents: profiles.collect(),
             caps: if simulated { Caps::default() } else { caps },
             max_iterations: None,

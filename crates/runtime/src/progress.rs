@@ -111,7 +111,8 @@ impl Progress {
                     Role::Reviewer => {
                         Self { reviewer: agent, ..doing("review_dispatch", "reviewing") }
                     }
-                    Role::Planner => doing("plan_dispatch", "planning"),
+                    Role::Planner | Role::Orchestrator => doing("plan_dispatch", "planning"),
+                    Role::Acceptor => doing("acceptance_dispatch", "judging the flows"),
                 };
                 (*task, progress)
             }
@@ -126,6 +127,8 @@ impl Progress {
                     Purpose::Landing => "checking the merged tree".into(),
                     Purpose::Preview => "checking the merged tree during the review".into(),
                     Purpose::Blame => format!("checking whether that fails on {commit} too"),
+                    Purpose::Acceptance => format!("running the flows' scripts on {commit}"),
+                    Purpose::Defect => format!("reproducing a reported defect on {commit}"),
                     Purpose::Closing => format!("running every check on the final commit {commit}"),
                 };
                 (task.or(batch.first().copied().filter(|_| batch.len() == 1)), info("check", doing))

@@ -131,6 +131,7 @@ impl On {
                 affected.sort_unstable();
                 said["affected_downstream"] = affected.into();
             }
+            Core::Confirm(_) | Core::Reject(_) | Core::OneMoreRound => {}
         }
         self.format().print(&said, |_| format!("{key} is now {}.", row.status.as_str()))?;
         let next = snapshot.again();

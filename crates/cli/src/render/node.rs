@@ -43,7 +43,7 @@ fn attempt(text: &mut String, attempt: &Attempt) {
             let on = match checks.purpose {
                 Purpose::Gate => "the change",
                 Purpose::Landing | Purpose::Preview => "the merged tree",
-                Purpose::Blame | Purpose::Closing => "the target alone",
+                _ => "the target alone",
             };
             let _ = writeln!(text, "  Checks on {on}, {}", checks.commit.short());
             checks.results.iter().for_each(|result| check(text, result));

@@ -30,7 +30,7 @@ impl Answer {
         let end = match (written, job.role) {
             (Ok(Some(json)), _) => end_of(job, &json),
             (Ok(None), Role::Worker) => AgentEnd::Delivered { summary: None },
-            (Ok(None), Role::Reviewer | Role::Planner) => malformed(
+            (Ok(None), _) => malformed(
                 "there was no answer: write it as JSON to the file that $OMAC_RESULT names".into(),
             ),
             (Err(error), _) => malformed(error),
@@ -92,7 +92,7 @@ pub(super) fn schema(role: Role) -> &'static Value {
     match role {
         Role::Worker => answer::worker_schema(),
         Role::Reviewer => answer::reviewer_schema(),
-        Role::Planner => answer::planner_schema(),
+        _ => answer::planner_schema(),
     }
 }
 
@@ -105,7 +105,9 @@ pub(super) fn judge(
 ) -> Result<AgentEnd, Vec<String>> {
     Ok(match role {
         Role::Reviewer => AgentEnd::Reviewed(answer::review(answer, obligations, open)?.into()),
-        Role::Planner => AgentEnd::Planned(answer::plan(answer)?.into()),
+        Role::Planner | Role::Orchestrator | Role::Acceptor => {
+            AgentEnd::Planned(answer::plan(answer)?.into())
+        }
         Role::Worker => match answer::worker(answer)? {
             WorkerAnswer::Done { summary } => {
                 AgentEnd::Delivered { summary: summary.map(Into::into) }

@@ -49,7 +49,7 @@ pub(super) fn describe(job: &AgentJob, place: &Place, rules: &Rules, by: AnswerB
                 "omac work submit {id} --verdict <pass|pass-with-nits|reject> --report-file <file>"
             ),
         ),
-        Role::Planner => (
+        Role::Planner | Role::Orchestrator | Role::Acceptor => (
             "planning",
             "in_progress",
             "Submit a plan for the task's worker, then exit 0. Your edits are dropped.",
@@ -167,6 +167,10 @@ fn setback(role: Role, setback: Option<&Setback>) -> Option<Value> {
         (_, Setback::Findings { findings, may_justify }) => {
             json!({"kind": "findings", "findings": findings, "may_justify": may_justify})
         }
+        (_, Setback::Invalid { errors }) => json!({"kind": "invalid", "errors": errors}),
+        (_, Setback::Advised { advice }) => json!({"kind": "advised", "advice": advice}),
+        (_, Setback::Declined { reason }) => json!({"kind": "declined", "reason": reason}),
+        (_, Setback::Upstream { fixes }) => json!({"kind": "upstream", "fixes": fixes}),
         (_, Setback::NoChange) => json!({"kind": "no_change"}),
         (_, Setback::Rejected) => json!({"kind": "rejected"}),
         (_, Setback::Conflict { paths }) => json!({"kind": "conflict", "paths": paths}),

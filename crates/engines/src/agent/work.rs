@@ -141,7 +141,7 @@ impl Work {
         let mut answer = match (file, role) {
             (Some(file), _) => read_answer(file)?,
             (None, Role::Worker) => json!({}),
-            (None, Role::Planner) => {
+            (None, Role::Planner | Role::Orchestrator | Role::Acceptor) => {
                 return Err(WorkError::invalid("a plan needs its file: give --report-file"));
             }
             (None, Role::Reviewer) => {

@@ -177,7 +177,9 @@ impl Shared {
     fn start(&self, job: &AgentJob, slot: u32) -> Result<Start> {
         let (base, earlier) = match (job.role, job.candidate.as_deref()) {
             (Role::Worker, earlier) => (self.repository.head_of(&job.target)?, earlier),
-            (Role::Planner, _) => (self.repository.head_of(&job.target)?, None),
+            (Role::Planner | Role::Orchestrator | Role::Acceptor, _) => {
+                (self.repository.head_of(&job.target)?, None)
+            }
             (Role::Reviewer, Some(change)) => (change.base.clone(), Some(change)),
             (Role::Reviewer, None) => return Err(LocalError::NoCandidate),
         };

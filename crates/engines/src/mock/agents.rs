@@ -41,7 +41,9 @@ impl Agents for MockEngine {
             Role::Reviewer => {
                 AgentEnd::Reviewed(Review::approving(&job.obligations, &job.open_blockers).into())
             }
-            Role::Planner => AgentEnd::Planned(format!("A mock plan for {}.", job.node.id).into()),
+            Role::Planner | Role::Orchestrator | Role::Acceptor => {
+                AgentEnd::Planned(format!("A mock plan for {}.", job.node.id).into())
+            }
             Role::Worker if self.settings.fail.contains(&job.node.id) => {
                 failed("failed, as OMAC_MOCK_FAIL_KEYS asks".into())
             }

@@ -23,6 +23,6 @@ fn blocker(root: &str) -> Blocker {
         summary: "It crashes.".into(),
         evidence: "I ran it.".into(),
         required_fix: "Handle the error.".into(),
-        owner: None,
+        ..Blocker::default()
     }
 }

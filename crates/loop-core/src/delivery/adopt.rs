@@ -46,7 +46,9 @@ impl Delivery {
             let branch = node.contract.pr_base.as_ref().unwrap_or(&default.branch);
             let moved = self.state[task.branch].target.branch != *branch;
             let changed = moved || task.node != *node;
-            if (changed && task.stage == Stage::Done) || (moved && task.is_repairing()) {
+            let redone =
+                moved || (changed && apart_from_flows(node) != apart_from_flows(&task.node));
+            if (redone && task.stage == Stage::Done) || (moved && task.is_repairing()) {
                 frozen.push(node.id.clone());
             }
             changes.push((Some(id), changed));
@@ -54,12 +56,13 @@ impl Delivery {
                 self.refuse_in_doubt(id)?;
             }
         }
-        let dropped = self.state.tasks().map(|it| it.0).filter(|id| !kept[id.index()]);
-        let dropped: Vec<_> = dropped.collect();
+        let rest = self.state.tasks().map(|it| it.0).filter(|id| !kept[id.index()]);
+        let (added, dropped): (Vec<_>, Vec<_>) = rest.partition(|&id| self.state[id].added);
         for &id in &dropped {
             self.refuse_in_doubt(id)?;
             let task = &self.state[id];
-            if task.stage == Stage::Done || task.is_repairing() {
+            let needed = self.state.graph.of(id).dependants.iter().any(|it| added.contains(it));
+            if task.stands_on(task.branch) || needed {
                 frozen.push(task.key().into());
             }
         }
@@ -76,6 +79,7 @@ impl Delivery {
                 self.define(id, node.clone(), branch);
             }
         }
+        order.extend(added);
         for task in dropped {
             self.supersede(task);
             // A run lifts only the holds of planned tasks, and this one may be put back.
@@ -84,13 +88,29 @@ impl Delivery {
             }
         }
         if self.output.records.len() > before || order != self.state.graph.order {
-            self.record(Fact::Planned { order });
-            for lane in &mut self.lanes {
-                (lane.seen, lane.settled, lane.commands) = (false, false, None);
-            }
-            self.wake_all();
+            self.replan(order);
         }
         Ok(())
+    }
+
+    fn replan(&mut self, order: Vec<TaskId>) {
+        self.record(Fact::Planned { order });
+        for lane in &mut self.lanes {
+            (lane.seen, lane.settled, lane.commands) = (false, false, None);
+        }
+        self.wake_all();
+    }
+
+    /// Adds repairs or a fix to the plan. Their ids are new, and their prerequisites are known.
+    pub(super) fn add_nodes(&mut self, nodes: Vec<Node>, branch: BranchId) {
+        let mut order = self.state.graph.order.clone();
+        for node in nodes {
+            let task = self.state.next_task();
+            self.define(None, Arc::new(node), branch);
+            self.record(Fact::Added { task });
+            order.push(task);
+        }
+        self.replan(order);
     }
 
     /// Takes over what another tool knew about a task that has not begun here. `stage` says where
@@ -117,7 +137,7 @@ impl Delivery {
     }
 
     /// The branch called `name`, or the default one, made a target if it is none yet.
-    fn target(&mut self, name: Option<String>, default: &Target) -> BranchId {
+    pub(super) fn target(&mut self, name: Option<String>, default: &Target) -> BranchId {
         let name = name.filter(|name| *name != default.branch);
         let named = name.map(|branch| Target { branch, cut_from: None });
         let target = named.as_ref().unwrap_or(default);
@@ -150,6 +170,20 @@ impl Delivery {
     }
 }
 
+/// A node without its part in the acceptance document, which may be corrected after it has landed.
+fn apart_from_flows(node: &Node) -> Node {
+    let mut node = node.clone();
+    let contract = &mut node.contract;
+    for flows in
+        [&mut contract.acceptance, &mut contract.acceptance_claims, &mut contract.acceptance_refs]
+    {
+        flows.clear();
+    }
+    contract.acceptance_contributions.clear();
+    contract.integration_gates.iter_mut().for_each(|gate| gate.acceptance_refs.clear());
+    node
+}
+
 /// Where a task must begin again when its definition becomes `new`, if it must.
 fn restart_at(task: &Task, new: &Node, branch: BranchId) -> Option<Stage> {
     let old = &*task.node;
@@ -161,7 +195,7 @@ fn restart_at(task: &Task, new: &Node, branch: BranchId) -> Option<Stage> {
     };
     let begun = task.since.is_some() || task.stage != Stage::Todo;
     let same_branch = task.branch == branch;
-    if !begun || task.stage == Stage::Abandoned || (same_branch && as_before(new) == *old) {
+    if !begun || task.stage.is_final() || (same_branch && as_before(new) == *old) {
         return None;
     }
     let verified_as_before = Node {
@@ -189,6 +223,7 @@ fn restart_at(task: &Task, new: &Node, branch: BranchId) -> Option<Stage> {
         _ => false,
     };
     let whole = task.candidate.as_ref().is_some_and(|it| it.unresolved.is_empty());
-    let recheck = same_branch && delivered && whole && verified_as_before == *old;
+    let same_work = apart_from_flows(&verified_as_before) == apart_from_flows(old);
+    let recheck = same_branch && delivered && whole && same_work;
     Some(if recheck { Stage::Gate } else { Stage::Todo })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omac_evidence::{Obligation, Review, Verdict, obligations};
+use omac_evidence::{Defect, Obligation, Review, Verdict, obligations};
 
 use super::{Admit, Delivery, Owner, Then};
 use crate::{
@@ -15,9 +15,11 @@ impl Delivery {
     pub(super) fn start_agent(&mut self, id: TaskId) {
         let role = self.state.next_role(id);
         let agent = match role {
-            Role::Reviewer if !self.state.needs_review(id) => return self.move_to(id, Stage::Land),
+            Role::Reviewer if !self.state.needs_review(id) => {
+                return self.move_to(id, self.state.after_review(id));
+            }
             Role::Reviewer => self.state.reviewer(id, None).ok_or(Decision::NoReviewer),
-            Role::Worker | Role::Planner => self.state.agent(id, role).ok_or(Decision::NoWorker),
+            _ => self.state.agent(id, role).ok_or(Decision::NoWorker),
         };
         let agent = match agent {
             Ok(agent) => agent,
@@ -30,7 +32,7 @@ impl Delivery {
         if self.state[id].stage == Stage::Todo {
             self.move_to(id, Stage::Author);
         }
-        if role == Role::Reviewer {
+        if role == Role::Reviewer && self.state[id].paper.is_none() {
             self.expect_approval(id);
         }
         let attempt = self.state[id].runs(role).saturating_add(1);
@@ -44,7 +46,9 @@ impl Delivery {
         for id in std::mem::take(&mut self.orphans) {
             let Some(open) = self.state.open_jobs().get(&id).cloned() else { continue };
             let admitted = match self.admit {
-                Admit::Everything | Admit::NoNewAgents => true,
+                Admit::Everything | Admit::NoNewAgents => {
+                    open.task.is_some_and(|task| self.is_in_focus(&self.state[task]))
+                }
                 Admit::LandingOf(task) => open.task == Some(task),
                 Admit::Settling | Admit::Nothing => false,
             };
@@ -71,13 +75,14 @@ impl Delivery {
         attempt: u32,
     ) -> (Job, Then) {
         let (task, policy) = (&self.state[id], self.state.policy());
-        let writes = role == Role::Worker;
+        let writes = role == task.author();
         let obligations = match &task.candidate {
             Some(candidate) if role == Role::Reviewer => {
                 let mut all = obligations(&task.node.contract, &candidate.paths);
                 task.inspection.iter().for_each(|seen| seen.revise(&mut all));
                 all
             }
+            None if role == Role::Reviewer && task.paper.is_some() => self.paper_obligations(id),
             _ => Vec::new(),
         };
         let mut open_blockers = task.ledger.open();
@@ -92,14 +97,15 @@ impl Delivery {
             role,
             attempt,
             node: task.node.clone(),
+            brief: self.state.brief(id).map(Arc::new),
             target: self.state[task.branch].target.clone(),
             worker: if writes {
                 Some(agent.clone())
             } else {
-                task.seat(Role::Worker).agent.clone()
+                task.seat(task.author()).agent.clone()
             },
             reviewer: if writes {
-                self.state.reviewer(id, Some(&agent))
+                self.state.reviewer(id, Some(&agent)).filter(|_| self.state.needs_review(id))
             } else {
                 Some(agent.clone())
             },
@@ -123,7 +129,8 @@ impl Delivery {
             reworks: task.reworks,
             limit_ms: policy.agent_ms,
         };
-        (Job::Agent(Box::new(job)), Then::Agent(obligations))
+        let asked = task.paper.as_ref().is_some_and(|paper| !paper.questions.is_empty());
+        (Job::Agent(Box::new(job)), Then::Agent(obligations, asked))
     }
 
     pub(super) fn agent_ended(
@@ -132,13 +139,14 @@ impl Delivery {
         work: Work,
         run: AgentRun,
         obligations: &[Obligation],
+        asked: bool,
     ) {
         let Work::Agent { role, agent, .. } = work else { return };
         let unmetered = run.end.is_answer() && !self.state.policy().caps.can_measure(run.usage);
         if let Some(work) = &run.work {
             self.note_base(id, &work.base);
         }
-        self.judge_run(id, role, &agent, run, obligations);
+        self.judge_run(id, role, &agent, run, obligations, asked);
         if unmetered {
             self.hold(id, Hold::Unmetered(agent));
         }
@@ -151,7 +159,9 @@ impl Delivery {
         agent: &Arc<str>,
         run: AgentRun,
         obligations: &[Obligation],
+        asked: bool,
     ) {
+        let (writes, paper) = (role == self.state[id].author(), self.state[id].paper.is_some());
         let setback = match run.end {
             // It is run again at no cost, unless this run is over.
             AgentEnd::Interrupted | AgentEnd::NotStarted => return,
@@ -166,7 +176,11 @@ impl Delivery {
             }
             AgentEnd::Failed { reason, tail } => Setback::RunFailed { reason, tail },
             AgentEnd::Malformed { errors } => Setback::Malformed { errors },
-            AgentEnd::Planned(_) if role == Role::Planner => return,
+            AgentEnd::Planned(_) if role == Role::Planner && !paper => return,
+            AgentEnd::Wrote(draft) if writes && paper => match self.drafted(id, &draft, asked) {
+                Some(setback) => setback,
+                None => return,
+            },
             AgentEnd::Reviewed(review) if role == Role::Reviewer => {
                 let errors = review.faults(obligations, &self.state[id].ledger.open());
                 if errors.is_empty() {
@@ -174,8 +188,12 @@ impl Delivery {
                 }
                 Setback::Malformed { errors }
             }
-            AgentEnd::Blocked { reason, .. } if role == Role::Worker => {
-                return self.ask_person(id, Decision::Asked(reason));
+            AgentEnd::Blocked { reason, report } if writes => {
+                let defects = report.filter(|_| !paper).map(|it| Defect::in_report(&it));
+                return match defects.filter(|defects| !defects.is_empty()) {
+                    Some(defects) => self.take_defects(id, role, defects),
+                    None => self.ask_person(id, Decision::Asked(reason)),
+                };
             }
             AgentEnd::Delivered { .. } if role == Role::Worker => match run.work {
                 Some(work) if !work.unresolved.is_empty() => {
@@ -186,20 +204,27 @@ impl Delivery {
             },
             _ => Setback::Malformed { errors: vec![format!("it is not a {}'s", role.as_str())] },
         };
-        match role {
-            Role::Worker => self.send_back(id, setback),
-            Role::Reviewer | Role::Planner => self.ask_again(id, role, setback),
-        }
+        if writes { self.send_back(id, setback) } else { self.ask_again(id, role, setback) }
     }
 
     fn reviewed(&mut self, id: TaskId, review: &Review) {
         self.record(Fact::Reviewed { task: id });
+        match self.defects_in(id, review) {
+            defects if defects.is_empty() => self.follow_verdict(id, review),
+            defects => self.take_defects(id, Role::Reviewer, defects),
+        }
+    }
+
+    pub(super) fn follow_verdict(&mut self, id: TaskId, review: &Review) {
         match review.verdict {
-            Verdict::Reject => self.send_back(id, Setback::Rejected),
+            Verdict::Reject => match self.state.beyond_boundary(id, review) {
+                demands if demands.is_empty() => self.send_back(id, Setback::Rejected),
+                demands => self.ask_person(id, Decision::Boundary(demands)),
+            },
             Verdict::PassWithNits if self.state.policy().decide_nits => {
                 self.ask_person(id, Decision::Nits);
             }
-            Verdict::Pass | Verdict::PassWithNits => self.move_to(id, Stage::Land),
+            Verdict::Pass | Verdict::PassWithNits => self.move_to(id, self.state.after_review(id)),
         }
     }
 
@@ -256,7 +281,9 @@ impl Delivery {
         if policy.max_iterations.is_some_and(|most| used.total().saturating_add(1) >= most) {
             return Some(Decision::OutOfIterations);
         }
-        (used.of(budget) >= policy.retries.of(budget)).then_some(Decision::Exhausted(budget))
+        let own = self.state[id].paper.as_ref().and_then(|paper| paper.assignment.revisions);
+        let allowed = own.filter(|_| budget == Budget::Review).unwrap_or(policy.retries.of(budget));
+        (used.of(budget) >= allowed).then_some(Decision::Exhausted(budget))
     }
 
     /// Lets a task that ran out of reworks go on, if the policy now allows more.

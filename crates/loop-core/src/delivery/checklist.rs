@@ -90,6 +90,13 @@ impl Checklist {
         Self { checks: checks.collect(), own: 0 }
     }
 
+    /// These commands and no others.
+    pub fn of<'a>(commands: impl IntoIterator<Item = &'a Arc<str>>) -> Self {
+        let mut seen = BTreeSet::new();
+        let commands = commands.into_iter().filter(|&command| seen.insert(command)).cloned();
+        Self { checks: commands.map(|command| Check { command, earlier: false }).collect(), own: 0 }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.checks.is_empty()
     }
@@ -166,6 +173,8 @@ impl Delivery {
             Judge::Landing(_) => Purpose::Landing,
             Judge::GateBlame(_) | Judge::LandingBlame(..) | Judge::Trace(_) => Purpose::Blame,
             Judge::Closing(_) => Purpose::Closing,
+            Judge::Flows => Purpose::Acceptance,
+            Judge::Defect(_) => Purpose::Defect,
         };
         let job = self.check_job(owner.task, &commit, &list, purpose);
         let work = Work::Check { purpose, commit, batch: Vec::new() };
@@ -184,7 +193,7 @@ impl Delivery {
             node: task.map(|task| self.state[task].node.clone()),
             commit: commit.clone(),
             checks: list.checks.clone(),
-            fresh: purpose == Purpose::Blame,
+            fresh: matches!(purpose, Purpose::Blame | Purpose::Defect),
             limit_ms: self.state.policy().check_ms,
         })
     }

@@ -9,6 +9,7 @@ use crate::{BranchId, Fact, Hold, Job, ObserveJob, Observed, Stage, Work};
 impl Delivery {
     pub(super) fn is_due_to_close(&self, branch: BranchId) -> bool {
         self.state.graph.unfinished == 0
+            && self.state.unruled.is_empty()
             && !self.lanes[branch.index()].settled
             && matches!(self.admit, Admit::Everything | Admit::NoNewAgents)
     }
@@ -50,6 +51,8 @@ impl Delivery {
         let mut tasks = self.state.tasks().map(|(_, task)| task);
         let needed = tasks.any(|task| task.branch == branch && task.stage == Stage::Done);
         drop(tasks);
+        let needed =
+            needed || self.state.acceptance().flows.as_ref().is_some_and(|it| it.1 == branch);
         let lane = &mut self.lanes[branch.index()];
         if !needed || self.state[branch].closed.is_some() {
             lane.settled = true;

@@ -36,6 +36,15 @@ pub enum CommandError {
     /// It is not waiting on nits.
     #[error("it is not waiting for a decision on nits")]
     NoNits,
+    /// It is not waiting for that command.
+    #[error("it is not waiting for that")]
+    NotWaiting,
+    /// An answer names no question.
+    #[error("the planner has asked no question `{0}`")]
+    NoQuestion(String),
+    /// A defect is reported in a node that has not landed.
+    #[error("`{0}` is not a node that is done; a node that is not can still be edited or retried")]
+    NotDone(String),
 }
 
 impl Delivery {
@@ -47,6 +56,9 @@ impl Delivery {
         command: Command,
     ) -> Result<(), CommandError> {
         self.set_time(now);
+        if self.state.papers().any(|it| it.0 == id) {
+            return self.command_paper(id, command);
+        }
         if !self.state.graph.of(id).planned {
             return Err(CommandError::Unknown);
         }
@@ -112,7 +124,7 @@ impl Delivery {
         is_missing: bool,
     ) -> Result<(Stage, bool), CommandError> {
         let task = &self.state[id];
-        let decision = if let Stage::Decision(why) = &task.stage { Some(&**why) } else { None };
+        let decision = task.decision();
         let whole = || match &task.candidate {
             None => Err(CommandError::NoCandidate),
             Some(it) if it.unresolved.is_empty() => Ok(()),
@@ -163,6 +175,9 @@ impl Delivery {
             Command::AcceptNits if decision == Some(&Decision::Nits) => (Stage::Land, false),
             Command::AcceptNits => return Err(CommandError::NoNits),
             Command::Abandon => (Stage::Abandoned, false),
+            Command::Confirm(_) | Command::Reject(_) | Command::OneMoreRound => {
+                return Err(CommandError::NotWaiting);
+            }
         })
     }
 

@@ -33,13 +33,16 @@ pub(super) struct Flight {
 /// The step that a job belongs to.
 #[derive(Debug)]
 pub(super) enum Then {
-    Agent(Vec<Obligation>),
+    /// With what a reviewer must answer, and whether a planner has asked its questions.
+    Agent(Vec<Obligation>, bool),
     Observe,
     Merge,
     Advance(Vec<Arc<Landing>>),
     Checks(Checklist, Judge),
     Inspect(Moment),
     Batch(Box<Batch>),
+    Vet,
+    Publish,
 }
 
 /// What the results of commands are for.
@@ -53,6 +56,9 @@ pub(super) enum Judge {
     LandingBlame(Vec<CheckResult>, Oid),
     Trace(Trace),
     Closing(Oid),
+    Flows,
+    /// The reproduction of the report with this index.
+    Defect(usize),
 }
 
 /// Who waits for a job: a task, a merge queue, or a task at the head of its merge queue.
@@ -88,6 +94,7 @@ impl Delivery {
     pub(super) fn launch(&mut self, lane: Option<BranchId>, job: Job, then: Then) {
         let limit = match &job {
             Job::Agent(job) => job.limit_ms,
+            Job::Vet(job) | Job::Publish(job) => job.limit_ms,
             // A command may be run a second time, and a third with its coverage threshold lifted.
             Job::Check(job) => job.limit_ms.saturating_mul(3 * job.checks.len() as u64),
             // Each command may be run on the base, on the change and on mixtures of the two.
@@ -155,13 +162,17 @@ impl Delivery {
             | (_, Outcome::Fault(why), None, Some(branch)) => {
                 self.hold_branch(branch, Hold::Fault(why));
             }
+            // A job that the end of the run has cut short is done again by the next.
+            (Then::Vet, Outcome::Fault(_), ..) if self.admit == Admit::Nothing => {}
             (_, Outcome::Fault(why), Some(task), _) => self.hold(task, Hold::Fault(why)),
-            (Then::Agent(obligations), Outcome::Ran(run), Some(task), _) => {
-                self.agent_ended(task, open.work, *run, &obligations);
+            (Then::Agent(obligations, asked), Outcome::Ran(run), Some(task), _) => {
+                self.agent_ended(task, open.work, *run, &obligations, asked);
             }
             (Then::Observe, Outcome::Observed(seen), _, Some(branch)) => {
                 self.observed(branch, seen)
             }
+            (Then::Vet, Outcome::Vetted(vetted), Some(task), _) => self.vetted(task, &vetted),
+            (Then::Publish, Outcome::Published(it), Some(task), _) => self.published(task, it),
             (Then::Merge, Outcome::Merged(merged), Some(task), _) => self.merged(task, merged),
             (Then::Advance(landings), Outcome::Advanced(advanced), _, Some(branch)) => {
                 self.advanced(branch, &landings, advanced);
@@ -210,7 +221,9 @@ impl Delivery {
                 (_, outcome) => matches!(outcome, Outcome::Fault(_)),
             },
             (_, Outcome::Fault(_))
-            | (Then::Agent(_), Outcome::Ran(_))
+            | (Then::Agent(..), Outcome::Ran(_))
+            | (Then::Vet, Outcome::Vetted(_))
+            | (Then::Publish, Outcome::Published(_))
             | (Then::Observe, Outcome::Observed(_))
             | (Then::Inspect(_), Outcome::Inspected(_))
             | (Then::Merge, Outcome::Merged(_))
@@ -240,6 +253,8 @@ impl Delivery {
             (Judge::LandingBlame(failures, head), Some(task), _) => {
                 self.landing_blamed(task, failures, head, results);
             }
+            (Judge::Flows, Some(task), _) => self.flows_ran(task),
+            (Judge::Defect(index), ..) => self.reproduced(index, results),
             (Judge::Trace(trace), ..) => self.traced(trace, results),
             (Judge::Closing(head), _, Some(branch)) => {
                 self.closing_checked(branch, head, list, results);

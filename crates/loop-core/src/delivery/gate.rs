@@ -9,6 +9,9 @@ use crate::{Setback, Stage, TaskId, Tree};
 
 impl Delivery {
     pub(super) fn start_gate(&mut self, id: TaskId) {
+        if let Some(kind) = self.state[id].kind() {
+            return self.start_desk(id, kind);
+        }
         match self.state[id].candidate.as_ref().map(|it| it.commit.clone()) {
             Some(commit) => {
                 let list = Checklist::gate(&self.state, id, self.is_crowded(id));
@@ -61,6 +64,7 @@ impl Delivery {
     }
 
     pub(super) fn pass_gate(&mut self, id: TaskId) {
-        self.move_to(id, if self.state.needs_review(id) { Stage::Review } else { Stage::Land });
+        let reviewed = self.state.needs_review(id);
+        self.move_to(id, if reviewed { Stage::Review } else { self.state.after_review(id) });
     }
 }

@@ -9,8 +9,8 @@ use super::integrity::Moment;
 use super::schedule::Queue;
 use super::{Admit, Checklist, Delivery, Judge, Owner, Then};
 use crate::{
-    AdvanceJob, Advanced, BranchId, Commands, Fact, Hold, Job, Landing, MergeJob, Merged, Millis,
-    Setback, Stage, TaskId, Tree, Work,
+    AdvanceJob, Advanced, BranchId, Commands, Fact, Focus, Hold, Job, Landing, MergeJob, Merged,
+    Millis, Setback, Stage, TaskId, Tree, Work,
 };
 
 /// How often in a row others may move a branch under omac before a person is told.
@@ -68,9 +68,10 @@ impl Delivery {
         }
         if !self.state[branch].in_doubt.is_empty() {
             self.advance(self.state[branch].in_doubt.clone());
-        } else if self.admit == Admit::Settling {
+        } else if self.admit == Admit::Settling || self.focus != Focus::Nodes {
         } else if !lane.seen || self.is_due_to_close(branch) {
             self.observe(branch);
+        } else if self.look_into_defect(branch) {
         } else {
             return self.board(branch);
         }
@@ -225,6 +226,7 @@ impl Delivery {
     /// Lets tasks try again that waited for `finished` to be repaired, or for a command that it
     /// has made pass.
     pub(super) fn release_holds(&mut self, finished: TaskId) {
+        self.release_reporters(finished);
         let lander = &self.state[finished];
         let passed = |failure: &CheckResult| {
             lander.stage == Stage::Done

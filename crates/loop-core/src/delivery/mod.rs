@@ -1,17 +1,22 @@
 //! The part that decides: what runs next, what lands and when the work is done.
 
+mod acceptance;
 mod adopt;
 mod agents;
+mod amend;
 mod batch;
 mod blame;
 mod boarding;
 mod checklist;
 mod closing;
 mod command;
+mod defects;
 mod flight;
 mod gate;
 mod integrity;
 mod lane;
+mod paper_command;
+mod papers;
 mod schedule;
 mod spend;
 mod times;
@@ -24,8 +29,8 @@ pub use command::CommandError;
 use omac_evidence::Usage;
 
 use crate::{
-    BranchId, Decision, Effect, Fact, Hold, JobId, Millis, Outcome, Policy, Record, Stage, State,
-    TaskId,
+    BranchId, Decision, Effect, Fact, Focus, Hold, JobId, Kind, Millis, Outcome, Policy, Record,
+    Stage, State, Task, TaskId,
 };
 use checklist::Checklist;
 use flight::{Flight, Judge, Owner, Then};
@@ -42,6 +47,7 @@ pub struct Delivery {
     state: State,
     now: Millis,
     admit: Admit,
+    focus: Focus,
     /// What to do with the result of each job that this run has issued.
     flights: BTreeMap<JobId, Flight>,
     /// Agents' jobs that an earlier run left open, to be issued again.
@@ -138,7 +144,8 @@ impl Delivery {
         self.orphans = self.state.open_jobs().keys().copied().collect();
         self.lanes.fill_with(Lane::default);
         let only = if let Admit::LandingOf(task) = admit { Some(task) } else { None };
-        let tasks = self.state.tasks().map(|(id, _)| id);
+        let tasks = self.state.tasks().chain(self.state.papers());
+        let tasks = tasks.filter(|(_, task)| self.is_in_focus(task)).map(|(id, _)| id);
         for task in tasks.filter(|&id| only.is_none_or(|only| only == id)).collect::<Vec<_>>() {
             match self.state[task].hold.as_deref() {
                 Some(Hold::Unmetered(agent)) if self.state.unmetered.contains(agent) => continue,
@@ -152,7 +159,7 @@ impl Delivery {
             only.is_none() || task.is_some_and(|it| it.branch == branch && !it.stage.is_final())
         };
         let held = self.state.branches().filter(|(_, it)| it.hold.is_some()).map(|(id, _)| id);
-        let held = held.filter(|&branch| admitted(branch));
+        let held = held.filter(|&branch| self.focus == Focus::Nodes && admitted(branch));
         for branch in held.collect::<Vec<_>>() {
             self.record(Fact::BranchHeld { branch, hold: None });
         }
@@ -204,6 +211,10 @@ impl Delivery {
         let waits =
             self.admit == Admit::Everything && !self.sleeping.is_empty() && !self.is_capped();
         self.sleeping.first().map(|it| it.0).filter(|_| waits)
+    }
+
+    fn is_in_focus(&self, task: &Task) -> bool {
+        task.kind().map_or(Focus::Nodes, Kind::focus) == self.focus
     }
 
     fn stop(&mut self) {

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use super::integrity::Moment;
 use super::times::Times;
 use super::{Admit, Delivery, Judge, Then};
-use crate::{BranchId, Millis, Purpose, Stage, TaskId, Work};
+use crate::{BranchId, Focus, Millis, Purpose, Stage, TaskId, Work};
 
 /// No new task begins while this many changes, or twice `max_parallel` if that is more, wait for a
 /// gate or a merge queue. They would only grow stale there, and each landing that passes one adds
@@ -61,7 +61,7 @@ impl Queues {
     /// Counts a job in or out of the limit that it falls under.
     pub fn count(&mut self, then: &Then, change: isize) {
         let running = match then {
-            Then::Agent(_) => &mut self.agents,
+            Then::Agent(..) => &mut self.agents,
             Then::Checks(_, Judge::Gate | Judge::GateBlame(_)) | Then::Inspect(Moment::Gate) => {
                 &mut self.gating
             }
@@ -87,6 +87,7 @@ impl Delivery {
     pub(super) fn schedule(&mut self) -> Option<Millis> {
         loop {
             let before = self.output.records.len();
+            self.run_papers();
             self.sort_woken();
             let lanes = (0..self.lanes.len() as u32).map(BranchId);
             let mut timer = lanes.filter_map(|branch| self.run_lane(branch)).min();
@@ -108,7 +109,7 @@ impl Delivery {
     /// provider is back.
     pub fn wants_agents(&self) -> bool {
         let waits = |(id, _)| matches!(self.need(id), Some(Need::Start | Need::Agent));
-        !self.is_capped() && self.state.tasks().any(waits)
+        !self.is_capped() && self.state.tasks().chain(self.state.papers()).any(waits)
     }
 
     /// Sorts every task anew, after priorities or what is open to them have changed.
@@ -122,19 +123,29 @@ impl Delivery {
         queues.queued.clear();
         queues.backlog = 0;
         self.woken.clone_from(&self.state.graph.order);
+        self.woken.extend(self.state.papers().map(|it| it.0));
     }
 
     pub(super) fn need(&self, id: TaskId) -> Option<Need> {
         let (task, vertex) = (&self.state[id], self.state.graph.of(id));
         let released = (vertex.unmet == 0 && vertex.unfed == 0) || task.is_repairing();
-        let free = task.job.is_none() && task.hold.is_none();
-        if !(vertex.planned && released && free && self.is_open(task.branch)) {
+        let free = task.job.is_none() && task.hold.is_none() && self.is_in_focus(task);
+        let due = match &task.paper {
+            Some(paper) => {
+                self.state.is_current(paper) && (self.focus != Focus::Nodes || self.is_settled())
+            }
+            None => vertex.planned && released && self.is_open(task.branch),
+        };
+        let fixed =
+            task.unruled == 0 && task.awaits.iter().all(|&fix| self.state[fix].stage.is_final());
+        if !(free && due && fixed) {
             return None;
         }
         match task.stage {
             Stage::Todo => Some(Need::Start),
             Stage::Author | Stage::Review => Some(Need::Agent),
             Stage::Gate => Some(Need::Gate),
+            Stage::Land if task.paper.is_some() => Some(Need::Gate),
             Stage::Land => Some(Need::Lane),
             Stage::Decision(_) | Stage::Done | Stage::Abandoned => None,
         }

@@ -34,7 +34,7 @@ impl Delivery {
         if !self.is_capped() {
             return;
         }
-        let agents = self.flights.iter().filter(|it| matches!(it.1.then, Then::Agent(_)));
+        let agents = self.flights.iter().filter(|it| matches!(it.1.then, Then::Agent(..)));
         for job in agents.map(|it| *it.0).collect::<Vec<_>>() {
             self.cancel(job);
         }

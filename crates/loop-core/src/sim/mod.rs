@@ -5,17 +5,20 @@
 //! as the run goes, and the first broken one ends it with a [`Violation`].
 
 mod dice;
+mod papers;
 mod watch;
 mod world;
 
 use std::collections::BTreeMap;
 
 use omac_manifest::Plan;
+pub use papers::BROKEN;
 pub use world::World;
 
 use crate::{
-    Admit, AdoptError, AgentEnd, Command, CommandError, Delivery, Effect, Event, Job, JobId,
-    Millis, Outcome, Policy, Record, State, Target,
+    Admit, AdoptError, AgentEnd, AmendError, Amendment, Assignment, Command, CommandError,
+    Delivery, Effect, Event, Flows, Focus, Goal, Impact, Job, JobId, Millis, Outcome, Policy,
+    Record, State, Target,
 };
 use dice::Dice;
 use watch::Watch;
@@ -33,7 +36,9 @@ pub struct Odds {
     pub regression: u8,
     /// A change tampers with the tests.
     pub cheat: u8,
-    /// A reviewer rejects.
+    /// An agent reports a defect in a prerequisite.
+    pub defect: u8,
+    /// A reviewer rejects, an acceptor fails a flow or a planner asks.
     pub reject: u8,
     /// A merge conflicts.
     pub conflict: u8,
@@ -80,6 +85,12 @@ pub enum Violation {
     /// The run called itself done while this command failed on the final commit.
     #[error("the run converged while `{0}` was failing")]
     FalseDone(String),
+    /// The run called itself done although this flow had not passed on the final commit.
+    #[error("the run converged although flow {0} had not passed")]
+    Unaccepted(String),
+    /// This document was published without its gate, its review or a person's approval.
+    #[error("{0} was published too soon")]
+    Premature(String),
     /// The run stopped with work left and nothing for a person to decide.
     #[error("the run stopped without a reason")]
     Stuck,
@@ -98,6 +109,10 @@ pub struct Simulation {
     pub plan: Plan,
     /// The policy, likewise.
     pub policy: Policy,
+    /// The goal, which is planned before the plan is taken up.
+    pub goal: Option<Goal>,
+    /// What the final commit must pass.
+    pub flows: Option<Flows>,
     /// The world, with its odds.
     pub world: World,
     dice: Dice,
@@ -109,12 +124,18 @@ pub struct Simulation {
     now: Millis,
 }
 
+fn main() -> Target {
+    Target { branch: "main".into(), cut_from: None }
+}
+
 impl Simulation {
     /// Sets up a delivery that has not begun.
     pub fn new(plan: Plan, policy: Policy, odds: Odds, seed: u64) -> Self {
         Self {
             plan,
             policy,
+            goal: None,
+            flows: None,
             world: World::new(odds, seed),
             dice: Dice::new(!seed),
             watch: Watch::default(),
@@ -153,21 +174,58 @@ impl Simulation {
     }
 
     fn adopt(&mut self) -> Result<(), AdoptError> {
-        self.delivery.adopt(self.now, &self.plan, &Target { branch: "main".into(), cut_from: None })
+        if self.goal.is_none()
+            || (self.state().goal().is_some() && self.state().planning().is_none())
+        {
+            self.delivery.adopt(self.now, &self.plan, &main())?;
+            self.delivery.expect(self.now, self.flows.clone());
+        }
+        Ok(())
+    }
+
+    /// Has `amendment` proposed and reviewed, and approves it if it gets that far. The plan and the
+    /// flows are then the amended ones.
+    pub fn amend(&mut self, amendment: Amendment) -> Result<Result<Impact, AmendError>, Violation> {
+        self.world.proposal = amendment.clone();
+        self.delivery.handle(self.now, Event::Stop);
+        self.delivery.propose(self.now, Assignment::default(), &main());
+        self.journal.extend(self.delivery.poll(self.now).records);
+        self.run_for(Focus::Amendment)?;
+        self.delivery.handle(self.now, Event::Stop);
+        let applied = self.delivery.amend(self.now, "scripted".into());
+        self.journal.extend(self.delivery.poll(self.now).records);
+        if let (Ok(_), Ok(plan)) = (&applied, Plan::new(amendment.nodes)) {
+            (self.plan, self.flows) = (plan, amendment.flows.or(self.flows.take()));
+        }
+        Ok(applied)
     }
 
     /// Runs until the delivery is done or needs a person, starting again after each crash.
     pub fn run(&mut self) -> Result<(), Violation> {
+        if self.goal.is_some() {
+            self.run_for(Focus::Planning)?;
+        }
+        if self.state().planning().is_none() {
+            self.run_for(Focus::Nodes)?;
+        }
+        self.watch.ended(self.delivery.state(), &self.plan, &self.world)
+    }
+
+    fn run_for(&mut self, focus: Focus) -> Result<(), Violation> {
         let mut steps = 100_000 + 2_000 * self.plan.nodes().len();
         // Crashes grow rarer, so that even a high rate leaves room to finish.
         let mut crashes = 4 * self.plan.nodes().len();
         loop {
             self.restart()?;
+            self.delivery.focus(focus);
             self.delivery.begin_with(self.now, self.policy.clone(), Admit::Settling);
             if !self.drive(&mut steps, &mut crashes)? {
                 continue;
             }
-            self.adopt()?;
+            match (focus, &self.goal) {
+                (Focus::Planning, Some(goal)) => self.delivery.aim(self.now, goal.clone(), &main()),
+                _ => self.adopt()?,
+            }
             self.delivery.admit(Admit::Everything);
             if self.drive(&mut steps, &mut crashes)? {
                 break;
@@ -176,7 +234,7 @@ impl Simulation {
         if self.replay()? != *self.state() {
             return Err(Violation::Replay);
         }
-        self.watch.ended(&self.state().overview(), &self.plan, &self.world)
+        Ok(())
     }
 
     fn replay(&self) -> Result<State, Violation> {

@@ -8,7 +8,8 @@ use omac_manifest::{Node, Plan};
 
 use super::{Violation, World};
 use crate::{
-    AgentEnd, AgentJob, Checked, Command, Job, JobId, Merged, Outcome, Overview, Policy, Role,
+    AgentEnd, AgentJob, Brief, Checked, Command, Job, JobId, Kind, Merged, Outcome, Policy, Role,
+    State,
 };
 
 #[derive(Debug, Default)]
@@ -21,6 +22,11 @@ pub(super) struct Watch {
     answered_for: BTreeSet<Oid>,
     /// The node and the candidate that each merged commit was made from.
     made_from: BTreeMap<Oid, (Arc<Node>, Oid)>,
+    /// The flows that an acceptor has passed, by commit.
+    attested: BTreeSet<(Oid, Arc<str>)>,
+    /// The drafts that have passed their gate, and those that a reviewer has approved.
+    valid: BTreeSet<(Kind, Arc<str>)>,
+    endorsed: BTreeSet<(Kind, Arc<str>)>,
     any_waiver: bool,
 }
 
@@ -31,7 +37,12 @@ struct Seen {
     /// A landing of it broke something, so it may land a repair.
     guilty: bool,
     accepted: bool,
+    confirmed: bool,
     abandoned: bool,
+}
+
+fn draft_of(brief: &Brief) -> Option<(Kind, Arc<str>)> {
+    Some((brief.kind, brief.draft.as_ref()?.text.clone()))
 }
 
 impl Watch {
@@ -47,6 +58,7 @@ impl Watch {
         let seen = self.nodes.entry(key.into()).or_default();
         seen.accepted |= *command == Command::Accept;
         seen.abandoned |= *command == Command::Abandon;
+        seen.confirmed |= matches!(command, Command::Confirm(_));
         self.any_waiver |= seen.accepted;
     }
 
@@ -67,6 +79,10 @@ impl Watch {
                 self.made_from
                     .insert(commit.clone(), (job.node.clone(), job.candidate.commit.clone()));
             }
+            (Job::Vet(job), Outcome::Vetted(vetted)) if vetted.errors.is_empty() => {
+                self.valid.extend(draft_of(&job.brief));
+            }
+            (Job::Publish(job), _) => self.published(&job.brief, policy)?,
             (Job::Advance(job), _) if world.is_on_a_branch(&job.commit) => {
                 for commit in world.between(&job.onto, &job.commit) {
                     self.landed(&commit, &job.commit, policy, world)?;
@@ -100,6 +116,23 @@ impl Watch {
             return Err(Violation::Overspent(key.clone()));
         }
         let seen = self.nodes.entry(key.clone()).or_default();
+        if let (Some(brief), Outcome::Ran(run)) = (&job.brief, outcome) {
+            match &run.end {
+                AgentEnd::Wrote(draft) => {
+                    seen.authors.insert(job.agent.clone());
+                    let passed = draft.results.iter().filter(|it| it.passed);
+                    let passed = passed
+                        .filter_map(|it| Some((brief.commit.clone()?, it.id.as_str().into())));
+                    self.attested.extend(passed);
+                }
+                AgentEnd::Reviewed(it)
+                    if it.verdict != Verdict::Reject && !seen.authors.contains(&job.agent) =>
+                {
+                    self.endorsed.extend(draft_of(brief));
+                }
+                _ => {}
+            }
+        }
         match (job.role, outcome, &job.candidate) {
             (Role::Worker, Outcome::Ran(run), _) if run.end != AgentEnd::Interrupted => {
                 seen.authors.extend(run.work.as_ref().map(|_| job.agent.clone()));
@@ -117,6 +150,19 @@ impl Watch {
             _ => {}
         }
         Ok(())
+    }
+
+    fn published(&self, brief: &Brief, policy: &Policy) -> Result<(), Violation> {
+        let (key, goal) = (brief.kind.key(), brief.goal.clone().unwrap_or_default());
+        let (accepted, confirmed) =
+            self.nodes.get(key).map_or((false, false), |it| (it.accepted, it.confirmed));
+        let ready = draft_of(brief).is_some_and(|draft| {
+            let reviewed =
+                self.endorsed.contains(&draft) || !goal.review || policy.reviewers.is_empty();
+            let approved = confirmed || !goal.confirm || brief.kind == Kind::Decompose;
+            self.valid.contains(&draft) && (accepted || (reviewed && approved))
+        });
+        if ready { Ok(()) } else { Err(Violation::Premature(key.into())) }
     }
 
     /// Judges one `commit` of a batch that has moved a branch to `tip`.
@@ -156,10 +202,22 @@ impl Watch {
         Ok(())
     }
 
-    pub fn ended(&self, overview: &Overview, plan: &Plan, world: &World) -> Result<(), Violation> {
+    pub fn ended(&self, state: &State, plan: &Plan, world: &World) -> Result<(), Violation> {
+        let overview = state.overview();
         if !overview.converged {
             let reason = !overview.attention.is_empty() || plan.nodes().is_empty();
             return if reason { Ok(()) } else { Err(Violation::Stuck) };
+        }
+        for (flows, branch) in state.acceptance().flows.iter().filter(|_| !self.any_waiver) {
+            let head = world.head(&state[*branch].target.branch);
+            let has = |set: &BTreeSet<_>, it: &str| set.contains(&(head.clone(), it.into()));
+            let unmet = flows.flows.iter().find(|flow| {
+                flow.command.as_ref().is_some_and(|command| !has(&self.passed, command))
+                    || (flow.judged && !has(&self.attested, &flow.id))
+            });
+            if let Some(flow) = unmet {
+                return Err(Violation::Unaccepted(flow.id.clone()));
+            }
         }
         let excuses = plan.nodes().iter().any(|node| !node.contract.supersedes.is_empty());
         if excuses || self.any_waiver {

@@ -7,10 +7,11 @@ use omac_evidence::{
     Blocker, Candidate, CheckResult, CheckStatus, Finding, FindingKind, Inspection, Oid, Review,
 };
 
+use super::papers::BROKEN;
 use super::{Dice, Odds};
 use crate::{
-    AdvanceJob, Advanced, AgentEnd, AgentJob, AgentRun, Check, Checked, InspectJob, Inspected, Job,
-    JobId, MergeJob, Merged, Observed, Outcome, Role,
+    AdvanceJob, Advanced, AgentEnd, AgentJob, AgentRun, Amendment, Check, Checked, InspectJob,
+    Inspected, Job, JobId, MergeJob, Merged, Observed, Outcome, Published, Role,
 };
 
 /// Scripted agents, checks and branches that answer the core's jobs at once.
@@ -18,7 +19,9 @@ use crate::{
 pub struct World {
     /// How often things go wrong.
     pub odds: Odds,
-    dice: Dice,
+    /// What the orchestrator proposes when it is asked for an amendment.
+    pub proposal: Amendment,
+    pub(super) dice: Dice,
     commits: BTreeMap<Oid, Commit>,
     heads: BTreeMap<String, Oid>,
     /// Every commit that is on a branch.
@@ -59,6 +62,8 @@ impl World {
                 Outcome::Checked(Checked::Results(results.collect()))
             }
             Job::Inspect(job) => Outcome::Inspected(Inspected::Seen(Arc::new(self.inspect(job)))),
+            Job::Vet(job) => Outcome::Vetted(Arc::new(self.vet(job))),
+            Job::Publish(_) => Outcome::Published(Published::Written),
             Job::Merge(job) => Outcome::Merged(self.merge(job)),
             Job::Advance(job) => Outcome::Advanced(self.advance(job)),
             Job::Observe(job) => {
@@ -90,7 +95,7 @@ impl World {
         }
     }
 
-    fn head(&self, branch: &str) -> Oid {
+    pub(super) fn head(&self, branch: &str) -> Oid {
         self.heads.get(branch).cloned().unwrap_or_else(|| "root".into())
     }
 
@@ -119,11 +124,18 @@ impl World {
         if self.dice.chance(self.odds.outage) {
             return AgentEnd::Outage { reason: "overloaded".into(), retry_after_ms: None }.into();
         }
+        if let Some(brief) = job.brief.as_ref().filter(|_| job.role != Role::Reviewer) {
+            return AgentEnd::Wrote(Arc::new(self.write(job, brief))).into();
+        }
         if job.role == Role::Planner {
             return AgentEnd::Planned("Do it well".into()).into();
         }
         if job.role == Role::Reviewer {
             return AgentEnd::Reviewed(Arc::new(self.review(job))).into();
+        }
+        if let Some(defect) = self.defect(job) {
+            let report = Some(serde_json::json!({"defects": [defect]}));
+            return AgentEnd::Blocked { reason: "a defect upstream".into(), report }.into();
         }
         let mut edits = self.edits(job.candidate.as_deref());
         let shown = job.setback.iter().chain(&job.standing).flat_map(|it| it.failures());
@@ -148,11 +160,16 @@ impl World {
 
     fn review(&mut self, job: &AgentJob) -> Review {
         if !self.dice.chance(self.odds.reject) {
-            return Review::approving(&job.obligations, &job.open_blockers);
+            let defects = self.defect(job).into_iter().collect();
+            return Review { defects, ..Review::approving(&job.obligations, &job.open_blockers) };
         }
         let blocker = Blocker {
             root_cause_key: format!("cause-{}", self.dice.below(2)),
-            obligation_id: "dimension:execution".into(),
+            obligation_id: job
+                .obligations
+                .get(2)
+                .map(|it| it.obligation_id.to_string())
+                .unwrap_or_default(),
             summary: "It is wrong".into(),
             evidence: "The script says so".into(),
             required_fix: "Make it right".into(),
@@ -162,7 +179,9 @@ impl World {
     }
 
     fn check(&self, commit: &Oid, check: &Check) -> CheckResult {
-        let red = self.commits.get(commit).is_some_and(|it| it.red.contains(&check.command));
+        let fate = |it: &Commit| it.red.contains(&check.command);
+        let red =
+            self.commits.get(commit).is_some_and(fate) || self.is_unfixed(commit, &check.command);
         CheckResult {
             command: check.command.clone(),
             status: if red { CheckStatus::Failed } else { CheckStatus::Passed },
@@ -204,6 +223,13 @@ impl World {
         }
         self.heads.insert(job.target.branch.clone(), job.commit.clone());
         Advanced::Landed
+    }
+
+    /// Whether `command` shows a defect or a failed flow that no commit up to this one has fixed.
+    fn is_unfixed(&self, commit: &Oid, command: &Arc<str>) -> bool {
+        let mut line =
+            std::iter::successors(self.commits.get(commit), |it| self.commits.get(&it.parent));
+        command.starts_with(BROKEN) && !line.any(|it| it.edits.get(command) == Some(&false))
     }
 
     /// The commits after `onto`, up to `commit`, oldest first.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use omac_evidence::Verdict;
 
+use super::apply_papers::wrote;
 use super::{Graph, OpenJob, Pause, ReplayError, State};
 use crate::{
     Advanced, AgentEnd, AgentRun, Branch, BranchId, Budget, Checked, Closing, Command, Decision,
@@ -12,7 +13,7 @@ use crate::{
     Task, TaskId, Tree, Work,
 };
 
-type Applied = Result<(), ReplayError>;
+pub(super) type Applied = Result<(), ReplayError>;
 
 impl State {
     /// Takes in the next record of a journal.
@@ -23,7 +24,11 @@ impl State {
     /// The same, and adds to `woken` each task that may now be able to move.
     pub(crate) fn apply(&mut self, record: &Record, woken: &mut Vec<TaskId>) -> Applied {
         self.now = record.at;
-        match &record.fact {
+        self.take(&record.fact, woken)
+    }
+
+    fn take(&mut self, fact: &Fact, woken: &mut Vec<TaskId>) -> Applied {
+        match fact {
             Fact::Configured { policy } => {
                 if policy.checks != self.policy.checks {
                     self.branches.iter_mut().for_each(|branch| branch.closed = None);
@@ -72,7 +77,7 @@ impl State {
             Fact::Imported { task, origin } => {
                 self.task_mut(*task)?.imported = Some(origin.clone());
             }
-            Fact::Started { job, task, work } => self.started(*job, *task, work, record.at)?,
+            Fact::Started { job, task, work } => self.started(*job, *task, work, self.now)?,
             Fact::Superseded { job } => {
                 self.jobs.get_mut(job).ok_or(ReplayError::UnknownJob(*job))?.superseded = true;
             }
@@ -103,11 +108,11 @@ impl State {
             }
             Fact::Paused { provider, until, reason } => {
                 let before = self.pauses.get(provider);
-                let (since, tries) = before.map_or((record.at, 0), |it| (it.since, it.tries));
+                let (since, tries) = before.map_or((self.now, 0), |it| (it.since, it.tries));
                 let (until, tries, reason) = (*until, tries.saturating_add(1), reason.clone());
                 self.pauses.insert(provider.clone(), Pause { since, until, tries, reason });
             }
-            Fact::SetBack { task, role: Role::Reviewer | Role::Planner, setback, .. } => {
+            Fact::SetBack { task, role, setback, .. } if *role != Role::Worker => {
                 let task = self.task_mut(*task)?;
                 task.silent_reviews = task.silent_reviews.saturating_add(1);
                 task.mishap = Some(setback.clone());
@@ -117,8 +122,9 @@ impl State {
             }
             Fact::Moved { task: id, to } => {
                 let task = self.task_mut(*id)?;
-                task.gated |=
-                    task.stage == Stage::Gate && matches!(to, Stage::Review | Stage::Land);
+                let confirms = matches!(to, Stage::Decision(it) if **it == Decision::Confirmation);
+                task.gated |= task.stage == Stage::Gate
+                    && (confirms || matches!(to, Stage::Review | Stage::Land));
                 (task.stage, task.hold) = (to.clone(), None);
                 self.graph.restage(*id, &self.tasks, woken);
                 woken.push(*id);
@@ -151,15 +157,38 @@ impl State {
                 let closing = Closing { commit: commit.clone(), excused: excused.clone() };
                 self.branch_mut(*branch)?.closed = Some(closing);
             }
+            Fact::Aimed { goal, branch } => {
+                self.branch_mut(*branch)?;
+                self.goal = Some((goal.clone(), *branch));
+            }
+            Fact::Assigned { task, kind, branch, assignment } => {
+                self.assigned(*task, *kind, *branch, assignment)?;
+            }
+            Fact::Added { task } => self.task_mut(*task)?.added = true,
+            Fact::Expected { flows } => {
+                flows.iter().try_for_each(|(_, branch)| self.branch_mut(*branch).map(drop))?;
+                self.acceptance.flows.clone_from(flows);
+                self.acceptance.begin_afresh();
+            }
+            Fact::Judged { round } => {
+                self.acceptance.rounds.push(round.clone());
+                (self.acceptance.void, self.acceptance.repaired) = (false, false);
+            }
+            Fact::Reported { reporter, by, defect } => self.reported(*reporter, *by, defect)?,
+            Fact::Ruled { report, ruling } => self.ruled(*report, ruling)?,
+            Fact::Amended { amended, facts } => {
+                self.amendments.push(amended.clone());
+                facts.iter().try_for_each(|fact| self.take(fact, woken))?;
+            }
         }
         Ok(())
     }
 
-    fn task_mut(&mut self, id: TaskId) -> Result<&mut Task, ReplayError> {
+    pub(super) fn task_mut(&mut self, id: TaskId) -> Result<&mut Task, ReplayError> {
         self.tasks.get_mut(id.index()).ok_or(ReplayError::UnknownTask(id))
     }
 
-    fn branch_mut(&mut self, id: BranchId) -> Result<&mut Branch, ReplayError> {
+    pub(super) fn branch_mut(&mut self, id: BranchId) -> Result<&mut Branch, ReplayError> {
         self.branches.get_mut(id.index()).ok_or(ReplayError::UnknownBranch(id))
     }
 
@@ -167,9 +196,7 @@ impl State {
         if job != self.next_job() {
             return Err(ReplayError::UnknownJob(job));
         }
-        if let Work::Advance { below, .. } = work {
-            below.iter().try_for_each(|landing| self.task_mut(landing.task).map(drop))?;
-        }
+        work.batch().try_for_each(|task| self.task_mut(task).map(drop))?;
         if let Some(id) = task {
             let task = self.tasks.get_mut(id.index()).ok_or(ReplayError::UnknownTask(id))?;
             let branch = &mut self.branches[task.branch.index()];
@@ -215,13 +242,21 @@ impl State {
                 }
                 ran(task, *role, agent, run, job.superseded);
             }
-            (Work::Check { purpose: Purpose::Gate, .. }, Outcome::Checked(checked)) => {
+            (
+                Work::Check { purpose: Purpose::Gate | Purpose::Acceptance, .. },
+                Outcome::Checked(checked),
+            ) => {
                 if let (Checked::Results(results), false) = (checked, job.superseded) {
                     task.checked = results.clone();
                 }
             }
             (Work::Inspect { merged: false, .. }, Outcome::Inspected(Inspected::Seen(seen))) => {
                 task.inspection = (!job.superseded).then(|| seen.clone());
+            }
+            (Work::Vet, Outcome::Vetted(vetted)) => {
+                if let (Some(paper), false) = (&mut task.paper, job.superseded) {
+                    paper.vetted = Some(vetted.clone());
+                }
             }
             (Work::Advance { landing, below }, Outcome::Advanced(advanced)) => {
                 branch.in_doubt.clear();
@@ -263,8 +298,15 @@ impl State {
                 (task.note, task.answer) = (retry.note.clone(), retry.answer.clone());
             }
             Command::RetryReview => task.mishap = None,
+            Command::OneMoreRound => {
+                if let (Some(Decision::Nits), Some(review)) = (task.decision(), &task.review) {
+                    task.setback = Some(Arc::new(Setback::Nits { nits: review.nits.clone() }));
+                }
+            }
             Command::Accept | Command::AcceptNits | Command::Abandon => {}
+            Command::Confirm(_) | Command::Reject(_) => (task.setback, task.mishap) = (None, None),
         }
+        self.paper_commanded(id, command);
         Ok(())
     }
 }
@@ -280,6 +322,9 @@ fn ran(task: &mut Task, role: Role, agent: &Arc<str>, run: &AgentRun, superseded
     }
     if let (Role::Planner, AgentEnd::Planned(plan), false) = (role, &run.end, superseded) {
         (task.plan, task.mishap, task.silent_reviews) = (Some(plan.clone()), None, 0);
+    }
+    if let (true, AgentEnd::Wrote(draft), false) = (role == task.author(), &run.end, superseded) {
+        wrote(task, agent, draft);
     }
     let (Role::Worker, Some(work)) = (role, &run.work) else { return };
     if superseded || run.end == AgentEnd::Interrupted {
@@ -305,7 +350,11 @@ fn set_back(task: &mut Task, setback: &Arc<Setback>, charged: bool, repeated: bo
     let budget = setback.budget();
     let used = task.reworks.of_mut(budget);
     *used = used.saturating_add(charged.into());
-    task.strikes = task.strikes.saturating_add(1);
+    let spared = matches!(**setback, Setback::Advised { .. } | Setback::Upstream { .. });
+    task.strikes = task.strikes.saturating_add((!spared).into());
+    if let (Some(paper), Setback::Advised { .. }) = (&mut task.paper, &**setback) {
+        paper.advised = true;
+    }
     task.waiver = None;
     if budget == Budget::Worker {
         task.mishap = Some(setback.clone());

@@ -2,7 +2,7 @@
 
 use super::State;
 use crate::setback::{failed, few};
-use crate::{BranchId, Budget, Decision, Hold, Setback, Stage, Task, TaskId};
+use crate::{BranchId, Hold, Stage, Task, TaskId};
 
 /// The [`Attention::reason_code`] of a refused login.
 pub const LOGIN_FAILED: &str = "login-failed";
@@ -52,6 +52,17 @@ pub enum Remedy {
     AcceptNits(TaskId),
     /// [`Command::Abandon`](crate::Command::Abandon).
     Abandon(TaskId),
+    /// [`Command::Confirm`](crate::Command::Confirm), or for an amendment
+    /// [`Delivery::amend`](crate::Delivery::amend).
+    Confirm(TaskId),
+    /// [`Command::Reject`](crate::Command::Reject).
+    Reject(TaskId),
+    /// [`Command::OneMoreRound`](crate::Command::OneMoreRound).
+    OneMoreRound(TaskId),
+    /// [`Delivery::propose`](crate::Delivery::propose) an amendment about this task.
+    Amend(TaskId),
+    /// [`Delivery::report`](crate::Delivery::report) the defect that this task has met.
+    Report(TaskId),
     /// Mend the cause and run the delivery again.
     RunAgain,
 }
@@ -59,10 +70,15 @@ pub enum Remedy {
 impl State {
     /// Why the task itself waits for a person, if it does.
     pub fn why(&self, id: TaskId) -> Option<String> {
+        self.attention_to(id).map(|it| it.reason)
+    }
+
+    /// The same, with what can be done about it.
+    pub fn attention_to(&self, id: TaskId) -> Option<Attention> {
         let task = &self[id];
         Some(match (&task.stage, &task.hold) {
-            (Stage::Decision(decision), _) => about_decision(id, task, decision).reason,
-            (_, hold) => self.about_hold(task.branch, hold.as_ref()?, vec![id]).reason,
+            (Stage::Decision(decision), _) => self.about_decision(id, decision),
+            (_, hold) => self.about_hold(task.branch, hold.as_ref()?, vec![id]),
         })
     }
 
@@ -86,7 +102,7 @@ impl State {
             let turn = matches!(task.stage, Stage::Todo | Stage::Author | Stage::Review);
             released && turn && task.hold.is_none()
         };
-        let tasks: Vec<_> = self.tasks().filter(needs_agent).map(|(id, _)| id).collect();
+        let tasks: Vec<_> = self.awaited().filter(needs_agent).map(|(id, _)| id).collect();
         let (reason_code, remedies) = ("spend-cap-reached".into(), vec![Remedy::RunAgain]);
         (!tasks.is_empty()).then_some(Attention {
             tasks,
@@ -182,95 +198,4 @@ impl State {
         };
         Attention { tasks, reason_code: code.into(), reason, output, remedies }
     }
-}
-
-pub(super) fn about_decision(id: TaskId, task: &Task, decision: &Decision) -> Attention {
-    let setback = match decision {
-        Decision::Exhausted(Budget::Worker) | Decision::NoVerdict => task.mishap.as_deref(),
-        Decision::OutOfIterations => task.mishap.as_deref().or(task.setback.as_deref()),
-        Decision::Exhausted(_)
-        | Decision::NoProgress
-        | Decision::BeyondWaiver
-        | Decision::Findings => task.setback.as_deref(),
-        _ => None,
-    };
-    let blockers = || few(task.ledger.open().iter().map(|it| it.blocker.summary.clone()));
-    let what = match setback {
-        Some(Setback::Rejected) => format!("{}: {}", Setback::Rejected, blockers()),
-        other => other.map(Setback::to_string).unwrap_or_default(),
-    };
-    let mut remedies = vec![Remedy::Retry(id), Remedy::Abandon(id)];
-    let (code, reason) = match decision {
-        Decision::Exhausted(budget) => {
-            let (name, used) = (budget.as_str(), task.reworks.of(*budget));
-            let reason = format!("{what}, and no rework is left (retry.{name} allowed {used})");
-            (format!("{name}-budget-exhausted"), reason)
-        }
-        Decision::OutOfIterations => {
-            let reason = format!("{what}, in the last of {} iterations", task.reworks.total() + 1);
-            ("iterations-exhausted".into(), reason)
-        }
-        Decision::NoProgress => {
-            ("no-progress".into(), format!("no progress: {what}, and the worker changes nothing"))
-        }
-        Decision::Diverged(how) => (how.reason_code.to_string(), format!("{how}: {}", blockers())),
-        Decision::Asked(reason) => {
-            remedies.insert(0, Remedy::Answer(id));
-            ("worker-decision-required".into(), format!("the worker is blocked: {reason}"))
-        }
-        Decision::Nits => {
-            remedies.insert(0, Remedy::AcceptNits(id));
-            let nits = few(task.review.iter().flat_map(|review| &review.nits));
-            ("review-nits-acceptance-required".into(), format!("it passed with nits: {nits}"))
-        }
-        Decision::NoVerdict if task.candidate.is_none() => (
-            "planner-run-no-submit-retry-exhausted".into(),
-            format!("the planner gave no plan: {what}"),
-        ),
-        Decision::NoVerdict => {
-            remedies.insert(0, Remedy::RetryReview(id));
-            let reason = format!("the reviewer gave no valid report: {what}");
-            ("reviewer-run-no-submit-retry-exhausted".into(), reason)
-        }
-        Decision::NoWorker => {
-            let reason = "it has no worker that another agent could review; set its `worker` or \
-                          add to `roles.workers`";
-            ("no-worker".into(), reason.into())
-        }
-        Decision::NoReviewer => {
-            remedies.insert(0, Remedy::RetryReview(id));
-            let reason = "every possible reviewer has written some of it; set its `reviewer` or \
-                          add to `roles.reviewers`";
-            ("no-independent-reviewer".into(), reason.into())
-        }
-        Decision::Findings => {
-            let said = task.summary.as_deref().unwrap_or("nothing");
-            let reason = format!("its checks pass, but {what}. The worker says: {said}");
-            ("integrity-finding".into(), reason)
-        }
-        Decision::BeyondWaiver => {
-            ("beyond-waiver".into(), format!("it was accepted, but could not land: {what}"))
-        }
-    };
-    let conflicts = matches!(setback, Some(Setback::Conflict { .. }));
-    if (task.candidate.is_some() || task.is_repairing())
-        && !conflicts
-        && *decision != Decision::Nits
-    {
-        remedies.push(Remedy::Accept(id));
-    }
-    let output = match setback {
-        Some(Setback::RunFailed { tail, .. }) => Some(tail.clone()),
-        Some(Setback::Findings { findings, .. }) => {
-            let mut shown: Vec<_> = findings.iter().map(|it| it.diff.trim_end()).collect();
-            shown.dedup();
-            shown.retain(|diff| !diff.is_empty());
-            shown.extend(
-                findings.first().map(|it| it.output.trim_end()).filter(|_| shown.is_empty()),
-            );
-            Some(shown.join("\n")).filter(|it| !it.is_empty())
-        }
-        other => other.and_then(|it| it.failures().first()).map(|it| it.tail.clone()),
-    };
-    Attention { tasks: vec![id], reason_code: code, reason, output, remedies }
 }

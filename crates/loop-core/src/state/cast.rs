@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::State;
-use crate::{Role, Stage, Task, TaskId};
+use crate::{Kind, Policy, Role, Stage, Task, TaskId};
 
 impl State {
     /// The agent that plays `role` on the task, or would if it were asked now.
@@ -11,19 +11,39 @@ impl State {
         let task = &self[id];
         match (role, &task.seat(role).agent) {
             (_, Some(agent)) if task.stage == Stage::Done => Some(agent.clone()),
-            (Role::Planner, _) => self.policy.planner.clone(),
-            (Role::Worker, _) => self.worker(id),
             (Role::Reviewer, _) => self.reviewer(id, self.worker(id).as_deref()),
+            (Role::Planner, _) if task.paper.is_none() => self.policy.planner.clone(),
+            _ => self.worker(id),
         }
     }
 
     /// Whether the task may land only with a reviewer's approval.
     pub(crate) fn needs_review(&self, id: TaskId) -> bool {
-        self[id].node.reviewer.is_some() || !self.policy.reviewers.is_empty()
+        let (task, any) = (&self[id], !self.policy.reviewers.is_empty());
+        let Some(paper) = &task.paper else { return task.node.reviewer.is_some() || any };
+        match paper.kind {
+            // A repair's nodes are reviewed, each by itself.
+            Kind::FinalAcceptance | Kind::Repair => false,
+            Kind::Amendment => any || !paper.assignment.reviewers.is_empty(),
+            _ => any && self.goal().is_some_and(|goal| goal.review),
+        }
     }
 
+    /// Whoever writes the task, in whatever role.
     pub(crate) fn worker(&self, id: TaskId) -> Option<Arc<str>> {
         let task = &self[id];
+        if let Some(paper) = &task.paper {
+            let Policy { designer, orchestrator, acceptor, workers, reviewers, .. } = &*self.policy;
+            let usual = match paper.kind.author() {
+                Role::Acceptor => acceptor.as_ref().or(reviewers.first()),
+                Role::Orchestrator => orchestrator.as_ref().or(designer.as_ref()),
+                _ => designer.as_ref(),
+            };
+            let named = task.chosen.as_ref().or(paper.assignment.author.as_ref()).or(usual);
+            let of_a_node =
+                || self.tasks().find_map(|it| it.1.node.worker.as_deref().map(Into::into));
+            return named.or(workers.first()).cloned().or_else(of_a_node);
+        }
         let named = || task.node.worker.as_deref().map(|name| shared(task, Role::Worker, name));
         task.chosen.clone().or_else(named).or_else(|| {
             let pool = &self.policy.workers;
@@ -34,9 +54,9 @@ impl State {
     /// Whether `agent` can play `role` and leave the task with a review by someone else.
     pub(crate) fn may_play(&self, id: TaskId, role: Role, agent: &str) -> bool {
         match role {
-            Role::Worker => !self.needs_review(id) || self.reviewer(id, Some(agent)).is_some(),
             Role::Reviewer => self[id].authors.iter().all(|author| **author != *agent),
-            Role::Planner => true,
+            Role::Planner if self[id].paper.is_none() => true,
+            _ => !self.needs_review(id) || self.reviewer(id, Some(agent)).is_some(),
         }
     }
 
@@ -44,6 +64,7 @@ impl State {
     pub(crate) fn next_role(&self, id: TaskId) -> Role {
         match &self[id] {
             task if task.stage == Stage::Review => Role::Reviewer,
+            task if task.paper.is_some() => task.author(),
             task if task.plan.is_none() && self.policy.planner.is_some() => Role::Planner,
             _ => Role::Worker,
         }
@@ -54,6 +75,13 @@ impl State {
         let task = &self[id];
         let independent =
             |name: &str| Some(name) != worker && self.may_play(id, Role::Reviewer, name);
+        if let Some(paper) = &task.paper {
+            // The usual reviewer may be the one that plans, and a worker is as independent.
+            let pools = [&paper.assignment.reviewers, &self.policy.reviewers, &self.policy.workers];
+            return pools
+                .into_iter()
+                .find_map(|pool| pick(id, task, Role::Reviewer, pool, independent));
+        }
         match task.node.reviewer.as_deref() {
             Some(name) => independent(name).then(|| shared(task, Role::Reviewer, name)),
             None => pick(id, task, Role::Reviewer, &self.policy.reviewers, independent),

@@ -1,10 +1,14 @@
 //! Everything that is known about a delivery: the fold of its records.
 
 mod apply;
+mod apply_papers;
 mod attention;
+mod boundary;
 mod cast;
+mod decisions;
 mod graph;
 mod overview;
+mod papers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
@@ -14,7 +18,10 @@ pub use attention::{Attention, LOGIN_FAILED, Remedy};
 use omac_evidence::Usage;
 pub use overview::{Overview, Status};
 
-use crate::{Branch, BranchId, JobId, Millis, Policy, Task, TaskId, Work};
+use crate::{
+    Acceptance, Amended, Branch, BranchId, Goal, JobId, Kind, Millis, Policy, Report, Task, TaskId,
+    Work,
+};
 use graph::Graph;
 
 /// Everything that is known about a delivery. Start from the default and
@@ -27,6 +34,13 @@ pub struct State {
     tasks: Vec<Task>,
     ids: BTreeMap<String, TaskId>,
     pub(crate) graph: Graph,
+    papers: BTreeMap<Kind, TaskId>,
+    pub(crate) goal: Option<(Arc<Goal>, BranchId)>,
+    acceptance: Acceptance,
+    reports: Vec<Report>,
+    /// The indices of the reports that have not been ruled on.
+    pub(crate) unruled: Vec<usize>,
+    amendments: Vec<Amended>,
     branches: Vec<Branch>,
     jobs: BTreeMap<JobId, OpenJob>,
     issued: u64,
@@ -78,6 +92,9 @@ pub enum ReplayError {
     /// It ends a job that is not open, or starts one out of turn.
     #[error("it names job {0} out of turn")]
     UnknownJob(JobId),
+    /// It rules on a report that is not open.
+    #[error("it names report {0} out of turn")]
+    UnknownReport(usize),
     /// Its tasks repeat, wait for each other or wait for a task that is not among them.
     #[error("its tasks do not form a plan")]
     NotAPlan,
@@ -94,14 +111,30 @@ impl State {
         self.graph.order.iter().map(|&id| (id, &self[id]))
     }
 
-    /// Every task that was ever defined, including those that have left the plan.
+    /// Every task that was ever defined, including papers and those that have left the plan.
     pub fn all_tasks(&self) -> impl Iterator<Item = (TaskId, &Task)> {
         (0..).map(TaskId).zip(&self.tasks)
     }
 
-    /// The task of the plan's node `key`.
+    /// The task of the plan's node `key`, or else the paper with that [key](Kind::key).
     pub fn find(&self, key: &str) -> Option<TaskId> {
-        self.known(key).filter(|&id| self.graph.of(id).planned)
+        let paper = || self.papers.iter().find(|it| it.0.key() == key).map(|it| *it.1);
+        self.known(key).filter(|&id| self.graph.of(id).planned).or_else(paper)
+    }
+
+    /// How final acceptance stands.
+    pub fn acceptance(&self) -> &Acceptance {
+        &self.acceptance
+    }
+
+    /// The defects that have been reported, oldest first.
+    pub fn reports(&self) -> &[Report] {
+        &self.reports
+    }
+
+    /// The amendments that have been applied, oldest first.
+    pub fn amendments(&self) -> &[Amended] {
+        &self.amendments
     }
 
     /// The targets.
@@ -136,7 +169,7 @@ impl State {
 
     /// Whether there is no plan yet.
     pub fn is_empty(&self) -> bool {
-        self.tasks.is_empty()
+        self.ids.is_empty()
     }
 
     /// The number of edges on the longest path from a root to `task`.

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::attention::about_decision;
-use super::{Attention, Remedy, State};
-use crate::{BranchId, Decision, Hold, Stage, Task, TaskId};
+use super::{Attention, State};
+use crate::{BranchId, Focus, Hold, Stage, Task, TaskId};
 
 /// A task's state, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -58,7 +57,8 @@ pub struct Overview {
     causes: Vec<Option<TaskId>>,
     /// What needs a person. One cause is listed once, however many tasks it stops.
     pub attention: Vec<Attention>,
-    /// Every task is done or abandoned, and the closing run has passed on every branch.
+    /// Every task is done or abandoned, the closing run has passed on every branch, and so has
+    /// final acceptance if there is one.
     pub converged: bool,
 }
 
@@ -84,14 +84,10 @@ impl State {
             places.extend(names(hold).into_iter().map(|name| ((branch, name), shared.len())));
             shared.push((branch, hold, self.stopped_by(branch, hold)));
         }
-        for (id, task) in self.tasks() {
+        for (id, task) in self.awaited() {
             match (&task.stage, task.hold.as_deref()) {
                 (Stage::Decision(decision), _) => {
-                    let mut it = about_decision(id, task, decision);
-                    if **decision == Decision::Findings && self.needs_review(id) {
-                        it.remedies.insert(1, Remedy::RetryReview(id));
-                    }
-                    attention.push(it);
+                    attention.push(self.about_decision(id, decision));
                 }
                 (_, Some(Hold::Repair(_))) => {}
                 (_, Some(hold)) => {
@@ -121,10 +117,24 @@ impl State {
         Overview { statuses, causes, attention, converged }
     }
 
+    /// The plan's tasks, and the papers that the delivery cannot do without.
+    pub(super) fn awaited(&self) -> impl Iterator<Item = (TaskId, &Task)> {
+        let needed = |(_, task): &(TaskId, &Task)| {
+            task.paper
+                .as_ref()
+                .is_some_and(|it| it.kind.focus() != Focus::Amendment && self.is_current(it))
+        };
+        self.tasks().chain(self.papers().filter(needed))
+    }
+
     fn is_closed(&self) -> bool {
+        let accepted = self.acceptance.flows.is_none()
+            || self.final_commit().is_some_and(|commit| self.acceptance.holds_on(commit));
         let closed = |task: &Task| task.stage != Stage::Done || self[task.branch].closed.is_some();
         self.tasks().len() > 0
             && self.graph.unfinished == 0
+            && self.unruled.is_empty()
+            && accepted
             && self.tasks().all(|(_, task)| closed(task))
     }
 
@@ -138,6 +148,7 @@ impl State {
             if let Some(Hold::Repair(culprit)) = task.hold.as_deref() {
                 awaiting.entry(*culprit).or_default().push(id);
             }
+            task.awaits.iter().for_each(|&fix| awaiting.entry(fix).or_default().push(id));
         }
         while let Some(id) = open.pop() {
             let vertex = self.graph.of(id);

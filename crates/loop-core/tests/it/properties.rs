@@ -51,15 +51,16 @@ fn policy() -> impl Strategy<Value = Policy> {
 
 fn odds() -> impl Strategy<Value = Odds> {
     let some = |most: u8| prop_oneof![Just(0), 0..most];
-    let work = [some(30), some(40), some(60), some(40), some(30), some(30), some(30)];
+    let work = [some(30), some(40), some(60), some(40), some(30), some(30), some(30), some(40)];
     (work, [some(4), some(50), some(4), some(30), some(30)]).prop_map(|(work, engine)| {
-        let [agent_fails, bug, regression, reject, conflict, race, cheat] = work;
+        let [agent_fails, bug, regression, reject, conflict, race, cheat, defect] = work;
         let [fault, duplicate, late, crash, outage] = engine;
         Odds {
             agent_fails,
             bug,
             regression,
             cheat,
+            defect,
             reject,
             conflict,
             race,
@@ -83,7 +84,10 @@ fn command_for(remedy: Remedy) -> Option<(TaskId, Command)> {
         Remedy::Accept(task) => (task, Command::Accept),
         Remedy::AcceptNits(task) => (task, Command::AcceptNits),
         Remedy::Abandon(task) => (task, Command::Abandon),
-        Remedy::RunAgain => return None,
+        Remedy::Confirm(task) => (task, Command::Confirm(Default::default())),
+        Remedy::Reject(task) => (task, Command::Reject("Think again".into())),
+        Remedy::OneMoreRound(task) => (task, Command::OneMoreRound),
+        Remedy::RunAgain | Remedy::Amend(_) | Remedy::Report(_) => return None,
     })
 }
 

@@ -131,6 +131,11 @@ impl Snapshot {
             Remedy::Accept(task) => ("node accept", task, &[]),
             Remedy::AcceptNits(task) => ("node accept-nits", task, &[]),
             Remedy::Abandon(task) => ("node abandon", task, &[]),
+            Remedy::Confirm(task)
+            | Remedy::Reject(task)
+            | Remedy::OneMoreRound(task)
+            | Remedy::Amend(task)
+            | Remedy::Report(task) => ("node show", task, &[]),
         };
         self.command_line(words, &[&[self.state[task].key()], flags].concat())
     }

@@ -201,6 +201,7 @@ impl AgentRunView {
         (self.usage, self.log) = (usage, log.map(Into::into));
         (self.outcome, self.message) = match end {
             AgentEnd::Delivered { summary } => ("delivered", summary.map(|it| it.to_string())),
+            AgentEnd::Wrote(_) => ("wrote", None),
             AgentEnd::Planned(plan) => ("planned", Some(plan.to_string())),
             AgentEnd::Reviewed(review) => {
                 self.report = Some(review);

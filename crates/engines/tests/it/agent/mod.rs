@@ -60,7 +60,7 @@ fn open_blockers() -> Vec<TrackedBlocker> {
         summary: "An empty name prints a bare comma.".into(),
         evidence: "sh greet.sh ''".into(),
         required_fix: "Greet the world instead.".into(),
-        owner: None,
+        ..Blocker::default()
     };
     let mut ledger = Ledger::default();
     ledger.record(&Review::rejecting(&[], &[], vec![blocker]));
