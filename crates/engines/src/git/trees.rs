@@ -74,6 +74,12 @@ impl Repository {
         Ok(self.differences(old, new)?.iter().map(|file| file.path.to_string()).collect())
     }
 
+    /// The path of each file in a commit.
+    pub(crate) fn every_path(&self, commit: &Oid) -> Result<Vec<String>> {
+        let nothing = oid(self.gix().object_hash().empty_tree());
+        self.changed_paths(&nothing, &self.tree_of(commit)?)
+    }
+
     /// Those of the changed files that hold a conflict marker from [`Self::merge`].
     pub(crate) fn marked_paths(&self, old: &Oid, new: &Oid) -> Result<Vec<String>> {
         let gix = self.gix();

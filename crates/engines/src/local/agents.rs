@@ -163,7 +163,7 @@ impl Shared {
         let checkout = Pool::Agents.folder(&self.home, start.slot).join(TREE);
         let (inherited, theirs) = (self.supervisor.environment(), self.repository.work_tree());
         Place {
-            variables: variables(inherited, theirs, &checkout),
+            variables: Vec::from_iter(variables(inherited, theirs, &checkout)),
             checkout,
             scratch: self.scratch(job),
             record: self.records.job(job),

@@ -1,16 +1,18 @@
 //! A checkout in which one job's commands run in turn.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use omac_core::Check;
-use omac_evidence::report::{self, Observation, Runner, TestRun};
+use omac_evidence::report::{self, Observation};
 use omac_evidence::{CheckResult, CheckStatus, Oid};
 
 use super::prepare::{Site, Step};
-use super::{LocalEngine, LocalError, Result};
+use super::probe::Probe;
+use super::{LocalEngine, LocalError, Result, Shared};
 use crate::git::{Traces, files};
-use crate::process::{Ending, Kind};
+use crate::process::{Ending, Kind, Record};
 
 /// What follows a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,17 @@ pub(super) enum Halt {
     Stopped,
     SetupFailed(Step),
     Fault(LocalError),
+}
+
+impl Halt {
+    /// Halts if a setup command `failed`.
+    pub(super) fn unless_prepared(failed: Option<Step>) -> Result<(), Self> {
+        match failed {
+            Some(step) if step.exit.ending == Ending::Stopped => Err(Self::Stopped),
+            Some(step) => Err(Self::SetupFailed(step)),
+            None => Ok(()),
+        }
+    }
 }
 
 impl From<LocalError> for Halt {
@@ -53,47 +66,69 @@ impl<'a> Bench<'a> {
         Self { engine, site, seen: None, outputs: Vec::new(), last: false, manner }
     }
 
-    /// Fills each empty place of `results`.
+    /// Runs each numbered command, and puts what is seen in its place. Breaks if that ends the job.
     pub(super) async fn run_all(
         &mut self,
         tree: &Oid,
-        checks: &[Check],
-        results: &mut [Option<Observation>],
-    ) -> Result<(), Halt> {
-        let mut remaining = results.iter().filter(|result| result.is_none()).count();
-        for ((number, check), place) in (1..).zip(checks).zip(results) {
-            if place.is_none() {
-                remaining -= 1;
-                self.last = remaining == 0;
-                let seen = self.judge(&format!("check-{number}"), check).await?;
-                let left_files = seen.result.passed() && self.holds_files().await?;
-                self.engine.passes().note(tree, &seen, left_files, self.manner == Manner::MayFail);
-                if !place.insert(seen).result.passed() && self.manner == Manner::Hasty {
-                    break;
-                }
+        checks: Vec<(u32, &Check, &mut Option<Observation>)>,
+    ) -> Result<ControlFlow<()>, Halt> {
+        let mut checks = checks.into_iter();
+        while let Some((number, check, place)) = checks.next() {
+            self.last = checks.len() == 0;
+            let seen = self.judge(&format!("check-{number}"), check).await?;
+            let left_files = seen.result.passed() && self.holds_files().await?;
+            self.engine.passes().note(tree, &seen, left_files, self.manner == Manner::MayFail);
+            if !place.insert(seen).result.passed() && self.manner == Manner::Hasty {
+                return Ok(ControlFlow::Break(()));
             }
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
 
     async fn judge(&mut self, name: &str, check: &Check) -> Result<Observation, Halt> {
-        let first = self.run(name, &check.command, &[]).await?;
+        let (first, seen) = self.run(name, &check.command, &[]).await?;
         if self.manner != Manner::Thorough || !first.deserves_another_try() {
-            return Ok(observation(&first));
+            return Ok(seen);
         }
-        let second = self.run(&format!("{name}-again"), &check.command, &[]).await?;
-        let mut seen = observation(&second);
+        let (second, mut seen) = self.run(&format!("{name}-again"), &check.command, &[]).await?;
         seen.result.flaky = second.exit.success();
         if check.earlier
             && second.deserves_another_try()
             && let Some(lifted) = report::lift_threshold(&check.command, &second.output)
         {
             let third = self.run(&format!("{name}-lifted"), &lifted.command, &lifted.env).await?;
-            if third.exit.success() {
+            if third.0.exit.success() {
                 seen.result.status = CheckStatus::BelowThreshold;
             }
         }
         Ok(seen)
+    }
+
+    /// Runs a command with the probes in place.
+    async fn watch(
+        &self,
+        name: &str,
+        script: &str,
+        options: &[(String, String)],
+    ) -> Result<(Step, Observation), Halt> {
+        let (slot, mut set) =
+            (Arc::clone(&self.site.slot), self.engine.variables(&self.site, options));
+        let lay =
+            move |shared: &Shared| Ok((Probe::lay(&slot, &shared.supervisor, &mut set)?, set));
+        let (probe, set) = self.engine.work(lay).await?;
+        let (slot, record) = (Arc::clone(&self.site.slot), self.site.record_of(name));
+        let command = self.site.command(Kind::Check, script, &record, set).writable(probe.out());
+        let step = self.engine.step(&self.site, command, script).await?;
+        if step.exit.ending == Ending::Stopped {
+            return Err(Halt::Stopped);
+        }
+        let collect = move |shared: &Shared| {
+            let untracked = slot.checkout(&shared.repository).untracked()?;
+            Ok(probe.collect(&Record::new(record).log(), &untracked))
+        };
+        let (tests, reports) = self.engine.work(collect).await?;
+        let result = CheckResult { tests: tests.as_ref().map(|run| run.counts), ..result(&step) };
+        Ok((step, Observation { result, tests: tests.map(Arc::new), reports: Arc::new(reports) }))
     }
 
     /// Runs a command, and undoes what it must not leave for the next.
@@ -102,19 +137,16 @@ impl<'a> Bench<'a> {
         name: &str,
         script: &str,
         options: &[(String, String)],
-    ) -> Result<Step, Halt> {
+    ) -> Result<(Step, Observation), Halt> {
         let before = match self.seen.take() {
             Some(seen) => seen,
             None => self.prepare().await?,
         };
-        let step = self.engine.step(&self.site, Kind::Check, name, script, options).await?;
-        if step.exit.ending == Ending::Stopped {
-            return Err(Halt::Stopped);
-        }
+        let (step, observed) = self.watch(name, script, options).await?;
         let ends_the_job =
             if step.exit.success() { self.last } else { self.manner == Manner::Hasty };
         if ends_the_job {
-            return Ok(step);
+            return Ok((step, observed));
         }
         let mut after = self.traces().await?;
         let mut made = after.made_since(&before);
@@ -129,20 +161,17 @@ impl<'a> Bench<'a> {
             after = self.traces().await?;
         }
         self.seen = (!after.touched_since(&before)).then_some(after);
-        Ok(step)
+        Ok((step, observed))
     }
 
     async fn prepare(&self) -> Result<Traces, Halt> {
         let recipe = &self.engine.0.recipe;
         let keep = recipe.keep.and(self.outputs.iter().cloned());
-        match self.engine.prepare(&self.site, &keep).await? {
-            Some(step) if step.exit.ending == Ending::Stopped => Err(Halt::Stopped),
-            Some(step) => Err(Halt::SetupFailed(step)),
-            None if recipe.setup.is_empty() && recipe.excluded.is_empty() && keep.is_empty() => {
-                Ok(Traces::default())
-            }
-            None => Ok(self.traces().await?),
+        Halt::unless_prepared(self.engine.prepare(&self.site, &keep).await?)?;
+        if recipe.setup.is_empty() && recipe.excluded.is_empty() && keep.is_empty() {
+            return Ok(Traces::default());
         }
+        Ok(self.traces().await?)
     }
 
     async fn holds_files(&self) -> Result<bool> {
@@ -161,13 +190,8 @@ impl<'a> Bench<'a> {
     }
 }
 
-fn observation(step: &Step) -> Observation {
-    let result = result(step);
-    let tests = result.tests.map(|counts| Arc::new(TestRun::totals(Runner::Pytest, counts)));
-    Observation { result, tests, reports: Arc::default() }
-}
-
-fn result(step: &Step) -> CheckResult {
+/// How a step ended.
+pub(super) fn result(step: &Step) -> CheckResult {
     let (status, exit_code) = match step.exit.ending {
         Ending::Exited(0) => (CheckStatus::Passed, Some(0)),
         Ending::Exited(code) => (CheckStatus::Failed, Some(code)),
@@ -181,7 +205,7 @@ fn result(step: &Step) -> CheckResult {
         millis: u64::try_from(step.exit.duration.as_millis()).unwrap_or(u64::MAX),
         tail: step.tail(),
         log: step.log.clone(),
-        tests: report::test_counts(&step.output),
+
         ..CheckResult::default()
     }
 }

@@ -66,6 +66,9 @@ pub enum LocalError {
         /// The useful end of its output.
         tail: String,
     },
+    /// A held-out check cannot be run.
+    #[error(transparent)]
+    HeldOut(#[from] super::HeldOutError),
     /// A reviewer's job names no change.
     #[error("there is no change to review; this is a bug in omac, please report it")]
     NoCandidate,

@@ -24,10 +24,7 @@ impl Home {
         if root.starts_with(repository.work_tree()) || root.starts_with(common) {
             return Err(LocalError::HomeInside(root));
         }
-        let named = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(common);
-        let name = named.file_name().unwrap_or_default().to_string_lossy();
-        let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(12).collect();
-        Ok(Self(root.join(format!("{name}-{}", files::digest(common.as_os_str().as_bytes())))))
+        Ok(Self(root.join(name(repository))))
     }
 
     /// Makes the folder, for this user alone: checkouts hold copies of files such as `.env`.
@@ -56,6 +53,15 @@ impl Home {
     pub(super) fn refs_lock(&self, key: &str) -> PathBuf {
         self.lock(&format!("refs-{}", files::digest(key.as_bytes())))
     }
+}
+
+/// The name of a folder that belongs to `repository`.
+pub(super) fn name(repository: &Repository) -> String {
+    let common = repository.common_dir();
+    let named = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(common);
+    let name = named.file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(12).collect();
+    format!("{name}-{}", files::digest(common.as_os_str().as_bytes()))
 }
 
 /// Refuses to start work that the disk which holds `path` could not store.

@@ -8,6 +8,7 @@ mod claim;
 pub mod clean;
 mod confine;
 mod error;
+mod held_out;
 mod home;
 mod inspect;
 mod landing;
@@ -16,6 +17,7 @@ mod observe;
 mod passes;
 mod pool;
 mod prepare;
+mod probe;
 mod records;
 mod submodules;
 mod variables;
@@ -27,6 +29,7 @@ use omac_manifest::Config;
 
 pub use self::error::LocalError;
 use self::error::Result;
+pub use self::held_out::{HeldOutChecks, HeldOutError};
 use self::home::Home;
 pub use self::home::free_mib;
 pub use self::observe::How;
@@ -75,6 +78,9 @@ struct Shared {
     recipe: Recipe,
     protected: Vec<String>,
     supervisor: Supervisor,
+    held_out: HeldOutChecks,
+    /// Runs commands in the checkouts of held-out checks, if the project has any.
+    insider: Option<Supervisor>,
     runner: Runner,
     passes: Mutex<Passes>,
     /// These tell [`clean`] that the delivery's refs and scratch folders are in use.
@@ -119,7 +125,15 @@ impl Shared {
         }
         let recipe = Recipe::new(&config)?;
         let home = Home::find(&repository, checkouts)?;
-        let guarded = confine::guarded(&repository, &home, &state_dir, options.hidden);
+        let environment = options.supervisor.environment();
+        let held_out = HeldOutChecks::new(&repository, &config, environment);
+        let hidden = [options.hidden, held_out::folders(environment)].concat();
+        let mut guarded = confine::guarded(&repository, &home, &state_dir, hidden);
+        let mut insider = None;
+        if let Some(checkouts) = held_out.checkouts(&home) {
+            insider = Some(confine::supervisor(options.supervisor.clone(), &config, &guarded)?);
+            guarded.hidden.push(checkouts);
+        }
         // Both wait for other programs.
         let supervisor = std::thread::scope(|scope| {
             let trial = scope.spawn(|| confine::supervisor(options.supervisor, &config, &guarded));
@@ -141,6 +155,8 @@ impl Shared {
             home,
             records,
             recipe,
+            held_out,
+            insider,
             supervisor,
         })
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use omac_core::{Check, CheckJob, JobId};
-use omac_evidence::Oid;
-use omac_evidence::report::Observation;
+use omac_evidence::report::{self, Observation};
+use omac_evidence::{Finding, Measured, Oid};
+use omac_manifest::Contract;
 
 use super::bench::Manner;
 use super::{LocalEngine, Result};
@@ -57,5 +58,20 @@ impl LocalEngine {
         }
         let label = format!("{}-{}-", how.label, self.passes().next_number());
         self.run_job(&job, &tree, manner, label, stop).await
+    }
+
+    /// What the commands `seen` on `commit` show of the contract's coverage, metrics and artifacts,
+    /// and which of those are unmet.
+    pub async fn measure(
+        &self,
+        contract: &Contract,
+        commit: &Oid,
+        seen: &[Observation],
+    ) -> Result<(Vec<Measured>, Vec<Finding>)> {
+        let (mut tracked, commit) = (Vec::new(), commit.clone());
+        if contract.integration_gates.iter().any(|gate| !gate.artifacts.is_empty()) {
+            tracked = self.work(move |shared| Ok(shared.repository.every_path(&commit)?)).await?;
+        }
+        Ok(report::measure(contract, seen, &tracked))
     }
 }

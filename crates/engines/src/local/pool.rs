@@ -18,6 +18,8 @@ pub(super) const TREE: &str = "tree";
 pub(super) enum Pool {
     Agents,
     Checks,
+    /// Held-out checks. No other command can see these.
+    HeldOut,
 }
 
 /// One place in a pool, held by this process.
@@ -29,17 +31,22 @@ pub(super) struct Slot {
 }
 
 impl Pool {
-    pub(super) const ALL: [Self; 2] = [Self::Agents, Self::Checks];
+    pub(super) const ALL: [Self; 3] = [Self::Agents, Self::Checks, Self::HeldOut];
 
     fn name(self) -> &'static str {
         match self {
             Self::Agents => "agents",
             Self::Checks => "checks",
+            Self::HeldOut => "held",
         }
     }
 
+    pub(super) fn path(self, home: &Home) -> PathBuf {
+        home.path().join(self.name())
+    }
+
     pub(super) fn folder(self, home: &Home, number: u32) -> PathBuf {
-        home.path().join(self.name()).join(number.to_string())
+        self.path(home).join(number.to_string())
     }
 
     pub(super) fn lock(self, home: &Home, number: u32) -> PathBuf {
@@ -48,7 +55,7 @@ impl Pool {
 
     /// The numbers of the slots that exist.
     pub(super) fn numbers(self, home: &Home) -> Result<Vec<u32>> {
-        let folders = files::list(&home.path().join(self.name()))?;
+        let folders = files::list(&self.path(home))?;
         let number = |folder: &PathBuf| folder.file_name()?.to_str()?.parse().ok();
         Ok(folders.iter().filter_map(number).collect())
     }

@@ -9,7 +9,7 @@ use omac_evidence::{Oid, report};
 use omac_manifest::Config;
 
 use super::pool::Slot;
-use super::variables::{unlink_environments, variables};
+use super::variables::{Variables, unlink_environments, variables};
 use super::{LocalEngine, LocalError, Result};
 use crate::Stop;
 use crate::git::{AtPath, Head, Patterns, files};
@@ -72,6 +72,26 @@ pub(super) struct Site {
     pub(super) stop: Stop,
 }
 
+impl Site {
+    /// The folder for the record of the command `name`.
+    pub(super) fn record_of(&self, name: &str) -> PathBuf {
+        self.record.join([&self.label, name].concat())
+    }
+
+    /// A shell command in the checkout.
+    pub(super) fn command(
+        &self,
+        kind: Kind,
+        script: &str,
+        record: &Path,
+        set: Variables,
+    ) -> Command {
+        let command = Command::shell(kind, script, self.slot.tree(), record);
+        let command = command.temp(self.slot.temp()).limit(self.limit);
+        set.into_iter().fold(command, |command, (name, value)| command.env(name, value))
+    }
+}
+
 /// A finished setup or check command.
 pub(super) struct Step {
     pub(super) command: Arc<str>,
@@ -128,8 +148,10 @@ impl LocalEngine {
         }
         filled?;
         for (number, command) in (1..).zip(&self.0.recipe.setup) {
-            let name = format!("setup-{number}{tag}");
-            let step = self.step(site, Kind::Setup, &name, command, &[]).await?;
+            let record = site.record_of(&format!("setup-{number}{tag}"));
+            let setup = site.command(Kind::Setup, command, &record, self.variables(site, &[]));
+            let setup = setup.env("OMAC_REPOSITORY", self.0.repository.work_tree());
+            let step = self.step(site, setup, command).await?;
             if !step.exit.success() {
                 return Ok(Some(step));
             }
@@ -137,43 +159,34 @@ impl LocalEngine {
         Ok(None)
     }
 
-    /// Runs a shell command in the checkout, with its record in the job's folder `name`. Each of
-    /// `options` is added to what the variable of that name holds.
-    pub(super) async fn step(
-        &self,
-        site: &Site,
-        kind: Kind,
-        name: &str,
-        script: &str,
-        options: &[(String, String)],
-    ) -> Result<Step> {
-        let (record, tree) = (site.record.join([&site.label, name].concat()), site.slot.tree());
+    /// The variables for a command in the checkout. Each of `options` is added to what the variable
+    /// of that name holds.
+    pub(super) fn variables(&self, site: &Site, options: &[(String, String)]) -> Variables {
         let environment = self.0.supervisor.environment();
-        let mut command =
-            Command::shell(kind, script, &tree, &record).temp(site.slot.temp()).limit(site.limit);
-        for (name, value) in variables(environment, self.0.repository.work_tree(), &tree) {
-            command = command.env(name, value);
-        }
-        if kind == Kind::Setup {
-            command = command.env("OMAC_REPOSITORY", self.0.repository.work_tree());
-        }
+        let mut set = variables(environment, self.0.repository.work_tree(), &site.slot.tree());
         for (name, more) in options {
             let parts = environment.get(name).into_iter().chain([more.as_ref()]);
-            command = command.env(name, parts.collect::<Vec<_>>().join(" ".as_ref()));
+            set.insert(name.into(), parts.collect::<Vec<_>>().join(" ".as_ref()));
         }
-        let exit = self.0.supervisor.run(command, &site.stop).await?;
+        set
+    }
+
+    /// Runs `command`, which is the script `text` at `site`.
+    pub(super) async fn step(&self, site: &Site, command: Command, text: &str) -> Result<Step> {
+        let record = command.record.clone();
+        let exit = self.supervisor_for(&site.slot)?.run(command, &site.stop).await?;
         if !exit.success() && exit.ending != Ending::Stopped {
             // On a full disk a failure says nothing about the change.
             self.0.check_room()?;
         }
         let output = Record::new(&record).tail(report::WINDOW_BYTES as u64)?;
-        Ok(Step { command: script.into(), exit, output, log: self.0.records.log(&record) })
+        Ok(Step { command: text.into(), exit, output, log: self.0.records.log(&record) })
     }
 }
 
 /// Copies the user's file or folder at `path`, if they have it. What the commit has there stays,
 /// and nothing is written through a link.
-fn copy_in(theirs: &Path, checkout: &Path, path: &Path) -> Result<()> {
+pub(super) fn copy_in(theirs: &Path, checkout: &Path, path: &Path) -> Result<()> {
     let source = theirs.join(path);
     let Some(source) = files::if_present(source.canonicalize()).at(&source)? else { return Ok(()) };
     Ok(files::walk(&source, |from, metadata| {

@@ -1,5 +1,6 @@
 //! The variables that make a command use its own checkout and not the user's.
 
+use std::collections::BTreeMap;
 use std::env::{join_paths, split_paths};
 use std::ffi::OsString;
 use std::fs;
@@ -28,19 +29,18 @@ const SEARCH_PATHS: &[&str] =
 /// Where a project keeps its own Python environment.
 const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
 
+/// Variables to set, by name.
+pub(super) type Variables = BTreeMap<OsString, OsString>;
+
 /// What to set for a command in `checkout`, given the user's work tree `theirs`.
-pub(super) fn variables(
-    inherited: &Environment,
-    theirs: &Path,
-    checkout: &Path,
-) -> Vec<(OsString, OsString)> {
+pub(super) fn variables(inherited: &Environment, theirs: &Path, checkout: &Path) -> Variables {
     let ours = |path: &Path| {
         let real =
             path.is_absolute().then(|| path.canonicalize().unwrap_or_else(|_| path.into()))?;
         Some(checkout.iter().chain(real.strip_prefix(theirs).ok()?).collect::<PathBuf>())
     };
     let entries = |name| inherited.get(name).into_iter().flat_map(split_paths);
-    let mut set = Vec::new();
+    let mut set = Variables::new();
     let mut set_list = |name: &str, list: Vec<PathBuf>| {
         if !list.is_empty() {
             set.extend(join_paths(list).map(|value| (name.into(), value)));
@@ -58,7 +58,7 @@ pub(super) fn variables(
         set_list(name, list);
     }
     for (name, folder) in BUILD_FOLDERS.iter().filter(|(name, _)| inherited.get(name).is_some()) {
-        set.push((name.into(), checkout.join(folder).into()));
+        set.insert(name.into(), checkout.join(folder).into());
     }
     set
 }

@@ -18,6 +18,7 @@ mod output;
 mod plain;
 mod protocol;
 mod record;
+mod relay;
 mod serve;
 mod supervisor;
 mod tree;

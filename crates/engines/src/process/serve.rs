@@ -9,7 +9,7 @@ use super::control::{Control, report};
 use super::output::Live;
 use super::protocol::{Report, SERVE};
 use super::tree::{self, Fate};
-use super::{Exit, Record, init};
+use super::{Exit, Record, init, relay};
 
 /// If this process was started as a supervisor, serves and exits. Otherwise returns at once.
 ///
@@ -19,6 +19,7 @@ pub fn serve_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
     match arguments.next() {
         Some(role) if role == init::INIT => drop(init::serve(arguments)),
+        Some(role) if role == relay::RELAY => std::process::exit(relay::serve(arguments)),
         Some(role) if role == SERVE => {
             withhold_inherited_files();
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -50,6 +50,11 @@ impl Supervisor {
         Self { sandbox: Some(Arc::new(sandbox)), ..self }
     }
 
+    /// The program's file, by which any process can run it.
+    pub(crate) fn file(&self) -> io::Result<PathBuf> {
+        self.program.canonicalize()
+    }
+
     /// The sandbox that commands run in.
     pub fn sandbox(&self) -> Option<&Sandbox> {
         self.sandbox.as_deref()

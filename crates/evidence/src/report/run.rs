@@ -110,10 +110,3 @@ pub struct TestRun {
     /// The totals. Expected failures count as skipped.
     pub counts: TestCounts,
 }
-
-impl TestRun {
-    /// A run of which only the totals are known.
-    pub fn totals(runner: Runner, counts: TestCounts) -> Self {
-        Self { runners: [runner].into(), counts, ..Self::default() }
-    }
-}

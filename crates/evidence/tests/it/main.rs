@@ -7,6 +7,7 @@ mod obligations;
 mod pytest;
 #[cfg(feature = "sign")]
 mod receipt;
+mod readers;
 mod report;
 mod reviews;
 

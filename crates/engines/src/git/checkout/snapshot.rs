@@ -76,6 +76,12 @@ impl Checkout<'_> {
         Ok(traces)
     }
 
+    /// The untracked paths, outside submodules. A folder stands for all that is in it.
+    pub(crate) fn untracked(&self) -> Result<Vec<PathBuf>> {
+        let (untracked, _) = self.index()?.survey(&self.root)?;
+        Ok(untracked.iter().map(|path| native(path).to_owned()).collect())
+    }
+
     /// Whether [`Traces::has_untracked`] may hold, at a fraction of the cost of finding out.
     pub(crate) fn may_have_untracked(&self) -> Result<bool> {
         let index = self.index()?;
