@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use omac_core::State;
 use omac_engines::Engine;
 use omac_engines::agent::Progress;
-use omac_engines::local::{LocalEngine, LocalError, LocalOptions};
+use omac_engines::local::{HeldOutChecks, LocalEngine, LocalError, LocalOptions};
 use omac_engines::mock::{MockEngine, MockSettings};
 use omac_engines::process::{Environment, Supervisor};
 use omac_manifest::EngineKind;
@@ -27,6 +27,18 @@ pub(crate) struct Started {
 }
 
 impl Project {
+    /// Fails unless those of `commands` that stand for held-out checks can be run, and hidden.
+    pub(crate) fn require_held_out<'a>(
+        &self,
+        commands: impl IntoIterator<Item = &'a Arc<str>>,
+    ) -> Result<()> {
+        let environment = self
+            .supervisor
+            .as_ref()
+            .map_or_else(|| self.environment(), |it| it.environment().clone());
+        Ok(HeldOutChecks::new(self.repository()?, &self.config, &environment).require(commands)?)
+    }
+
     /// Starts the engine for the delivery `key`, whose records are in `state_dir`.
     pub(crate) async fn engine(
         &self,
@@ -51,6 +63,7 @@ impl Project {
                 }))
             }
             EngineKind::Local => {
+                self.require_held_out(self.config.all_checks().iter())?;
                 let supervisor = self.supervisor.clone().map_or_else(Supervisor::current_exe, Ok);
                 let next = Mutex::new(Instant::now());
                 let report = move |mut progress: Progress| {

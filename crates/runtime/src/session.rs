@@ -47,6 +47,8 @@ impl<'a> Session<'a> {
         let engine = project.engine(&key, path, delivery.state()).await?;
         if project.config.engine == EngineKind::Local {
             project.check_targets(&self.manifest, &self.target)?;
+            let nodes = self.manifest.plan.nodes().iter();
+            project.require_held_out(nodes.flat_map(|node| node.contract.commands()))?;
         }
         let driver = Driver::new(delivery, &mut self.journal, engine, stop, watcher);
         Ok((driver, &self.manifest, &self.target))

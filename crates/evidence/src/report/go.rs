@@ -1,6 +1,6 @@
 //! What `go test -json` prints, and what `go test` would have printed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::Deserialize;
 
@@ -42,6 +42,7 @@ struct Package {
     held: BTreeMap<String, String>,
     output: String,
     ended: bool,
+    failed: bool,
 }
 
 /// Reads the events of one `go test -json`.
@@ -49,12 +50,14 @@ struct Package {
 pub struct GoReader {
     wanted: GoOutput,
     packages: BTreeMap<String, Package>,
+    /// The packages whose output has yet to be shown, in the order in which they began.
+    waiting: VecDeque<String>,
 }
 
 impl GoReader {
     /// A reader that gives back the `wanted` output.
     pub fn new(wanted: GoOutput) -> Self {
-        Self { wanted, packages: BTreeMap::new() }
+        Self { wanted, packages: BTreeMap::new(), waiting: VecDeque::new() }
     }
 
     /// Takes one line, with its end. Returns what to print on standard output and standard error.
@@ -64,9 +67,18 @@ impl GoReader {
         };
         let mut shown = String::new();
         if !event.package.is_empty() {
-            let package = self.packages.entry(event.package.clone()).or_default();
+            let package = self.packages.entry(event.package.clone()).or_insert_with(|| {
+                self.waiting.push_back(event.package.clone());
+                Package::default()
+            });
             package.note(&event);
             shown = package.show(&event, self.wanted);
+        }
+        while let Some(first) = self.waiting.front().and_then(|it| self.packages.get_mut(it))
+            && first.ended
+        {
+            shown.push_str(&std::mem::take(&mut first.output));
+            self.waiting.pop_front();
         }
         match self.wanted {
             GoOutput::Json => [line.into(), String::new()],
@@ -74,6 +86,13 @@ impl GoReader {
             GoOutput::Verbose => [event.output, String::new()],
             _ => [shown, String::new()],
         }
+    }
+
+    /// What is left to print once the events are over.
+    pub fn last_words(&self) -> String {
+        let is_brief = self.wanted == GoOutput::Brief;
+        let verdict = (is_brief && self.packages.values().any(|it| it.failed)).then_some("FAIL\n");
+        self.packages.values().map(|it| it.output.as_str()).chain(verdict).collect()
     }
 
     /// All the packages' tests.
@@ -100,10 +119,10 @@ impl Package {
             _ => return,
         };
         if event.test.is_empty() {
-            self.ended = true;
+            (self.ended, self.failed) = (true, outcome == Some(Outcome::Failed));
             let explained =
                 self.tests.values().any(|it| matches!(it, None | Some(Outcome::Failed)));
-            if outcome == Some(Outcome::Failed) && !explained {
+            if self.failed && !explained {
                 self.tests.insert(WHOLE_FILE.into(), outcome);
             }
         } else if !event.test.starts_with("Benchmark") && self.tests.len() <= MOST_TESTS {
@@ -134,10 +153,10 @@ impl Package {
             "output" => ready.push_str(&event.output),
             "fail" if of_test => ready.extend(self.held.remove(&event.test)),
             "pass" | "skip" if of_test => drop(self.held.remove(&event.test)),
-            "fail" => return std::mem::take(&mut self.output),
+
             "pass" | "skip" => {
-                let output = std::mem::take(&mut self.output);
-                return output.split_inclusive('\n').next_back().unwrap_or_default().into();
+                self.output =
+                    self.output.split_inclusive('\n').next_back().unwrap_or_default().into();
             }
             _ => {}
         }

@@ -5,9 +5,9 @@ mod answers;
 mod ledger;
 mod obligations;
 mod pytest;
+mod readers;
 #[cfg(feature = "sign")]
 mod receipt;
-mod readers;
 mod report;
 mod reviews;
 

@@ -161,7 +161,10 @@ fn configured(blank: Project, dir: &Path, checks: &mut Vec<Finding>) -> Project 
                 return blank;
             }
         };
-    let faults = team::roles(&project);
+    let mut faults = team::roles(&project);
+    let held_out = project.config.held_out.iter();
+    let unusable = held_out.filter_map(|it| project.require_held_out([it.command()]).err());
+    faults.extend(unusable.map(|error| Subject::Config.error(error, "correct `held_out`")));
     if faults.is_empty() {
         checks.push(match path.exists() {
             true => Subject::Config.ok(path.display()),

@@ -49,6 +49,9 @@ fn relay(folder: &Path, program: &Path, arguments: Vec<OsString>) -> io::Result<
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     pump(&mut child, &mut dialect)?;
     let status = child.wait()?;
+    if let Dialect::Go(reader) = &dialect {
+        print(0, reader.last_words().as_bytes());
+    }
     tell(&mut notes, &dialect.finish());
     Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
 }
