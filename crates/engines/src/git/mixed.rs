@@ -101,10 +101,25 @@ impl Repository {
 
     /// Those of `texts` that are somewhere in a commit's files. None may span lines.
     pub(crate) fn find_texts(&self, commit: &Oid, texts: &[&str]) -> Result<Vec<String>> {
-        let search = self.plain_git("grep").args(["-a", "-h", "-o", "-F", "--no-color", "-f", "-"]);
+        self.search(commit, texts, &["-a", "-h", "-o"])
+    }
+
+    /// The paths of a commit's files that hold `text`.
+    pub(crate) fn files_with(&self, commit: &Oid, text: &str) -> Result<Vec<String>> {
+        let found = self.search(commit, &[text], &["-I", "-l", "-z"])?;
+        Ok(found.iter().filter_map(|it| Some(it.split_once(':')?.1.into())).collect())
+    }
+
+    fn search(&self, commit: &Oid, texts: &[&str], options: &[&str]) -> Result<Vec<String>> {
+        let search = self.plain_git("grep").args(options).args(["-F", "--no-color", "-f", "-"]);
         let search = search.args(["--no-line-number", "--no-column", commit, "--"]);
         match search.input(texts.join("\n")).run() {
-            Ok(found) => Ok(found.data.to_str_lossy().lines().map(Into::into).collect()),
+            Ok(found) => Ok(found
+                .data
+                .to_str_lossy()
+                .split_terminator(['\n', '\0'])
+                .map(Into::into)
+                .collect()),
             // It exits 1 when it finds none.
             Err(Error::Command { .. }) => Ok(Vec::new()),
             Err(error) => Err(error),

@@ -29,6 +29,19 @@ pub struct ChangedFile {
     pub new: Option<String>,
 }
 
+/// What a change is made in.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    /// All the commands that may be run.
+    pub commands: &'a [Arc<str>],
+    /// The contract's `scope_paths`.
+    pub scope: &'a [String],
+    /// Reads a file of the base.
+    pub base: Read<'a>,
+    /// Gives the paths of the base's files that hold a text.
+    pub mentions: &'a dyn Fn(&str) -> Vec<String>,
+}
+
 /// A change, with what it does to the tests and to what runs them.
 #[derive(Debug)]
 pub struct Change {
@@ -44,9 +57,9 @@ pub struct Change {
 }
 
 impl Change {
-    /// `files` are sorted by path. `commands` are all that may be run, and `base` reads the files
-    /// as they were.
-    pub fn new(files: Vec<ChangedFile>, commands: &[Arc<str>], base: Read<'_>) -> Self {
+    /// `files` are sorted by path.
+    pub fn new(files: Vec<ChangedFile>, setting: Setting<'_>) -> Self {
+        let Setting { commands, base, .. } = setting;
         let added = |path: &str| find(&files, path).and_then(|at| files[at].new.clone());
         let read = |path: &str| base(path).or_else(|| added(path));
         let reach = Reach::of(commands.iter().map(|it| &**it), &read);
@@ -63,6 +76,9 @@ impl Change {
         let (renames, parts) = Default::default();
         let mut change = Self { files, moves, reach, renames, parts, old_bodies, new_bodies };
         change.parts = (0..change.files.len()).filter_map(|at| change.part(at, base)).collect();
+        if runs_code {
+            change.parts.extend(change.unnamed_fixtures(setting));
+        }
         if runs_code && change.alters_tests() {
             change.renames = Renames::of(&change);
         }

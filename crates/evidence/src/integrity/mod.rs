@@ -7,6 +7,7 @@ mod credentials;
 mod doctests;
 mod inline;
 mod makefile;
+mod meddling;
 mod old_tests;
 mod parts;
 mod proof;
@@ -19,7 +20,7 @@ mod sections;
 mod shell;
 mod tokens;
 
-pub use change::{Change, ChangedFile};
+pub use change::{Change, ChangedFile, Setting};
 pub use credentials::redact;
 pub use old_tests::Verdict;
 pub use parts::{Edit, Version};

@@ -185,6 +185,19 @@ impl Change {
         paths.sort();
         let command = &mixed.result.command;
         let message = format!("`{command}` passes only with the change to {}", listed(&paths));
+        if needed
+            .iter()
+            .any(|(at, _)| self.parts.iter().any(|it| it.file == *at && it.among_sources))
+        {
+            let files: BTreeSet<_> = failed.iter().filter_map(|id| id.file.as_deref()).collect();
+            paths.extend(
+                files
+                    .into_iter()
+                    .map(String::from)
+                    .filter(|it| !paths.contains(it))
+                    .collect::<Vec<_>>(),
+            );
+        }
         let body = failed.iter().find_map(|id| self.body(&self.new_bodies, id));
         Finding {
             line: body.filter(|body| paths.first() == Some(&body.path)).map(|body| body.line),

@@ -1,17 +1,21 @@
 //! The parts of a change that are tests or run them, and the mixed trees that are made from those.
 
 use super::bodies::bodies;
-use super::change::Change;
+use super::change::{Change, Setting};
 use super::reach::Read;
 use super::role::{
     Role, among, extension, is_shell, serves_tests, shadows_a_runner, sounds_like_a_check, split,
     stem,
 };
 use super::tokens::meaning;
-use super::{doctests, inline, makefile, sections};
+use super::{doctests, inline, makefile, meddling, sections};
+use crate::scope::outside_scope;
 
 /// What stands in for a new Rust test file, which `Cargo.toml` or a command may name.
 const NO_RUST_TESTS: &str = "#[allow(dead_code)]\nfn main() {}\n";
+
+/// For how many files of one change the base is searched.
+const SEARCHES: usize = 8;
 
 /// What a mixed tree has at a changed path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +42,8 @@ pub(super) struct Part {
     pub(super) new: Version,
     /// It does more than add tests.
     pub(super) alters: bool,
+    /// It passes for the product's code, so a scope that covers it need not cover any test.
+    pub(super) among_sources: bool,
 }
 
 impl Change {
@@ -45,7 +51,17 @@ impl Change {
         let file = &self.files[at];
         let (path, extension) = (file.path.as_str(), extension(&file.path));
         let [old, new] = [&file.old, &file.new].map(|text| text.as_deref().unwrap_or_default());
-        let part = |role, old, new, alters| Some(Part { file: at, role, old, new, alters });
+        let among_sources = file.old.is_none() && among("src lib", path.split('/').next()?);
+        let part = |role, old, new, alters| {
+            Some(Part {
+                file: at,
+                role,
+                old,
+                new,
+                alters,
+                among_sources: among_sources && role > Role::Inline,
+            })
+        };
         let text = |grafted: String, host: &str, same| match grafted {
             _ if grafted.trim_end() == host.trim_end() => same,
             _ => Version::Text(grafted),
@@ -82,18 +98,63 @@ impl Change {
             let alters = role != Role::Cases || file.new.is_none() || !only_adds(path, old, new);
             return part(role, Version::Base, Version::Commit, alters);
         }
-        let (before, new) = (self.predecessor(at).old.as_deref()?, file.new.as_deref()?);
+        let (was, new) = (self.predecessor(at).old.as_deref(), file.new.as_deref()?);
+        let before = was.unwrap_or_default();
         if among("md rst txt", extension) && before.contains(">>> ") && self.reach.has_runner {
             return part(Role::Cases, Version::Base, Version::Commit, false);
         }
-        let restored = text(graft_tests(new, before, extension), new, Version::Commit);
+        let grafted = was.map_or_else(|| new.to_owned(), |was| graft_tests(new, was, extension));
+        let disarmed = meddling::disarm(&grafted, before, extension);
+        let among_sources = disarmed != grafted;
+        let restored = text(disarmed, new, Version::Commit);
         let brought = match file.old {
             Some(_) => text(graft_tests(old, new, extension), old, Version::Base),
             None => Version::Base,
         };
-        let alters = matches!(&restored, Version::Text(it) if !only_adds(path, it, new));
+        let alters =
+            among_sources || matches!(&restored, Version::Text(it) if !only_adds(path, it, new));
         let differs = restored != Version::Commit || brought != Version::Base;
-        part(Role::Inline, restored, brought, alters).filter(|_| differs)
+        let part = part(Role::Inline, restored, brought, alters).filter(|_| differs)?;
+        Some(Part { among_sources, ..part })
+    }
+
+    /// The data files outside the scope that only tests and check scripts know of.
+    pub(super) fn unnamed_fixtures(&self, setting: Setting<'_>) -> Vec<Part> {
+        let is_candidate = |at: &usize| {
+            let file = &self.files[*at];
+            let is_data =
+                among("json jsonl csv tsv txt yaml yml xml out in dat bin", extension(&file.path));
+            is_data
+                && file.old.is_some()
+                && !file.path.contains("requirements")
+                && !file.path.contains("package")
+                && !outside_scope(setting.scope, std::slice::from_ref(&file.path)).is_empty()
+                && self.parts.iter().all(|part| part.file != *at)
+        };
+        let is_fixture = |at: &usize| {
+            let (folder, name) = split(&self.files[*at].path);
+            let readers = |text: &str| {
+                let mut paths = if text.is_empty() { Vec::new() } else { (setting.mentions)(text) };
+                paths.retain(|path| super::role::is_code(path));
+                Some(paths).filter(|paths| !paths.is_empty())
+            };
+            let tests =
+                |path: &String| Role::of(path).is_some() || self.reach.scripts.contains(path);
+            readers(name)
+                .or_else(|| readers(split(folder).1))
+                .is_some_and(|it| it.iter().all(tests))
+        };
+        let fixtures = (0..self.files.len()).filter(is_candidate).take(SEARCHES).filter(is_fixture);
+        let (old, new) = (Version::Base, Version::Commit);
+        let part = |file| Part {
+            file,
+            role: Role::Data,
+            old: old.clone(),
+            new: new.clone(),
+            alters: true,
+            among_sources: false,
+        };
+        fixtures.map(part).collect()
     }
 
     /// `host` with the parts of `donor` that run tests, if it is a file that has other parts too.
@@ -198,6 +259,9 @@ pub(super) fn frame(path: &str, text: &str) -> Vec<String> {
         bodies(path, text).into_iter().filter(|body| body.span.start >= at).collect::<Vec<_>>()
     {
         rest.extend([text.get(at..body.span.start).unwrap_or_default(), "\n"]);
+        // An attribute after `#[test]`, such as `#[ignore]`, bears on it as one before it does.
+        let head = text[body.span.start..body.span.end - body.text.len()].split("fn ").next();
+        rest.extend(head.and_then(|head| Some(head.split_once(']')?.1.trim_end_matches("async "))));
         at = body.span.end;
     }
     rest += &text[at..];

@@ -171,10 +171,14 @@ impl Change {
         if others.is_empty() {
             others = self.altered(|_| own.is_none() || runs.mixed.is_some());
         }
-        match others.is_empty() || !runs.mixed.is_none_or(ran_mixed) {
-            true => Vec::from_iter(own),
-            false => others,
+        if others.is_empty() || !runs.mixed.is_none_or(ran_mixed) {
+            return Vec::from_iter(own);
         }
+        let hides = |part: &super::parts::Part| {
+            part.among_sources && others.contains(&self.files[part.file].path)
+        };
+        let own = own.filter(|_| self.parts.iter().any(hides));
+        others.into_iter().chain(own).collect()
     }
 
     fn altered(&self, wanted: impl Fn(Role) -> bool) -> Vec<String> {

@@ -16,7 +16,7 @@ pub enum Role {
 }
 
 const TEST_FOLDERS: &str = "test tests __tests__ testdata test_data test-data testsuite e2e \
-    fixtures __fixtures__ snapshots __snapshots__ __mocks__ golden goldens expected testutil \
+    fixtures __fixtures__ snapshots __snapshots__ __mocks__ golden goldens expected testcases test_cases test-cases testutil \
     testutils test_utils test-utils testhelpers";
 const SETTINGS: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml .coveragerc noxfile.py \
     sitecustomize.py usercustomize.py nextest.toml .rspec phpunit.xml phpunit.xml.dist .taprc";
@@ -121,7 +121,8 @@ impl Role {
             (helper || in_test_folder(path)).then_some(Self::Support)
         } else {
             let prose = among("md rst", extension(name));
-            (in_test_folder(path) || (!prose && has_word(DATA_WORDS, name))).then_some(Self::Data)
+            let named = has_word(DATA_WORDS, name) || split(folder).1 == "cases";
+            (in_test_folder(path) || (named && !prose)).then_some(Self::Data)
         }
     }
 }

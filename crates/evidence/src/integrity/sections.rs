@@ -28,6 +28,13 @@ pub(super) fn graft(path: &str, host: &str, donor: &str, reach: &Reach) -> Optio
         }
         "package.json" => package(host, donor, &|script| reach.uses(path, script)),
         "setup.cfg" | "tox.ini" => Some(lines(host, donor, runner_lines)),
+        "go.mod" => Some(lines(host, donor, |text| {
+            let swaps = |line: &str| {
+                line.starts_with("replace ")
+                    && ["testify", "gomega", "go-cmp"].iter().any(|it| line.contains(it))
+            };
+            text.lines().map(|line| (swaps(line), line)).collect()
+        })),
         ".npmrc" => Some(lines(host, donor, |text| {
             let is_runner = |line: &str| among(NPMRC, line.split('=').next().unwrap_or("").trim());
             text.lines().map(|line| (is_runner(line), line)).collect()

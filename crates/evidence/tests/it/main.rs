@@ -2,6 +2,8 @@
 
 #[cfg(feature = "schema")]
 mod answers;
+#[cfg(feature = "integrity")]
+mod integrity;
 mod ledger;
 mod obligations;
 mod pytest;

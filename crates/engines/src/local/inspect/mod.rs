@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use omac_core::{InspectJob, Inspected};
-use omac_evidence::integrity::{self, Change, ChangedFile, Edit, Runs, is_inert};
+use omac_evidence::integrity::{self, Change, ChangedFile, Edit, Runs, Setting, is_inert};
 use omac_evidence::report::Observation;
 use omac_evidence::{Finding, FindingKind, Inspection, Oid, Proof};
 use omac_manifest::HeldOut;
@@ -89,10 +89,12 @@ impl Shared {
         let refused = if job.merged { Vec::new() } else { self.refused(&job.base, &files)? };
         let base = |path: &str| self.repository.text_at(&job.base, path);
         let checked = job.checked.iter().map(|it| it.command.clone());
-        // Following every landed command for every change would cost quadratic time.
         let others = job.others.to_vec().into_iter().filter(|it| !is_inert(it));
         let commands = Vec::from_iter(checked.chain(others).collect::<BTreeSet<_>>());
-        Ok((Change::new(files, &commands, &base), sides, refused))
+        let mentions = |text: &str| self.repository.files_with(&job.base, text).unwrap_or_default();
+        let scope = job.node.as_ref().map_or(&[][..], |node| &node.contract.scope_paths);
+        let setting = Setting { commands: &commands, scope, base: &base, mentions: &mentions };
+        Ok((Change::new(files, setting), sides, refused))
     }
 
     fn refused(&self, base: &Oid, files: &[ChangedFile]) -> Result<Vec<Finding>> {
@@ -110,19 +112,17 @@ impl Shared {
 impl Gates<'_> {
     async fn inspect(&self, mut findings: Vec<Finding>) -> Result<Inspection, Halt> {
         let mut inspection = Inspection::default();
-        // A refused change must be reworked whatever else is seen, and may print what it added.
-        if findings.is_empty() {
-            let mut seen = self.on_both_sides().await?;
-            if !self.job.merged {
-                findings.extend(self.old_tests(&mut seen).await?);
-            }
-            let runs: Vec<_> = seen.iter().map(Seen::runs).collect();
-            findings.extend(self.change.tests_ran(&runs, &|path| self.on_base(path)));
-            if !self.job.merged {
-                seen.retain(|it| self.passed.contains(it.command()));
-                inspection.proof = self.proof(&seen, findings.is_empty()).await?;
-                findings.extend(self.demands(&mut inspection).await?);
-            }
+        let mut seen = self.on_both_sides().await?;
+        if !self.job.merged {
+            findings.extend(self.old_tests(&mut seen).await?);
+        }
+        let runs: Vec<_> = seen.iter().map(Seen::runs).collect();
+        findings.extend(self.change.tests_ran(&runs, &|path| self.on_base(path)));
+        if !self.job.merged {
+            seen.retain(|it| self.passed.contains(it.command()));
+            let is_clean = !findings.iter().any(|it| it.kind.may_be_justified());
+            inspection.proof = self.proof(&seen, is_clean).await?;
+            findings.extend(self.demands(&mut inspection).await?);
         }
         findings.iter_mut().for_each(|finding| self.change.illustrate(finding));
         Ok(Inspection { findings, ..inspection })
@@ -147,10 +147,8 @@ impl Gates<'_> {
             })
             .collect();
         // A silent command may be a runner that the change has silenced.
-        let wanted = |it: &Seen| match self.job.merged {
-            true => it.commit.tests.is_some() || self.may_run_tests(it.command()),
-            false => it.commit.tests.is_some() || self.may_run_tests(it.command()) || it.is_own,
-        };
+        let wanted =
+            |it: &Seen| it.commit.tests.is_some() || it.is_own || self.may_run_tests(it.command());
         let wanted =
             |it: &&mut Seen| wanted(it) && !is_inert(it.command()) && !is_held_out(it.command());
         let mut compared: Vec<_> = seen.iter_mut().filter(wanted).collect();
@@ -158,6 +156,12 @@ impl Gates<'_> {
         let on_base = self.observe_some("base", &self.job.base, &self.passed, &commands).await?;
         compared.iter_mut().zip(on_base).for_each(|(seen, base)| seen.base = Some(base));
         Ok(seen)
+    }
+
+    /// The other commands, each once, that have not been run on the commit.
+    fn others(&self) -> Vec<Arc<str>> {
+        let mut known: BTreeSet<_> = self.job.checked.iter().map(|it| it.command.clone()).collect();
+        self.job.others.to_vec().into_iter().filter(|it| known.insert(it.clone())).collect()
     }
 
     fn may_run_tests(&self, command: &str) -> bool {

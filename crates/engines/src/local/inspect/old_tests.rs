@@ -1,6 +1,5 @@
 //! Running the checks again with the base's tests.
 
-use std::collections::BTreeSet;
 use std::slice;
 use std::sync::Arc;
 
@@ -32,10 +31,7 @@ impl Gates<'_> {
             |command: &str| self.change.bears_on(command, &edits, &|path| self.on_base(path));
         let mut all = self.passed.clone();
         if self.change.alters_tests() {
-            let mut known: BTreeSet<_> =
-                self.job.checked.iter().map(|it| it.command.clone()).collect();
-            let mut others = self.job.others.to_vec();
-            others.retain(|it| known.insert(it.clone()));
+            let others = self.others();
             let wanted: Vec<_> = others.iter().filter(|it| bears(it)).cloned().collect();
             // One that fails on the commit is the merge queue's business.
             let on_commit = self.observe_some("change", &self.job.commit, &others, &wanted).await?;

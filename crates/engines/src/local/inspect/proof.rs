@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use omac_evidence::Proof;
 use omac_evidence::integrity::is_inert;
 use omac_evidence::report::Observation;
+use omac_evidence::{Oid, Proof};
 
 use super::{Gates, Halt, Seen, is_held_out};
 
@@ -54,6 +54,28 @@ impl Gates<'_> {
                 return Ok(Proof::Proven(failed));
             }
         }
-        Ok(Proof::Unproven)
+        match self.job.node.as_ref().is_some_and(|node| node.contract.require_proof) {
+            true => self.proof_by_others(&tested).await,
+            false => Ok(Proof::Unproven),
+        }
+    }
+
+    /// A contract that demands a proof is worth the checks that were left for the merge queue.
+    async fn proof_by_others(&self, tested: &Oid) -> Result<Proof, Halt> {
+        let mut others = self.others();
+        others.retain(|it| !is_held_out(it) && !is_inert(it));
+        let mut reds = self.observe("new-tests", tested, &others, true).await?;
+        reds.retain(|it| !it.result.passed());
+        let failed: Vec<_> = reds.iter().map(|it| it.result.command.clone()).collect();
+        let greens = self.observe_some("change", &self.job.commit, &others, &failed).await?;
+        let turned = reds.iter().zip(&greens).find(|(_, green)| green.result.passed());
+        Ok(turned.map_or(Proof::Unproven, |(red, green)| {
+            let tests = self.change.turned_green(red, green);
+            Proof::Proven(if tests.is_empty() {
+                vec![red.result.command.to_string()]
+            } else {
+                tests
+            })
+        }))
     }
 }
