@@ -65,16 +65,18 @@ impl Amendment {
     pub fn apply(&self, before: Documents<'_>, context: &Context) -> Result<Amended, Diagnostics> {
         let shape = Context { level: Level::Shape, agents: None, root: None, ..context.clone() };
         let old = Manifest::parse(before.manifest, before.manifest_file, None, &shape)?;
+        // A document that is replaced whole need not be valid.
+        let is_replaced = self.operations.iter().any(|it| !it.document.is_null());
+        let old_acceptance = before.acceptance.filter(|_| !is_replaced);
         let old_acceptance =
-            before.acceptance.map(|it| Acceptance::parse(it, before.acceptance_file));
+            old_acceptance.map(|it| Acceptance::parse(it, before.acceptance_file)).transpose()?;
         let old_nodes = by_id(&old);
 
         let tree = Tree::parse(&self.text, &self.file)?;
         let mut report = Report::new(&tree, &self.file);
         let shown = untrusted::variables(&Tree::parse(before.manifest, before.manifest_file)?);
         untrusted::no_variables(&mut report, &shown);
-        let valid = old_acceptance.as_ref().and_then(|it| it.as_ref().ok());
-        rules::against(self, &old_nodes, valid, &mut report);
+        rules::against(self, &old_nodes, old_acceptance.as_ref(), &mut report);
         report.finish().into_notices()?;
 
         let written =
@@ -90,7 +92,7 @@ impl Amendment {
             acceptance_text.map(|it| new_acceptance(before, it.0, it.1)).transpose()?;
         let acceptance = match &acceptance_text {
             Some(text) => Some(Acceptance::parse(text, &as_amended(before.acceptance_file))?),
-            None => old_acceptance.transpose()?,
+            None => old_acceptance,
         };
         let file = as_amended(before.manifest_file);
         let mut manifest = Manifest::parse(&manifest_text, &file, acceptance, context)?;

@@ -242,7 +242,7 @@ fn patched_flows(
     let Some(acceptance) = acceptance else {
         if operation.document.is_null() {
             report
-                .error(path, "patches the acceptance document, but there is no valid one")
+                .error(path, "patches the acceptance document, but there is none")
                 .help("give all of it under `document`");
         }
         return;

@@ -156,8 +156,19 @@ fn the_acceptance_document_is_patched_or_replaced() {
         assert_eq!(amended.acceptance_text.unwrap(), wanted);
         assert_eq!(&*amended.scripts[0].text, "./e2e new");
     }
-    let first = amend(FULL, None, &format!("- op: update-acceptance\n  document:\n{indented}"));
-    assert_eq!(first.unwrap().manifest.acceptance.unwrap().flows[0].id, "buy");
+    let (whole, patch) = (
+        format!("- op: update-acceptance\n  document:\n{indented}"),
+        format!("- op: update-acceptance\n{flows}"),
+    );
+    for (old, error) in
+        [(None, "but there is none"), (Some("flows: []"), "`flows` is empty (flows.yaml:1)")]
+    {
+        assert_eq!(
+            amend(FULL, old, &whole).unwrap().manifest.acceptance.unwrap().flows[0].id,
+            "buy"
+        );
+        assert_errors(amend(FULL, old, &patch), &[error]);
+    }
 }
 
 #[test]

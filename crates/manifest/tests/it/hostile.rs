@@ -89,7 +89,11 @@ proptest! {
             text.replace_range(start..text.floor_char_boundary(start + removed), &added);
         }
         let full = omac_manifest::Context { level: omac_manifest::Level::Full, ..context() };
-        let results = [parse(&text, &full).err(), parse_acceptance(&text).err(), parse_config(&text).err()];
+        let gated = omac_manifest::gate_manifest(&text, "a".as_ref(), None, &Default::default(), &full);
+        let amended = crate::amendment::amend(&text, None, "- {op: update, node: cart, set: {title: t}}");
+        // Whatever loads can be edited in place.
+        prop_assert!(amended.err().is_none_or(|found| !found.to_string().contains("in place")), "{}", text);
+        let results = [parse(&text, &full).err(), gated.err(), parse_acceptance(&text).err(), parse_config(&text).err()];
         for found in results.into_iter().flatten() {
             prop_assert!(found.errors().next().is_some());
             prop_assert!(found.iter().all(|one| one.line.is_some()));
