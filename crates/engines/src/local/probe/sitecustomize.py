@@ -2,4 +2,4 @@
 import os
 
 with open(os.path.join(os.path.dirname(__file__), "probe.py"), "rb") as source:
-    exec(compile(source.read(), "<omac>", "exec"), {"HERE": os.path.dirname(__file__)})
+    exec(compile(source.read(), "<omac>", "exec"), {"HERE": os.path.dirname(__file__)})  # noqa: S102
