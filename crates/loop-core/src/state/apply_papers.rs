@@ -48,6 +48,7 @@ impl State {
         let Some(paper) = &mut task.paper else { return };
         match (command, paper.kind) {
             (Command::Confirm(answers), _) => {
+                task.gated &= answers.is_empty();
                 for question in &mut paper.questions {
                     question.answer = answers.get(&question.id).cloned().or(question.answer.take());
                 }
@@ -108,6 +109,7 @@ pub(super) fn wrote(task: &mut Task, agent: &Arc<str>, draft: &Arc<Draft>) {
         paper.questions.clone_from(&draft.questions);
         paper.questions.iter_mut().for_each(|question| question.answer = None);
     }
+    (task.gated, task.approved, task.mishap) = (false, false, None);
     if draft.text.is_empty() && paper.draft.is_some() && draft.results.is_empty() {
         return;
     }
@@ -116,5 +118,4 @@ pub(super) fn wrote(task: &mut Task, agent: &Arc<str>, draft: &Arc<Draft>) {
     }
     task.edited |= paper.draft.as_ref() != Some(draft);
     (paper.draft, paper.vetted) = (Some(draft.clone()), None);
-    (task.gated, task.approved, task.mishap) = (false, false, None);
 }

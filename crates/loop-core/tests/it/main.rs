@@ -1,9 +1,12 @@
 //! The core, driven through its public API.
 
+mod acceptance;
 mod bench;
+mod defects;
 mod editing;
 mod integrity;
 mod landing;
+mod planning;
 mod properties;
 mod queue;
 mod rework;

@@ -7,7 +7,9 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
+use crate::acceptance::flows;
 use crate::bench::{main_branch, node};
+use crate::planning::goal;
 
 /// A node whose scope covers what it tampers with, or excludes that, or is not set.
 fn scoped(n: usize) -> Node {
@@ -116,6 +118,44 @@ fn meddle(sim: &mut Simulation, nodes: &mut [Node], act: u8, pick: Index) {
     }
 }
 
+/// Proposes one change to the plan or the flows, and approves it if it gets that far.
+fn amend(sim: &mut Simulation, act: u8, pick: Index) -> Result<(), TestCaseError> {
+    let mut nodes: Vec<_> = sim.plan.nodes().iter().map(|node| Node::clone(node)).collect();
+    let (key, new) = (pick.get(&nodes).id.clone(), format!("new{}", sim.journal().len()));
+    let mut amendment = Amendment::default();
+    match act {
+        0 => pick.get_mut(&mut nodes).contract.objective.push('!'),
+        1 => nodes.push(node(&new, &[&key])),
+        2 if nodes.len() > 1 => nodes.retain(|node| node.id != key),
+        3 => amendment.resume.push((key, Resume::Authoring)),
+        4 => amendment.resume.push((key, Resume::Review)),
+        5 => amendment.resume.push((key, Resume::Merging)),
+        _ => amendment.flows = Some(flows(&["sound", "judged", &new])),
+    }
+    let before = sim.state().clone();
+    let applied = sim.amend(Amendment { nodes, ..amendment })?;
+    let restarted = applied.map(|impact| impact.restarted).unwrap_or_default();
+    for (id, task) in before.tasks().filter(|it| sim.state().find(it.1.key()).is_some()) {
+        // A landing that was in doubt may have been settled meanwhile.
+        let affected = restarted.iter().any(|it| it.0 == task.key()) || task.stage == Stage::Land;
+        prop_assert!(affected || sim.state()[id].stage == task.stage, "{}", task.key());
+        prop_assert!(task.stage != Stage::Done || sim.state()[id].stage == Stage::Done);
+    }
+    Ok(())
+}
+
+/// Does what one of the offered remedies says, which must be accepted.
+fn remedy(sim: &mut Simulation, pick: Option<Index>) -> Result<(), TestCaseError> {
+    let attention = sim.state().overview().attention;
+    let remedies: Vec<_> = attention.into_iter().flat_map(|it| it.remedies).collect();
+    let chosen = remedies.get(pick.map_or(0, |pick| pick.index(remedies.len().max(1))));
+    if let Some((task, command)) = chosen.copied().and_then(command_for) {
+        let key = sim.state()[task].key().to_owned();
+        prop_assert_eq!(sim.command(&key, command.clone()), Ok(()), "{} {:?}", key, command);
+    }
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
@@ -131,10 +171,15 @@ proptest! {
         let Retries { worker, ci, review, merge } = policy.retries;
         for (id, _) in sim.state().tasks() {
             let failed = sim.journal().iter().filter(|record| {
-                matches!(record.fact, Fact::SetBack { task, role: Role::Worker, .. } if task == id)
+                let Fact::SetBack { task, role: Role::Worker, setback, .. } = &record.fact else {
+                    return false;
+                };
+                *task == id && !matches!(**setback, Setback::Upstream { .. })
             });
             prop_assert!(failed.count() as u32 <= worker + ci + review + merge + 1);
         }
+        let fixes = sim.state().tasks().filter(|(_, task)| task.added);
+        prop_assert!(fixes.count() <= 5);
     }
 
     #[test]
@@ -158,16 +203,40 @@ proptest! {
         let mut sim = simulation(nodes, policy, odds, seed);
         for pick in picks {
             prop_assert_eq!(sim.run(), Ok(()));
-            let attention = sim.state().overview().attention;
-            let remedies: Vec<_> = attention.into_iter().flat_map(|it| it.remedies).collect();
-            if remedies.is_empty() {
-                break;
-            }
-            if let Some((task, command)) = command_for(*pick.get(&remedies)) {
-                let key = sim.state()[task].key().to_owned();
-                prop_assert_eq!(sim.command(&key, command), Ok(()));
+            remedy(&mut sim, Some(pick))?;
+        }
+    }
+
+    #[test]
+    fn the_promises_hold_from_a_goal_through_repairs_and_amendments(
+        nodes in nodes(), policy in policy(), odds in odds(), seed: u64, [review, confirm]: [bool; 2],
+        acts in prop::collection::vec((0..24u8, any::<Index>()), 12),
+    ) {
+        let mut sim = simulation(nodes, policy, odds, seed);
+        sim.goal = Some(Goal { review, confirm, ..goal() });
+        sim.flows = Some(flows(&["sound", "pay", "judged"]));
+        for (act, pick) in acts {
+            prop_assert_eq!(sim.run(), Ok(()));
+            match act {
+                0..7 if !sim.state().is_empty() => amend(&mut sim, act, pick)?,
+                7 => sim.world.commit("main", &[]),
+                _ => remedy(&mut sim, Some(pick).filter(|_| act < 16))?,
             }
         }
+    }
+
+    #[test]
+    fn crashes_alone_never_keep_a_goal_from_being_accepted(
+        nodes in nodes(), policy in policy(), crash in 0..60u8, seed: u64,
+    ) {
+        let odds = Odds { crash, duplicate: 30, race: 10, outage: 10, ..Odds::default() };
+        let mut sim = simulation(nodes, policy, odds, seed);
+        sim.goal = Some(Goal { confirm: false, ..goal() });
+        sim.flows = Some(flows(&["sound", "pay", "judged"]));
+        prop_assert_eq!(sim.run(), Ok(()));
+        prop_assert!(sim.state().overview().converged);
+        prop_assert_eq!(sim.state().acceptance().rounds.len(), 2);
+        prop_assert_eq!(sim.state().tasks().filter(|it| it.1.added).count(), 1);
     }
 
     #[test]
