@@ -259,9 +259,14 @@ pub(super) fn frame(path: &str, text: &str) -> Vec<String> {
         bodies(path, text).into_iter().filter(|body| body.span.start >= at).collect::<Vec<_>>()
     {
         rest.extend([text.get(at..body.span.start).unwrap_or_default(), "\n"]);
-        // An attribute after `#[test]`, such as `#[ignore]`, bears on it as one before it does.
+        // Marks such as `#[ignore]` and `.only` are part of the frame.
         let head = text[body.span.start..body.span.end - body.text.len()].split("fn ").next();
         rest.extend(head.and_then(|head| Some(head.split_once(']')?.1.trim_end_matches("async "))));
+        rest.extend(
+            [".only", ".skip", ".todo"]
+                .into_iter()
+                .filter(|it| head.is_some_and(|head| head.contains(it))),
+        );
         at = body.span.end;
     }
     rest += &text[at..];

@@ -70,8 +70,12 @@ impl<'a> Runs<'a> {
     }
 
     fn is_complete(&self) -> bool {
-        let seen = [self.base, Some(self.commit)].into_iter().flatten();
-        seen.filter_map(|seen| seen.tests.as_ref()).all(|run| run.complete || run.unfinished)
+        let is_partial = |seen: &Observation| {
+            seen.tests.as_ref().is_some_and(|run| !run.complete && !run.unfinished)
+        };
+        // Anything can print a summary, so one with no names cannot stand for a run that had them.
+        !self.base.is_some_and(is_partial)
+            && (!is_partial(self.commit) || cases(self.commit).next().is_none())
     }
 }
 
@@ -277,8 +281,15 @@ fn unloaded_and_skipped<'a>(runs: &Runs<'a>, base: Read<'_>) -> impl Iterator<It
             .any(|it| text.contains(it))
     };
     let files = unloaded.filter_map(|(id, _)| id.file.as_deref());
-    let files: BTreeSet<_> =
-        files.filter(|file| base(file).is_some_and(|text| !asks(text))).collect();
-    let skipped = cases(runs.commit).filter(|(_, outcome)| !ran(*outcome)).map(|(id, _)| id);
+    let files: BTreeSet<_> = files
+        .filter(|file| {
+            base(file)
+                .is_some_and(|text| !super::bodies::bodies(file, &text).is_empty() && !asks(text))
+        })
+        .collect();
+    // Node passes a file that exits 0 before it has defined a test.
+    let skipped = cases(runs.commit)
+        .filter(|(id, outcome)| !ran(*outcome) || id.name == WHOLE_FILE)
+        .map(|(id, _)| id);
     skipped.filter(move |id| id.file.as_deref().is_some_and(|file| files.contains(file)))
 }

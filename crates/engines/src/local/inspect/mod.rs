@@ -172,7 +172,12 @@ impl Gates<'_> {
     async fn demands(&self, inspection: &mut Inspection) -> Result<Vec<Finding>, Halt> {
         let Some(node) = &self.job.node else { return Ok(Vec::new()) };
         let mut findings = Vec::new();
-        // MEASURE
+        let contract = &node.contract;
+        if contract.coverage_gate.is_some() || !contract.integration_gates.is_empty() {
+            let seen = self.observe("change", &self.job.commit, &self.passed, false).await?;
+            (inspection.measured, findings) =
+                self.engine.measure(contract, &self.job.commit, &seen).await?;
+        }
         if node.contract.require_proof && inspection.proof == Proof::Unproven {
             let message = "the contract demands a proof, and no test or command that passes now \
                            fails without the change";

@@ -5,6 +5,7 @@ mod clean;
 mod conformance;
 mod crashes;
 mod held_out;
+mod inspect;
 mod isolation;
 mod landing;
 mod observing;
