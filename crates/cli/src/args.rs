@@ -8,7 +8,7 @@ use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
 use crate::commands::{
-    clean, config, dag, demo, doctor, guide, init, node, receipt, run, verify, work,
+    clean, config, dag, demo, doctor, guide, init, node, plan, receipt, run, verify, work,
 };
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
@@ -44,6 +44,9 @@ pub enum Command {
     Run(run::Args),
     /// Put this branch or working tree through the checks and integrity gates, with no agent
     Verify(verify::Args),
+    /// Plan a whole feature: a design, an acceptance document and a manifest
+    #[command(subcommand)]
+    Plan(plan::Command),
     /// Check, run and look at a manifest
     #[command(subcommand)]
     Dag(dag::Command),

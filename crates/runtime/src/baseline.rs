@@ -15,7 +15,7 @@ use crate::driver::Clock;
 use crate::{Error, Progress, Result};
 
 /// The core counts its jobs from 1.
-const OUTSIDE_THE_CORE: JobId = JobId(0);
+pub(crate) const OUTSIDE_THE_CORE: JobId = JobId(0);
 
 /// How long a finished agent's work waits for the first look.
 const PATIENCE: Duration = Duration::from_secs(600);

@@ -65,7 +65,7 @@ impl Project {
         Snapshot::new(self, manifest, driver.delivery.into_state())
     }
 
-    fn check_retry(&self, retry: &Retry) -> Result<()> {
+    pub(crate) fn check_retry(&self, retry: &Retry) -> Result<()> {
         let long = |text: &&Arc<str>| text.chars().count() > NOTE_CHARS;
         if retry.note.iter().chain(&retry.answer).any(|text| long(&text) || text.trim().is_empty())
         {

@@ -7,11 +7,12 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant, SystemTime};
 
 use omac_core::{Delivery, Effect, Event, Fact, Job, JobId, Millis, Outcome, Role, TaskId, Work};
-use omac_engines::{Engine, Stop, agent};
+use omac_engines::{Stop, agent};
 use tokio::sync::mpsc::{Receiver, UnboundedReceiver, unbounded_channel};
 use tokio::task::{self, JoinError, JoinSet};
 
 use crate::baseline::FirstLook;
+use crate::desk::Desk;
 use crate::engine::Started;
 use crate::{Journal, Progress, Result, Watcher};
 
@@ -47,7 +48,7 @@ pub(crate) struct Driver<'a> {
     /// What the engine enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
     journal: &'a mut Journal,
-    engine: Arc<dyn Engine>,
+    desk: Arc<Desk>,
     events: Receiver<agent::Progress>,
     first_look: Option<FirstLook>,
     /// What the first look has found.
@@ -67,7 +68,8 @@ impl<'a> Driver<'a> {
     pub fn new(
         delivery: Delivery,
         journal: &'a mut Journal,
-        Started { engine, events, sandbox }: Started,
+        desk: Desk,
+        Started { events, sandbox, .. }: Started,
         stop: &'a Stop,
         watcher: &'a mut dyn Watcher,
     ) -> Self {
@@ -78,7 +80,7 @@ impl<'a> Driver<'a> {
             until: None,
             sandbox,
             journal,
-            engine,
+            desk: Arc::new(desk),
             events,
             first_look: None,
             found: unbounded_channel().1,
@@ -169,7 +171,9 @@ impl<'a> Driver<'a> {
                 self.dispatched.push(task);
             }
         }
-        if self.engine.has_side_effects() {
+        // The desk writes the user's files, whatever the engine.
+        let publishes = |effect: &Effect| matches!(effect, Effect::Start(Job::Publish(_)));
+        if self.desk.engine.has_side_effects() || output.effects.iter().any(publishes) {
             self.commit()?;
         }
         for effect in output.effects {
@@ -194,17 +198,17 @@ impl<'a> Driver<'a> {
     }
 
     fn start(&mut self, job: Job) {
-        let (id, engine, stop) = (job.id(), self.engine.clone(), Stop::new());
+        let (id, desk, stop) = (job.id(), self.desk.clone(), Stop::new());
         let asked = stop.clone();
         let look = self.first_look.take_if(|_| matches!(job, Job::Agent(_)));
         let mut work = Box::pin(async move {
             match look {
-                Some(look) => Box::pin(look.beside(&*engine, &job, &asked)).await,
-                None => engine.perform(&job, &asked).await,
+                Some(look) => Box::pin(look.beside(&*desk.engine, &job, &asked)).await,
+                None => desk.perform(job, &asked).await,
             }
         });
         // A job with nothing to wait for is not worth a task of its own.
-        if !self.engine.has_side_effects()
+        if !self.desk.engine.has_side_effects()
             && let Poll::Ready(outcome) =
                 work.as_mut().poll(&mut Context::from_waker(Waker::noop()))
         {

@@ -27,6 +27,12 @@ pub(crate) struct Started {
 }
 
 impl Project {
+    /// What runs its processes.
+    pub(crate) fn supervising(&self) -> Result<Supervisor> {
+        let supervisor = self.supervisor.clone().map_or_else(Supervisor::current_exe, Ok);
+        Ok(supervisor.map_err(LocalError::from)?)
+    }
+
     /// Fails unless those of `commands` that stand for held-out checks can be run, and hidden.
     pub(crate) fn require_held_out<'a>(
         &self,
@@ -64,7 +70,7 @@ impl Project {
             }
             EngineKind::Local => {
                 self.require_held_out(self.config.all_checks().iter())?;
-                let supervisor = self.supervisor.clone().map_or_else(Supervisor::current_exe, Ok);
+
                 let next = Mutex::new(Instant::now());
                 let report = move |mut progress: Progress| {
                     let mut next = next.lock().unwrap_or_else(PoisonError::into_inner);
@@ -83,7 +89,7 @@ impl Project {
                     state_dir,
                     key: key.into(),
                     checkouts: self.checkouts.clone(),
-                    supervisor: supervisor.map_err(LocalError::from)?,
+                    supervisor: self.supervising()?,
                     hidden: key_folders().into_iter().chain(self.keys.clone()).collect(),
                     progress: Some(Arc::new(report)),
                 };

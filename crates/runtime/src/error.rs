@@ -65,6 +65,12 @@ pub enum Error {
         /// Why not.
         source: CommandError,
     },
+    /// Planning would have to replace these files, and nobody has said that it may.
+    #[error(
+        "planning would replace {}; pass --overwrite to allow that, or another --name",
+        .0.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
+    )]
+    InTheWay(Vec<PathBuf>),
     /// What was asked for cannot be done as it was asked.
     #[error("{0}")]
     Request(String),

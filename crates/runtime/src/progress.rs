@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use omac_core::evidence::Verdict;
 use omac_core::{
-    Budget, Fact, Hold, JobId, Millis, Purpose, Record, Role, Stage, State, TaskId, Work,
+    Budget, Decision, Fact, Focus, Hold, JobId, Kind, Millis, Purpose, Record, Role, Ruling,
+    Setback, Stage, State, TaskId, Work,
 };
 use serde::Serialize;
 
@@ -101,7 +102,7 @@ impl Progress {
             Fact::Started { task, work: Work::Agent { role, agent, attempt }, .. } => {
                 let again =
                     if *attempt > 1 { format!(" (attempt {attempt})") } else { String::new() };
-                let doing = |event, verb| Self {
+                let doing = |event, verb: &str| Self {
                     round: Some(*attempt),
                     ..info(event, format!("{agent} is {verb}{again}"))
                 };
@@ -111,7 +112,15 @@ impl Progress {
                     Role::Reviewer => {
                         Self { reviewer: agent, ..doing("review_dispatch", "reviewing") }
                     }
-                    Role::Planner | Role::Orchestrator => doing("plan_dispatch", "planning"),
+                    Role::Planner | Role::Orchestrator => {
+                        match task.and_then(|task| state[task].kind()) {
+                            Some(kind) => {
+                                let verb = format!("writing {}", document(kind));
+                                Self { worker: agent, ..doing("dispatch", &verb) }
+                            }
+                            None => doing("plan_dispatch", "planning"),
+                        }
+                    }
                     Role::Acceptor => doing("acceptance_dispatch", "judging the flows"),
                 };
                 (*task, progress)
@@ -132,6 +141,9 @@ impl Progress {
                     Purpose::Closing => format!("running every check on the final commit {commit}"),
                 };
                 (task.or(batch.first().copied().filter(|_| batch.len() == 1)), info("check", doing))
+            }
+            Fact::Started { task, work: Work::Vet, .. } => {
+                (*task, info("check", format!("checking {}", document(state[(*task)?].kind()?))))
             }
             Fact::Reviewed { task } => {
                 let verdict = state[*task].review.as_ref()?.verdict;
@@ -155,6 +167,9 @@ impl Progress {
                     Self { gate: Some(gate), round: Some(round), max: Some(max), ..progress },
                 )
             }
+            Fact::SetBack { task, setback, .. } if matches!(**setback, Setback::Advised { .. }) => {
+                (Some(*task), info("advice", setback.to_string()))
+            }
             Fact::SetBack {
                 task, role: role @ (Role::Reviewer | Role::Planner), setback, ..
             } => (Some(*task), warning("no_answer", format!("{}: {setback}", role.as_str()))),
@@ -170,6 +185,17 @@ impl Progress {
                         format!("{provider} pauses for {seconds} s: {reason}"),
                     ),
                 )
+            }
+            Fact::Moved { task, to: Stage::Done } if state[*task].paper.is_some() => {
+                let kind = state[*task].kind().filter(|kind| *kind != Kind::FinalAcceptance)?;
+                let verb = if kind.focus() == Focus::Planning { "saved" } else { "taken up" };
+                (Some(*task), info("node_done", format!("{} is {verb}", document(kind))))
+            }
+            Fact::Moved { task, to: Stage::Decision(why) }
+                if matches!(**why, Decision::Questions | Decision::Confirmation) =>
+            {
+                let what = if **why == Decision::Questions { "answers" } else { "approval" };
+                (Some(*task), info("human_gate_wait", format!("waits for your {what}")))
             }
             Fact::Moved { task, to: Stage::Done } => {
                 let branch = &state[state[*task].branch];
@@ -191,10 +217,60 @@ impl Progress {
                 };
                 (Some(*task), warning("node_held", said))
             }
+            Fact::Judged { round } => {
+                let (all, failed) = (round.results.len(), round.failed().count());
+                let said =
+                    format!("{} of {all} flows pass on {}", all - failed, round.commit.short());
+                let said = round.failed().take(NAMED).fold(said, |said, flow| {
+                    format!(
+                        "{said}; {} {}",
+                        flow.id,
+                        if flow.regressed { "regressed" } else { "fails" }
+                    )
+                });
+                let progress = if failed == 0 {
+                    info("acceptance", said)
+                } else {
+                    warning("acceptance", said)
+                };
+                (state.paper(Kind::FinalAcceptance), progress)
+            }
+            Fact::Reported { reporter, by, defect } => {
+                let (by, node) = (by.map_or("person", Role::as_str), &defect.suspected_node);
+                let said = format!("a {by} reports a defect in {node}: {}", defect.observed);
+                (*reporter, warning("defect_reported", said))
+            }
+            Fact::Ruled { report, ruling } => {
+                let said = match ruling {
+                    Ruling::Fix(fix) => format!("{} will fix the defect", state[*fix].key()),
+                    Ruling::Fixed(fix) => format!("{} has fixed the defect", state[*fix].key()),
+                    Ruling::NotReproduced(_) => "its reproduction does not show the defect".into(),
+                    Ruling::Stop(why) => format!("the defect needs a person: {}", why.describe().1),
+                };
+                (state.reports().get(*report)?.reporter, info("defect_ruled", said))
+            }
+            Fact::Amended { amended, .. } => {
+                (None, info("amended", format!("{} is applied: {}", amended.id, amended.reason)))
+            }
             _ => return None,
         };
-        let (node, kind) = task.map(|task| (state[task].key().into(), "develop")).unzip();
-        Some(Self { node, kind, ..progress })
+        let kind = task.map(|task| state[task].kind().map_or("develop", Kind::as_str));
+        Some(Self { node: task.map(|task| state[task].key().into()), kind, ..progress })
+    }
+}
+
+/// How many failed flows a line names.
+const NAMED: usize = 5;
+
+/// What people call the product of a paper.
+pub fn document(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Plan => "the design",
+        Kind::Acceptance => "the acceptance document",
+        Kind::Decompose => "the manifest",
+        Kind::Amendment => "the amendment",
+        Kind::FinalAcceptance => "the final acceptance",
+        Kind::Repair => "the plan of repairs",
     }
 }
 

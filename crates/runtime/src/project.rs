@@ -102,17 +102,27 @@ impl Project {
 
     /// Reads a manifest and lints it for running under this project's config.
     pub fn lint(&self, manifest: &Path) -> Result<Manifest> {
-        let context = Context {
+        if let Some((_, state)) = self.awaited(manifest) {
+            self.check_planned(manifest, &state)?;
+        }
+        Ok(Manifest::load(manifest, &self.context())?)
+    }
+
+    /// What a manifest is linted against.
+    pub(crate) fn context(&self) -> Context {
+        Context {
             agents: self.agents(),
             workers: self.workers(),
             root: Some(self.root.clone()),
             ..Context::new(&self.config)
-        };
-        Ok(Manifest::load(manifest, &context)?)
+        }
     }
 
     /// Reads a manifest that need only be well formed, to show it.
     pub(crate) fn parse(&self, manifest: &Path) -> Result<Manifest> {
+        if let Some((stand_in, _)) = self.awaited(manifest) {
+            return Ok(stand_in);
+        }
         let context = Context { level: Level::Shape, ..Context::new(&self.config) };
         Ok(Manifest::load(manifest, &context)?)
     }

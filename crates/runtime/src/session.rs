@@ -6,6 +6,7 @@ use omac_core::{Admit, Delivery, Imported, Millis, Policy, Stage, State, Target}
 use omac_engines::Stop;
 use omac_manifest::{EngineKind, ImportedStatus, Manifest};
 
+use crate::desk::Desk;
 use crate::driver::Driver;
 use crate::folder::{Folder, Lock};
 use crate::{Error, Journal, Project, Result, Watcher};
@@ -22,6 +23,13 @@ pub(crate) struct Session<'a> {
 impl<'a> Session<'a> {
     /// Locks the delivery of `manifest`, and replays its journal.
     pub fn open(project: &'a Project, manifest: Manifest) -> Result<(Self, State)> {
+        let (session, state) = Self::open_to_plan(project, manifest)?;
+        project.check_planned(&session.manifest.path, &state)?;
+        Ok((session, state))
+    }
+
+    /// The same, whether or not its plan is finished.
+    pub fn open_to_plan(project: &'a Project, manifest: Manifest) -> Result<(Self, State)> {
         match project.config.engine {
             EngineKind::Multica => return Err(Error::NoMultica),
             EngineKind::Local => drop(project.repository()?),
@@ -35,6 +43,12 @@ impl<'a> Session<'a> {
         Ok((Self { project, manifest, folder, journal, target, _lock: lock }, state))
     }
 
+    /// Stores what has been recorded outside a run.
+    pub fn store(&mut self, delivery: &mut Delivery) -> Result<()> {
+        self.journal.append(&delivery.poll(0).records)?;
+        Ok(self.journal.commit()?)
+    }
+
     /// Starts the engine.
     pub async fn driver<'b>(
         &'b mut self,
@@ -44,13 +58,19 @@ impl<'a> Session<'a> {
     ) -> Result<(Driver<'b>, &'b Manifest, &'b Target)> {
         let Folder { key, path, .. } = self.folder.clone();
         let project = self.project;
-        let engine = project.engine(&key, path, delivery.state()).await?;
+        let engine = project.engine(&key, path.clone(), delivery.state()).await?;
         if project.config.engine == EngineKind::Local {
             project.check_targets(&self.manifest, &self.target)?;
             let nodes = self.manifest.plan.nodes().iter();
             project.require_held_out(nodes.flat_map(|node| node.contract.commands()))?;
         }
-        let driver = Driver::new(delivery, &mut self.journal, engine, stop, watcher);
+        let desk = Desk {
+            project: project.clone(),
+            manifest: self.manifest.path.clone(),
+            folder: path,
+            engine: engine.engine.clone(),
+        };
+        let driver = Driver::new(delivery, &mut self.journal, desk, engine, stop, watcher);
         Ok((driver, &self.manifest, &self.target))
     }
 }

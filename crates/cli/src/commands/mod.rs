@@ -9,6 +9,7 @@ pub mod guide;
 pub mod init;
 pub mod log;
 pub mod node;
+pub mod plan;
 pub mod receipt;
 pub mod run;
 pub mod verify;
@@ -25,6 +26,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::DemoAgent) => demo::agent::run(),
         Some(Command::Run(args)) => args.run(log),
         Some(Command::Verify(args)) => args.run(log),
+        Some(Command::Plan(command)) => command.run(log),
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),
         Some(Command::Receipt(command)) => command.run(log),

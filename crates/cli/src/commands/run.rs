@@ -126,7 +126,7 @@ impl Args {
     }
 }
 
-fn read_goal(path: &Path) -> Outcome<String> {
+pub fn read_goal(path: &Path) -> Outcome<String> {
     let source: io::Result<Box<dyn Read>> = match path == Path::new("-") {
         true => Ok(Box::new(io::stdin())),
         false => File::open(path).map(|file| Box::new(file) as _),

@@ -3,6 +3,7 @@
 pub mod dag;
 pub mod doctor;
 pub mod node;
+pub mod plan;
 pub mod receipt;
 pub mod run;
 pub mod verify;

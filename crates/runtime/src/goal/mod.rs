@@ -17,6 +17,7 @@ use std::time::Duration;
 
 pub(crate) use advice::name_the_flag;
 pub(crate) use cast::Cast;
+pub(crate) use name::clean;
 pub use plan::{GoalPlan, PlanView, Standing};
 pub use report::{GoalRun, GoalView};
 pub(crate) use saved::Saved;

@@ -11,7 +11,7 @@ const WORDS_BYTES: usize = 32;
 const MOST_NAME_BYTES: usize = 100;
 
 /// `goal` without what depends on how it was saved.
-pub(super) fn clean(goal: &str) -> Result<String> {
+pub(crate) fn clean(goal: &str) -> Result<String> {
     if goal.len() > MOST_GOAL_BYTES {
         return Err(Error::Request(format!(
             "the goal is longer than {} MiB; commit the text, and name its file in the goal",

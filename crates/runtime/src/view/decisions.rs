@@ -123,6 +123,9 @@ impl Snapshot {
     }
 
     fn command_for(&self, remedy: Remedy) -> String {
+        if let Some(line) = crate::planning::command_for(&self.state, self.engine_flag, remedy) {
+            return line;
+        }
         let (words, task, flags): (_, TaskId, &[&str]) = match remedy {
             Remedy::RunAgain => return self.again(),
             Remedy::Retry(task) => ("node retry", task, &[]),

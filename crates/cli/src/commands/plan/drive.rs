@@ -1,0 +1,101 @@
+//! Running a plan to its end, with the person at the terminal if there is one.
+
+use std::collections::BTreeMap;
+
+use omac_core::{Command, Decision};
+use omac_runtime::planning::{PlanRequest, Planned};
+use omac_runtime::{Conclusion, Error, Project};
+
+use super::How;
+use crate::exit::{Exit, Outcome};
+use crate::log::Log;
+use crate::output::Format;
+use crate::{ask, render, signals};
+
+/// Runs the plan until it is finished, or needs a decision that nobody here can give.
+pub fn to_the_end(
+    mut project: Project,
+    name: &str,
+    mut request: PlanRequest,
+    how: &How,
+    mut log: Log,
+) -> Outcome {
+    let asks = ask::is_possible() && log.is_text() && how.output != Some(Format::Json);
+    loop {
+        let ran = signals::block_on(log, async |stop| {
+            Ok::<_, Error>(project.plan(name, &request, stop, &mut log).await)
+        });
+        let planned = match ran? {
+            Err(Error::InTheWay(paths)) if asks => {
+                log.say("notice", "info", &render::plan::in_the_way(&paths));
+                if ask::pick("Replace", &["no, stop here", "yes (--overwrite)"])? == 0 {
+                    return Err(Error::InTheWay(paths).into());
+                }
+                request.overwrite = true;
+                continue;
+            }
+            planned => planned?,
+        };
+        let waits = asks && planned.conclusion == Conclusion::NeedsDecision;
+        match waits.then(|| interview(&planned, log)).transpose()?.flatten() {
+            Some(command) => drop(project.decide_plan(name, planned.stage(), command)?),
+            None => return conclude(&planned, how, asks, log),
+        }
+        request = PlanRequest::default();
+    }
+}
+
+/// Asks for the answers or the approval that the plan waits for. The person may leave it for later.
+fn interview(planned: &Planned, log: Log) -> Outcome<Option<Command>> {
+    let view = planned.view();
+    match planned.task().and_then(|task| task.decision()) {
+        Some(Decision::Questions) => {
+            let mut answers = BTreeMap::new();
+            for question in view.questions {
+                log.say("notice", "info", &render::plan::question(question));
+                let answer = ask::text("Your answer, or Enter for the default", "")?;
+                answers.extend((!answer.is_empty()).then(|| (question.id.clone(), answer)));
+            }
+            Ok(Some(Command::Confirm(answers)))
+        }
+        Some(Decision::Confirmation) => {
+            log.say("notice", "info", &format!("\n{}", render::plan::document(planned, &view)));
+            loop {
+                let choices = ["confirm it", "reject it, with a reason", "decide later"];
+                let reason = match ask::pick("Decide", &choices)? {
+                    0 => return Ok(Some(Command::Confirm(BTreeMap::new()))),
+                    1 => ask::text("What must change", "")?,
+                    _ => return Ok(None),
+                };
+                if !reason.is_empty() {
+                    return Ok(Some(Command::Reject(reason.into())));
+                }
+            }
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Prints how the plan stands, and gives the exit code. `has_read` is whether its document has been
+/// shown.
+fn conclude(planned: &Planned, how: &How, has_read: bool, log: Log) -> Outcome {
+    let view = planned.view();
+    if planned.conclusion == Conclusion::Converged {
+        let format = how.output.unwrap_or(Format::Table);
+        format.print(&view, |view| render::plan::page(planned, view))?;
+        return Ok(Exit::Done);
+    }
+    let unread =
+        |view: &_| if has_read { String::new() } else { render::plan::document(planned, view) };
+    how.of_decisions().print(&view, unread)?;
+    let stop = render::plan::stop(planned, &view);
+    let (exit, advice) = match planned.conclusion {
+        Conclusion::NeedsDecision => (Exit::Decide, format!("Caller decision required: {stop}")),
+        Conclusion::LoginFailed => (Exit::Auth, format!("Error: a login was refused: {stop}")),
+        _ => (Exit::Error, format!("Stopped. To go on: {}", planned.command_line("resume", &[]))),
+    };
+    if log.is_text() {
+        log.say("advice", "info", &format!("\n{advice}"));
+    }
+    Ok(exit)
+}
