@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use omac_core::{
-    AdvanceJob, Advanced, AgentEnd, AgentJob, AgentRun, Check, CheckJob, Checked, InspectJob,
-    Inspected, JobId, MergeJob, Merged, ObserveJob, Observed, Role, Target,
+    AdvanceJob, Advanced, AgentEnd, AgentJob, AgentRun, Brief, Check, CheckJob, Checked,
+    InspectJob, Inspected, JobId, Kind, MergeJob, Merged, ObserveJob, Observed, Role, Target,
 };
 use omac_evidence::{Candidate, CheckStatus, Oid};
 use omac_manifest::{Contract, Node};
@@ -23,6 +23,10 @@ pub trait Harness {
     fn worker(&self) -> &str;
     /// Another agent that, as a reviewer, gives a valid report on any change.
     fn reviewer(&self) -> &str;
+    /// An agent that, as a planner, writes a design. With none, documents are not tried.
+    fn planner(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// How an engine failed the checks.
@@ -58,6 +62,7 @@ pub async fn run(harness: &impl Harness) -> Result {
     suite.a_run_happens_once().await?;
     suite.a_stop_before_the_start_starts_nothing().await?;
     suite.a_reviewer_reports_and_leaves_no_work().await?;
+    suite.a_document_is_written_and_reviewed_and_leaves_no_work().await?;
     suite.checks_answer_in_order().await?;
     suite.only_an_advance_moves_the_target_and_only_once().await?;
     suite.an_overtaken_change_is_merged_again().await?;
@@ -112,19 +117,34 @@ impl<'a, H: Harness> Suite<'a, H> {
 
     async fn a_reviewer_reports_and_leaves_no_work(&mut self) -> Result {
         let Change { job, work, .. } = self.change().await?;
+        self.review(AgentJob { candidate: Some(work), ..job }).await
+    }
+
+    async fn review(&mut self, job: AgentJob) -> Result {
         let reviewer: Arc<str> = self.harness.reviewer().into();
         let job = AgentJob {
             id: self.id(),
             role: Role::Reviewer,
             agent: Arc::clone(&reviewer),
             reviewer: Some(reviewer),
-            obligations: omac_evidence::obligations(&job.node.contract, &work.paths),
-            candidate: Some(work),
+            obligations: omac_evidence::obligations(&job.node.contract, &[]),
             ..job
         };
         let run = self.engine().run_agent(&job, &Stop::new()).await?;
         require(matches!(run.end, AgentEnd::Reviewed(_)), "a reviewer gives a report", &run)?;
         require(run.work.is_none() && !run.edited, "a reviewer leaves no work", &run)
+    }
+
+    async fn a_document_is_written_and_reviewed_and_leaves_no_work(&mut self) -> Result {
+        let Some(planner) = self.harness.planner() else { return Ok(()) };
+        let mut brief = Brief::new(Kind::Plan);
+        let job = worker_job(self.id(), planner, Kind::Plan.key(), &self.target);
+        let job = AgentJob { role: Role::Planner, brief: Some(brief.clone().into()), ..job };
+        let run = self.engine().run_agent(&job, &Stop::new()).await?;
+        let AgentEnd::Wrote(draft) = &run.end else { return Err(broken("a planner writes", &run)) };
+        require(run.work.is_none() && !run.edited, "a planner leaves no work", &run)?;
+        brief.draft = Some(Arc::clone(draft));
+        self.review(AgentJob { brief: Some(brief.into()), ..job }).await
     }
 
     async fn checks_answer_in_order(&mut self) -> Result {

@@ -1,7 +1,7 @@
 //! `omac work`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use omac_engines::agent::work::{Work, WorkError};
@@ -15,6 +15,17 @@ use crate::output::{self, Format};
 pub enum Command {
     /// Print the task
     Show(On),
+    /// Copy a text that the task is based on, such as the design, to a file
+    Read {
+        #[command(flatten)]
+        on: On,
+        /// Its label in the task's context.source_issues
+        #[arg(long, value_name = "LABEL")]
+        source: String,
+        /// Where to write it
+        #[arg(long, value_name = "FILE")]
+        output_file: PathBuf,
+    },
     /// Validate an answer and hand it in
     Submit {
         #[command(flatten)]
@@ -22,6 +33,8 @@ pub enum Command {
         /// The answer, as JSON or YAML; - is standard input
         #[arg(long, value_name = "FILE")]
         report_file: Option<PathBuf>,
+        #[command(flatten)]
+        parts: Box<Parts>,
         /// A reviewer's verdict: pass, pass-with-nits or reject
         #[arg(long)]
         verdict: Option<String>,
@@ -50,6 +63,44 @@ pub enum Command {
     },
 }
 
+/// The files of a planner's, an orchestrator's or an acceptor's answer.
+#[derive(Debug, Args)]
+#[group(conflicts_with_all = ["report_file", "verdict"])]
+pub struct Parts {
+    /// The design
+    #[arg(long, value_name = "FILE")]
+    plan_file: Option<PathBuf>,
+    /// With the design: lasting rules for the repository
+    #[arg(long, value_name = "FILE")]
+    project_rules_file: Option<PathBuf>,
+    /// The acceptance document
+    #[arg(long, value_name = "FILE")]
+    acceptance_file: Option<PathBuf>,
+    /// The manifest, or the new nodes of a repair
+    #[arg(long, value_name = "FILE")]
+    manifest_file: Option<PathBuf>,
+    /// The amendment
+    #[arg(long, value_name = "FILE")]
+    amendment_file: Option<PathBuf>,
+    /// A list of each flow's id, status and notes, as JSON or YAML
+    #[arg(long, value_name = "FILE")]
+    acceptance_results_file: Option<PathBuf>,
+}
+
+impl Parts {
+    fn given(&self) -> Vec<(&'static str, &Path)> {
+        let all = [
+            ("plan", &self.plan_file),
+            ("project_rules", &self.project_rules_file),
+            ("acceptance", &self.acceptance_file),
+            ("manifest", &self.manifest_file),
+            ("amendment", &self.amendment_file),
+            ("acceptance_results", &self.acceptance_results_file),
+        ];
+        all.into_iter().filter_map(|(key, file)| Some((key, file.as_deref()?))).collect()
+    }
+}
+
 /// The task that a command is about.
 #[derive(Debug, Args)]
 pub struct On {
@@ -64,6 +115,7 @@ impl Command {
     pub fn run(self) -> Outcome {
         let (action, on) = match &self {
             Self::Show(on) => ("show", on),
+            Self::Read { on, .. } => ("read", on),
             Self::Submit { on, .. } => ("submit", on),
             Self::Block { on, .. } => ("block", on),
         };
@@ -84,6 +136,12 @@ impl Command {
         let taken = || "The answer was taken. Stop now.".to_owned();
         Ok(match self {
             Self::Show(_) => (work.show().clone(), work.page()?, Exit::Done),
+            Self::Read { source, output_file, .. } => {
+                (work.read(source, output_file)?, "The file is written.".into(), Exit::Done)
+            }
+            Self::Submit { parts, .. } if !parts.given().is_empty() => {
+                (work.submit_parts(&parts.given())?, taken(), Exit::Done)
+            }
             Self::Submit { report_file, verdict, .. } => {
                 (work.submit(report_file.as_deref(), verdict.as_deref())?, taken(), Exit::Done)
             }

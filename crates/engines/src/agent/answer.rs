@@ -6,10 +6,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use omac_core::{AgentEnd, AgentJob, Role};
-use omac_evidence::answer::{self, WorkerAnswer};
-use omac_evidence::{Obligation, TrackedBlocker, Usage};
+use omac_evidence::{Usage, answer};
 use serde::de::IgnoredAny;
 use serde_json::Value;
+
+use super::expected::Expected;
 
 /// What an agent answered.
 pub(super) struct Answer {
@@ -24,7 +25,7 @@ impl Answer {
     /// Reads the answer to `job` at `path`.
     pub fn read(job: &AgentJob, path: &Path) -> Self {
         let malformed = |error| AgentEnd::Malformed { errors: vec![error] };
-        let written = written(path);
+        let written = written(path, Expected::of(job).max_bytes());
         let json = written.as_ref().ok().and_then(Option::as_ref);
         let (usage, present) = (json.and_then(answer::usage), !matches!(written, Ok(None)));
         let end = match (written, job.role) {
@@ -53,7 +54,7 @@ impl Answer {
         if job.role == Role::Worker && !names("\"summary\"") && !names("\"blocked\"") {
             return None;
         }
-        match answer::parse(source.as_bytes()) {
+        match answer::parse_up_to(source.as_bytes(), Expected::of(job).max_bytes()) {
             Ok(json) => Some(end_of(job, &json)),
             // A stray quote in a summary is no reason to do the work again.
             Err(_) if job.role == Role::Worker && !names("\"blocked\"") => None,
@@ -78,49 +79,21 @@ fn closing_json(message: &str) -> Option<&str> {
 fn block_in(message: &str) -> Option<&str> {
     let rest = message.get(message.rfind(r#"{"blocked":"#)?..)?;
     let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-    values.next()?.ok().filter(|block| block["blocked"].is_string())?;
+    values
+        .next()?
+        .ok()
+        .filter(|block| block["blocked"].is_string() || block["blocked"].is_object())?;
     rest.get(..values.byte_offset())
 }
 
 fn end_of(job: &AgentJob, answer: &Value) -> AgentEnd {
-    judge(job.role, answer, &job.obligations, &job.open_blockers)
-        .unwrap_or_else(|errors| AgentEnd::Malformed { errors })
+    Expected::of(job).judge(answer).unwrap_or_else(|errors| AgentEnd::Malformed { errors })
 }
 
-/// The JSON Schema of the answer of `role`.
-pub(super) fn schema(role: Role) -> &'static Value {
-    match role {
-        Role::Worker => answer::worker_schema(),
-        Role::Reviewer => answer::reviewer_schema(),
-        _ => answer::planner_schema(),
-    }
-}
-
-/// What `answer` amounts to, or everything that is wrong with it.
-pub(super) fn judge(
-    role: Role,
-    answer: &Value,
-    obligations: &[Obligation],
-    open: &[TrackedBlocker],
-) -> Result<AgentEnd, Vec<String>> {
-    Ok(match role {
-        Role::Reviewer => AgentEnd::Reviewed(answer::review(answer, obligations, open)?.into()),
-        Role::Planner | Role::Orchestrator | Role::Acceptor => {
-            AgentEnd::Planned(answer::plan(answer)?.into())
-        }
-        Role::Worker => match answer::worker(answer)? {
-            WorkerAnswer::Done { summary } => {
-                AgentEnd::Delivered { summary: summary.map(Into::into) }
-            }
-            WorkerAnswer::Blocked { reason, report } => AgentEnd::Blocked { reason, report },
-        },
-    })
-}
-
-/// Reads just enough of `source` to tell that an answer is too large.
-pub(super) fn read_limited(source: impl Read) -> io::Result<Vec<u8>> {
+/// Reads just enough of `source` to tell that it is longer than `most` bytes.
+pub(super) fn read_limited(source: impl Read, most: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    source.take(answer::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    source.take(most as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -133,14 +106,14 @@ pub(super) fn open_plain(path: &Path) -> io::Result<File> {
 }
 
 /// The JSON at `path`, unless the file is missing or blank.
-fn written(path: &Path) -> Result<Option<Value>, String> {
-    match open_plain(path).and_then(read_limited) {
+fn written(path: &Path, most: usize) -> Result<Option<Value>, String> {
+    match open_plain(path).and_then(|file| read_limited(file, most)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(format!(
             "the answer cannot be read ({error}): $OMAC_RESULT must be a plain file, not a link, \
              pipe or folder"
         )),
-        Ok(bytes) if bytes.len() <= answer::MAX_BYTES && bytes.trim_ascii().is_empty() => Ok(None),
-        Ok(bytes) => answer::parse(&bytes).map(Some),
+        Ok(bytes) if bytes.len() <= most && bytes.trim_ascii().is_empty() => Ok(None),
+        Ok(bytes) => answer::parse_up_to(&bytes, most).map(Some),
     }
 }

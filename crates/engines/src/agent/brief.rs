@@ -8,6 +8,7 @@ use omac_core::AgentJob;
 
 use super::prompt::Prompts;
 use super::runtime::AnswerBy;
+use super::sources::Sources;
 use super::task::Rules;
 use super::{AgentError, Place, task, write_whole};
 
@@ -52,12 +53,15 @@ impl Briefer {
         remove(&link)?;
         std::os::unix::fs::symlink(&self.omac, &link).map_err(AgentError::file("create", &link))?;
         let files = [
-            (place.task_file(), &task),
+            (place.task_file(), &*task),
             (place.record.join("task.json"), &task),
             (place.record.join("prompt.md"), &prompt),
         ];
-        let diff = place.diff.as_ref().map(|diff| (place.diff_file(), diff));
-        for (file, text) in files.into_iter().chain(diff) {
+        let diff = place.diff.as_deref().map(|diff| (place.diff_file(), diff));
+        let draft = job.brief.as_ref().and_then(|brief| brief.draft.as_ref());
+        let draft = draft.map(|draft| (place.draft_file(), &*draft.text));
+        let sources = Sources::of(job, place);
+        for (file, text) in files.into_iter().chain(diff).chain(draft).chain(sources.files()) {
             write_whole(&file, text.as_bytes()).map_err(AgentError::file("write", &file))?;
         }
 

@@ -3,7 +3,7 @@
 //! What the change did not touch goes too: a hook may run, and instructions may import, a file
 //! that it did touch. The checkout is thrown away, and git still has every file.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -29,7 +29,11 @@ pub(super) fn remove_configuration(
 ) -> io::Result<()> {
     let mut found = Vec::<PathBuf>::new();
     for entry in is_loaded.then(|| fs::read_dir(checkout)).transpose()?.into_iter().flatten() {
-        found.extend(Some(entry?.file_name()).filter(|it| is_configuration(it)).map(Into::into));
+        // With no change under review, the project's rules are those that people have let stand.
+        let goes = |name: &OsString| {
+            is_configuration(name) && (job.brief.is_none() || name != "AGENTS.md")
+        };
+        found.extend(Some(entry?.file_name()).filter(goes).map(Into::into));
     }
     for path in job.candidate.iter().flat_map(|change| &change.paths).map(Path::new) {
         // Tests may need a `.env` that the worker did not write.

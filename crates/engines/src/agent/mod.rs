@@ -4,14 +4,17 @@ mod answer;
 mod brief;
 mod command;
 mod error;
+mod expected;
 mod fresh;
 pub mod guide;
 mod linger;
 mod outcome;
+mod paper;
 mod progress;
 mod prompt;
 mod runner;
 mod runtime;
+mod sources;
 mod task;
 mod text;
 pub mod work;
@@ -27,6 +30,7 @@ pub use runner::Runner;
 pub use runtime::{
     Billing, Health, Login, Measures, billing, health, installed, measures, provider,
 };
+pub use sources::Handout;
 
 /// Where one job's agent runs, and what only the engine can tell it. Paths are absolute.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +51,8 @@ pub struct Place {
     pub diff: Option<String>,
     /// The variables that make tools use the checkout and not the user's own.
     pub variables: Vec<(OsString, OsString)>,
+    /// The delivery's documents, as the user has them.
+    pub documents: Vec<Handout>,
 }
 
 impl Place {
@@ -56,6 +62,10 @@ impl Place {
 
     fn result_file(&self) -> PathBuf {
         self.scratch.join("result.json")
+    }
+
+    fn draft_file(&self) -> PathBuf {
+        self.scratch.join("deliverable.txt")
     }
 
     fn diff_file(&self) -> PathBuf {

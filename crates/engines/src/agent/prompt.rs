@@ -7,7 +7,7 @@ use std::sync::Arc;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
-use omac_core::{AgentJob, JobId, Role, Setback, Target, Tree};
+use omac_core::{AgentJob, Brief, JobId, Kind, Role, Setback, Target, Tree};
 use omac_evidence::{
     Blocker, Candidate, CheckResult, Finding, FindingKind, Ledger, Review, obligations,
 };
@@ -17,7 +17,15 @@ use super::runtime::AnswerBy;
 use super::task::Rules;
 use super::{AgentError, Place, task, text};
 
-const BUILT_IN: [(&str, &str); 10] = [
+const BUILT_IN: [(&str, &str); 18] = [
+    ("omac/author.md", include_str!("prompts/author.md")),
+    ("omac/orchestrator.md", include_str!("prompts/author.md")),
+    ("omac/acceptor.md", include_str!("prompts/author.md")),
+    ("omac/paper.md", include_str!("prompts/paper.md")),
+    ("omac/answer.md", include_str!("prompts/answer.md")),
+    ("omac/sources.md", include_str!("prompts/sources.md")),
+    ("omac/draft.md", include_str!("prompts/draft.md")),
+    ("omac/redraft.md", include_str!("prompts/redraft.md")),
     ("omac/fresh.md", include_str!("prompts/fresh.md")),
     ("omac/planner.md", include_str!("prompts/planner.md")),
     ("omac/again.md", include_str!("prompts/again.md")),
@@ -58,7 +66,9 @@ impl Prompts {
     /// Adds the templates in `project`, and tries each so that its faults show before any run.
     pub fn of_project(project: &Path, rules: &Rules) -> Result<Self, AgentError> {
         let mut prompts = Self::built_in();
-        for role in [Role::Worker, Role::Reviewer, Role::Planner] {
+        for role in
+            [Role::Worker, Role::Reviewer, Role::Planner, Role::Orchestrator, Role::Acceptor]
+        {
             let name = own_name(role);
             let path = project.join(&name);
             let source = match std::fs::read_to_string(&path) {
@@ -84,10 +94,16 @@ impl Prompts {
         task: &Value,
         diff: Option<&str>,
     ) -> Result<String, AgentError> {
-        let name = Some(own_name(role)).filter(|name| self.0.get_template(name).is_ok());
-        let name = name.unwrap_or_else(|| format!("omac/{}.md", role.as_str()));
+        let built_in = format!("omac/{}.md", role.as_str());
+        let own = Some(own_name(role)).filter(|name| self.0.get_template(name).is_ok());
         let diff = diff.filter(|diff| diff.len() <= INLINE_DIFF_BYTES);
-        self.render(&name, task, diff).map_err(AgentError::template)
+        let mut prompt = self.render(own.as_ref().unwrap_or(&built_in), task, diff);
+        // A project's template for these roles need only fit a change.
+        let has_paper = !task["context"]["paper"].is_null();
+        if prompt.is_err() && has_paper && matches!(role, Role::Planner | Role::Reviewer) {
+            prompt = self.render(&built_in, task, diff);
+        }
+        prompt.map_err(AgentError::template)
     }
 
     /// The task as a Markdown page.
@@ -120,7 +136,13 @@ fn own_name(role: Role) -> String {
 fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
     let text = || String::from("sample");
     let target = Arc::new(Target { branch: text(), cut_from: None });
+    let paper = match role {
+        Role::Orchestrator => Some(Kind::Decompose),
+        Role::Acceptor => Some(Kind::FinalAcceptance),
+        _ => None,
+    };
     let first = AgentJob {
+        brief: paper.map(|kind| Brief::new(kind).into()),
         worker: Some(text().into()),
         reviewer: Some(text().into()),
         candidate: (role == Role::Reviewer).then(Arc::default),
@@ -157,6 +179,10 @@ fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
         Setback::Conflict { paths: vec![text()] },
         Setback::Asked { reason: text() },
         Setback::Nits { nits: vec![text()] },
+        Setback::Upstream { fixes: vec![text()] },
+        Setback::Invalid { errors: vec![text()] },
+        Setback::Advised { advice: vec![text()] },
+        Setback::Declined { reason: text() },
     ];
     let conflicted = Place { conflicts: vec![text()], ..place.clone() };
     let later = setbacks.map(|setback| {

@@ -194,8 +194,9 @@ impl Runner {
         // at those files. Python's does no harm to a program that is known not to be in Python.
         let runtime = self.agents.get(&*job.agent).and_then(|agent| agent.runtime);
         let is_known = runtime.is_some_and(|runtime| runtime != Runtime::Acp);
+        let runs_the_software = matches!(job.role, Role::Worker | Role::Acceptor);
         let local = (place.variables.iter())
-            .filter(|(name, _)| job.role == Role::Worker || (is_known && name == "PYTHONPATH"));
+            .filter(|(name, _)| runs_the_software || (is_known && name == "PYTHONPATH"));
         let path = local.clone().find(|(name, _)| name == "PATH").map(|(_, path)| &**path);
         let path = path.or(self.supervisor.environment().get("PATH"));
         let command = local.fold(command, |it, (name, value)| it.env(name, value));

@@ -2,18 +2,23 @@
 
 use std::collections::{HashMap, HashSet};
 
-use omac_core::{AgentJob, Role, Setback, Tree};
+use omac_core::{AgentJob, Kind, Role, Setback, Tree};
+use omac_evidence::answer::Form;
 use omac_evidence::{CheckResult, Inspection, Proof};
 use omac_manifest::{Config, Contract, HeldOut, Language};
 use serde_json::{Value, json};
 
+use super::expected::Expected;
 use super::guide::Topic;
 use super::runtime::AnswerBy;
-use super::{Place, answer};
+use super::sources::Sources;
+use super::{Place, paper};
 
 /// What a project's config tells every agent.
 pub(super) struct Rules {
-    language: Language,
+    pub language: Language,
+    /// The agents that a manifest may name.
+    pub team: Value,
     protected_paths: Vec<String>,
     /// The text of each agent's `template`.
     pub templates: HashMap<String, &'static str>,
@@ -25,7 +30,8 @@ impl Rules {
         let templates = config.agents.iter().filter_map(|(name, agent)| {
             Some((name.clone(), Topic::Role(agent.template?).text(config.language)))
         });
-        Self { language: config.language, templates: templates.collect(), protected_paths }
+        let team = json!({"workers": config.roles.workers, "reviewers": config.roles.reviewers});
+        Self { language: config.language, team, templates: templates.collect(), protected_paths }
     }
 }
 
@@ -33,15 +39,24 @@ impl Rules {
 pub(super) fn describe(job: &AgentJob, place: &Place, rules: &Rules, by: AnswerBy) -> Value {
     let (node, reworks) = (&job.node, job.reworks);
     let id = shlex::try_quote(&node.id).unwrap_or_default();
-    let (phase, status, protocol, submit) = match job.role {
-        Role::Worker => (
+    let expected = Expected::of(job);
+    let (phase, status, protocol, submit) = match (expected.form(), job.role) {
+        (Some(form), _) => (
+            "authoring",
+            "in_progress",
+            "Submit your answer, then exit 0. Your edits are dropped. If a person must decide \
+             something first, use `omac work block`.",
+            format!("omac work submit {id} {} <file>", paper::flag(form.key()))
+                + if form == Form::Design { " --project-rules-file <file>" } else { "" },
+        ),
+        (_, Role::Worker) => (
             "authoring",
             "in_progress",
             "Make the change in this checkout and exit 0. Submitting is optional. If a person \
              must decide something first, use `omac work block`.",
             format!("omac work submit {id}"),
         ),
-        Role::Reviewer => (
+        (_, Role::Reviewer) => (
             "review",
             "in_review",
             "Submit a report that answers each obligation and each open blocker, then exit 0.",
@@ -49,7 +64,7 @@ pub(super) fn describe(job: &AgentJob, place: &Place, rules: &Rules, by: AnswerB
                 "omac work submit {id} --verdict <pass|pass-with-nits|reject> --report-file <file>"
             ),
         ),
-        Role::Planner | Role::Orchestrator | Role::Acceptor => (
+        _ => (
             "planning",
             "in_progress",
             "Submit a plan for the task's worker, then exit 0. Your edits are dropped.",
@@ -58,7 +73,7 @@ pub(super) fn describe(job: &AgentJob, place: &Place, rules: &Rules, by: AnswerB
     };
     json!({
         "task": {
-            "kind": "develop",
+            "kind": expected.paper.map_or("develop", Kind::as_str),
             "phase": phase,
             "status": status,
             "dag_key": node.id,
@@ -84,13 +99,13 @@ pub(super) fn describe(job: &AgentJob, place: &Place, rules: &Rules, by: AnswerB
             "submit_is_terminal": true,
             "post_submit_actions": [],
             "owner_answer": job.answer,
-            "blocker_report_template": {"summary": "", "decision_needed": "", "evidence": []},
+            "blocker_report_template": {"summary": "", "decision_needed": "", "evidence": [], "defects": []},
         },
         "language": rules.language,
         "protocol": protocol,
         "submit": submit,
         "answer_by": by,
-        "answer_schema": answer::schema(job.role),
+        "answer_schema": expected.schema(),
     })
 }
 
@@ -127,8 +142,8 @@ fn context(job: &AgentJob, place: &Place, rules: &Rules) -> Value {
             "open_blocker_count": open.len(),
             "open_blocker_ids": Vec::from_iter(open.iter().map(|open| &open.blocker_id)),
         },
-        "setback": setback(job.role, job.setback.as_deref()),
-        "standing": setback(job.role, job.standing.as_deref()),
+        "setback": setback(job, job.setback.as_deref()),
+        "standing": setback(job, job.standing.as_deref()),
         "no_progress": job.unchanged,
         "plan": job.plan,
         "note": job.note,
@@ -142,6 +157,8 @@ fn context(job: &AgentJob, place: &Place, rules: &Rules) -> Value {
         "inspection": job.inspection.as_deref().map(inspection),
         "diff_file": place.diff.as_ref().map(|_| place.diff_file().display().to_string()),
     });
+    context["source_issues"] = Sources::of(job, place).describe(job);
+    paper::describe(&mut context, job, place, rules);
     // oh-my-multica leaves these out where they do not apply, and its agents test for that.
     let optional = [
         ("responsibility", responsibility(contract)),
@@ -156,14 +173,19 @@ fn context(job: &AgentJob, place: &Place, rules: &Rules) -> Value {
     context
 }
 
-fn setback(role: Role, setback: Option<&Setback>) -> Option<Value> {
-    Some(match (role, setback?) {
+/// Whether the task's product is this agent's to make.
+fn is_author(job: &AgentJob) -> bool {
+    job.role == job.brief.as_ref().map_or(Role::Worker, |brief| brief.kind.author())
+}
+
+fn setback(job: &AgentJob, setback: Option<&Setback>) -> Option<Value> {
+    Some(match (is_author(job), setback?) {
         (_, Setback::Malformed { errors }) => json!({"kind": "malformed", "errors": errors}),
         (_, Setback::RunFailed { reason, tail }) => {
             json!({"kind": "run_failed", "reason": reason, "tail": tail})
         }
         // The rest is the author's history, and may hold the author's words.
-        (Role::Reviewer | Role::Planner, _) => return None,
+        (false, _) => return None,
         (_, Setback::Findings { findings, may_justify }) => {
             json!({"kind": "findings", "findings": findings, "may_justify": may_justify})
         }
@@ -230,7 +252,7 @@ fn responsibility(contract: &Contract) -> Option<Value> {
 fn previous_review(job: &AgentJob) -> Option<Value> {
     let blockers = Vec::from_iter(job.open_blockers.iter().map(|open| &open.blocker));
     let (verdict, nits) = match job.standing.as_deref().or(job.setback.as_deref()) {
-        _ if job.role != Role::Worker => return None,
+        _ if !is_author(job) => return None,
         Some(Setback::Nits { nits }) => ("pass-with-nits", &nits[..]),
         _ if blockers.is_empty() => return None,
         _ => ("reject", &[][..]),
@@ -241,7 +263,12 @@ fn previous_review(job: &AgentJob) -> Option<Value> {
 fn machine_feedback(job: &AgentJob) -> Option<Value> {
     let (gate, errors) = match (job.role, job.setback.as_deref()?) {
         (Role::Reviewer, Setback::Malformed { errors }) => ("review-evidence", errors.clone()),
-        (Role::Worker, Setback::Malformed { errors }) => ("machine-gate", errors.clone()),
+        _ if !is_author(job) => return None,
+        (_, Setback::Malformed { errors } | Setback::Invalid { errors }) => {
+            ("machine-gate", errors.clone())
+        }
+        (_, Setback::Advised { advice }) => ("machine-gate", advice.clone()),
+        (_, Setback::Declined { reason }) => ("human-gate", vec![reason.clone()]),
         (Role::Worker, Setback::ChecksFailed { failures, .. }) => {
             ("machine-gate", failures.iter().map(super::text::transcript).collect())
         }

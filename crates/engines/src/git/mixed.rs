@@ -13,13 +13,13 @@ use super::{Error, Repository, Result};
 const FILE_BYTES: u64 = 8 << 20;
 const CHANGE_BYTES: u64 = 256 << 20;
 
-type Entry = Option<(EntryKind, ObjectId)>;
+pub(super) type Entry = Option<(EntryKind, ObjectId)>;
 
 /// What the base and the commit have at each changed path.
 #[derive(Debug)]
 pub(crate) struct Sides(Vec<(BString, [Entry; 2])>);
 
-fn entry(tree: &Tree<'_>, path: &[u8]) -> Result<Entry> {
+pub(super) fn entry(tree: &Tree<'_>, path: &[u8]) -> Result<Entry> {
     let found = tree.lookup_entry(path.split_str("/").map(BString::from))?;
     Ok(found.filter(|it| !it.mode().is_tree()).map(|it| (it.mode().kind(), it.object_id())))
 }

@@ -10,6 +10,7 @@ mod error;
 pub(crate) mod files;
 mod lock;
 mod mixed;
+pub(crate) mod overlay;
 mod preflight;
 mod presence;
 mod program;

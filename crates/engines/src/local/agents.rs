@@ -74,7 +74,7 @@ impl LocalEngine {
         if let Some(slot) = self.work(move |shared| shared.reclaim(id, number)).await? {
             self.settle(&Arc::new(slot)).await?;
         }
-        let place = self.0.place(job.id, &start, None);
+        let place = self.0.place(job.id, &start);
         let run = self.0.runner.recover(job, &place).await?;
         Ok(run.map(|run| self.complete(job, run)).transpose()?)
     }
@@ -159,7 +159,7 @@ impl Shared {
         self.home.scratch().join(&self.records.instance).join(job.to_string())
     }
 
-    fn place(&self, job: JobId, start: &Start, diff: Option<String>) -> Place {
+    fn place(&self, job: JobId, start: &Start) -> Place {
         let checkout = Pool::Agents.folder(&self.home, start.slot).join(TREE);
         let (inherited, theirs) = (self.supervisor.environment(), self.repository.work_tree());
         Place {
@@ -169,19 +169,19 @@ impl Shared {
             record: self.records.job(job),
             base: start.base.clone(),
             conflicts: start.conflicts.clone(),
-            diff,
+            ..Place::default()
         }
     }
 
     /// Finds the commit that the run starts from.
     fn start(&self, job: &AgentJob, slot: u32) -> Result<Start> {
+        let given = job.brief.as_ref().and_then(|brief| brief.commit.clone());
+        let head = || given.map_or_else(|| self.repository.head_of(&job.target), Ok);
         let (base, earlier) = match (job.role, job.candidate.as_deref()) {
-            (Role::Worker, earlier) => (self.repository.head_of(&job.target)?, earlier),
-            (Role::Planner | Role::Orchestrator | Role::Acceptor, _) => {
-                (self.repository.head_of(&job.target)?, None)
-            }
+            (Role::Worker, earlier) => (head()?, earlier),
             (Role::Reviewer, Some(change)) => (change.base.clone(), Some(change)),
-            (Role::Reviewer, None) => return Err(LocalError::NoCandidate),
+            (Role::Reviewer, None) if job.brief.is_none() => return Err(LocalError::NoCandidate),
+            _ => (head()?, None),
         };
         let Some(earlier) = earlier else {
             return Ok(Start { slot, commit: base.clone(), base, conflicts: Vec::new() });
@@ -203,22 +203,33 @@ impl Shared {
         files::fresh_folder(&self.scratch(job.id))?;
         files::remove(&claim::saved_file(&record))?;
         records::write(&record.join(STARTED), start)?;
-        if job.role == Role::Reviewer {
-            let diff = self.repository.diff(&start.base, &start.commit, MAX_DIFF_BYTES)?;
-            return Ok(self.place(job.id, start, Some(diff)));
+        let mut place = self.place(job.id, start);
+        if job.role != Role::Worker {
+            let mut changed = &[][..];
+            if let Some(change) = job.candidate.as_ref().filter(|_| job.role == Role::Reviewer) {
+                place.diff =
+                    Some(self.repository.diff(&start.base, &start.commit, MAX_DIFF_BYTES)?);
+                changed = &change.paths;
+            }
+            place.documents = self.lay_documents(&place.checkout, changed)?.handouts;
+            return Ok(place);
         }
-        if job.role == Role::Planner {
-            return Ok(self.place(job.id, start, None));
-        }
+        let (checkout, excluded) =
+            (slot.checkout(&self.repository), patterns(&self.recipe.excluded)?);
         let mut baseline = Baseline::default();
         if !self.recipe.setup.is_empty() {
-            baseline =
-                slot.checkout(&self.repository).baseline(&patterns(&self.recipe.excluded)?)?;
+            baseline = checkout.baseline(&excluded)?;
         }
+        let (laid, tree) =
+            (self.lay_documents(&place.checkout, &[])?, self.repository.tree_of(&start.commit)?);
+        let snapshot = || checkout.snapshot(&tree, &baseline, &excluded, &mut Vec::new());
+        let with_documents = laid.wrote.then(snapshot).transpose()?;
+        place.documents = laid.handouts;
         let mut claim = Claim::new(&self.records, job.id);
         claim.work = Some(Work {
             base: start.base.clone(),
-            start: self.repository.tree_of(&start.commit)?,
+            start: tree,
+            with_documents,
             conflicted: !start.conflicts.is_empty(),
             baseline,
             excluded: self.recipe.excluded.clone(),
@@ -227,7 +238,7 @@ impl Shared {
             seconds: gix::date::Time::now_utc().seconds,
         });
         claim.put(slot)?;
-        Ok(self.place(job.id, start, None))
+        Ok(place)
     }
 
     /// Takes back the slot that a job was using, unless someone else has settled it already.

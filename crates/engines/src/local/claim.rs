@@ -34,6 +34,9 @@ pub(super) struct Work {
     pub(super) base: Oid,
     /// The tree that the worker was given.
     pub(super) start: Oid,
+    /// That tree with the user's documents, if any had to be laid into it.
+    #[serde(default)]
+    pub(super) with_documents: Option<Oid>,
     /// Whether that tree may hold conflict markers.
     pub(super) conflicted: bool,
     pub(super) baseline: Baseline,
@@ -94,12 +97,15 @@ impl Claim {
 impl Work {
     fn save(&self, repository: &Repository, slot: &Slot) -> Result<Saved> {
         let (excluded, mut edits) = (patterns(&self.excluded)?, Vec::new());
-        let tree = slot.checkout(repository).snapshot(
+        let mut tree = slot.checkout(repository).snapshot(
             &self.start,
             &self.baseline,
             &excluded,
             &mut edits,
         )?;
+        if let Some(laid) = &self.with_documents {
+            tree = repository.without_overlay(&self.start, laid, &tree)?;
+        }
         let (base, base_tree) = (self.base.clone(), repository.tree_of(&self.base)?);
         let paths = repository.changed_paths(&base_tree, &tree)?;
         let mut candidate =

@@ -7,6 +7,7 @@ mod checks;
 mod claim;
 pub mod clean;
 mod confine;
+mod documents;
 mod error;
 mod held_out;
 mod home;
@@ -27,6 +28,7 @@ use std::sync::{Arc, Mutex};
 
 use omac_manifest::Config;
 
+pub use self::documents::Document;
 pub use self::error::LocalError;
 use self::error::Result;
 pub use self::held_out::{HeldOutChecks, HeldOutError};
@@ -83,6 +85,7 @@ struct Shared {
     insider: Option<Supervisor>,
     runner: Runner,
     passes: Mutex<Passes>,
+    documents: Mutex<Arc<[Document]>>,
     /// These tell [`clean`] that the delivery's refs and scratch folders are in use.
     _in_use: [Lock; 2],
 }
@@ -149,6 +152,7 @@ impl Shared {
             runner: Runner::new(&config, supervisor.clone(), repository.work_tree())?
                 .with_progress(progress.unwrap_or_else(|| Arc::new(drop))),
             passes: Mutex::default(),
+            documents: Mutex::default(),
             protected: config.protected_paths.clone(),
             repository,
             key,

@@ -20,7 +20,7 @@ impl Agents for MockEngine {
         let in_time = !self.settings.hang && self.settings.delay <= limit;
         let takes = if in_time { self.settings.delay } else { limit };
         let (mut run, first) = {
-            let State { history, begun } = &mut *self.state();
+            let State { history, begun, .. } = &mut *self.state();
             match begun.entry(job.id) {
                 Entry::Occupied(earlier) => (earlier.get().clone(), false),
                 Entry::Vacant(_) if stop.is_cancelled() => return Ok(AgentEnd::NotStarted.into()),
@@ -41,9 +41,10 @@ impl Agents for MockEngine {
             Role::Reviewer => {
                 AgentEnd::Reviewed(Review::approving(&job.obligations, &job.open_blockers).into())
             }
-            Role::Planner | Role::Orchestrator | Role::Acceptor => {
-                AgentEnd::Planned(format!("A mock plan for {}.", job.node.id).into())
-            }
+            Role::Planner | Role::Orchestrator | Role::Acceptor => match &job.brief {
+                Some(brief) => AgentEnd::Wrote(self.paper(job.id, brief).into()),
+                None => AgentEnd::Planned(format!("A mock plan for {}.", job.node.id).into()),
+            },
             Role::Worker if self.settings.fail.contains(&job.node.id) => {
                 failed("failed, as OMAC_MOCK_FAIL_KEYS asks".into())
             }
@@ -59,7 +60,8 @@ fn check_contract(job: &AgentJob) -> Result<(), EngineError> {
     if job.role == Role::Reviewer {
         require(job.worker.as_ref() != Some(&job.agent), job.id, "nobody reviews their own work")?;
         let changed = job.candidate.as_ref().is_some_and(|change| !change.paths.is_empty());
-        require(changed, job.id, "only a change is reviewed")?;
+        let written = job.brief.as_ref().is_some_and(|brief| brief.draft.is_some());
+        require(changed || written, job.id, "only a change or a document is reviewed")?;
         require(!job.obligations.is_empty(), job.id, "a review has obligations")?;
     }
     Ok(())

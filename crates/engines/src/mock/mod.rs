@@ -4,6 +4,7 @@
 
 mod agents;
 mod history;
+mod papers;
 mod settings;
 
 use std::collections::{HashMap, HashSet};
@@ -35,6 +36,8 @@ struct State {
     history: History,
     /// Enough of each run and merge to give the same answer when it is asked for again.
     begun: HashMap<JobId, Begun>,
+    /// The commits that final acceptance has been about, one for each round.
+    judged: Vec<Option<Oid>>,
 }
 
 #[derive(Clone, Debug)]
@@ -98,7 +101,7 @@ impl Landing for MockEngine {
         let candidate = &job.candidate;
         require(!candidate.paths.is_empty(), job.id, "only a change is merged")?;
         require(candidate.unresolved.is_empty(), job.id, "conflict markers are never merged")?;
-        let State { history, begun } = &mut *self.state();
+        let State { history, begun, .. } = &mut *self.state();
         let head = || job.after.clone().unwrap_or_else(|| history.head(&job.target));
         let first = || Begun { head: head(), finished: true };
         let onto = begun.entry(job.id).or_insert_with(first).head.clone();

@@ -16,6 +16,11 @@ pub struct MockSettings {
     pub hang: bool,
     /// `MOCK_AUTO_COMPLETE_DELAY`: how long each run of an agent takes.
     pub delay: Duration,
+    /// `OMAC_MOCK_ACCEPTED`: the acceptor's results, under `final-acceptance-r1` and so on. A flow
+    /// that has none passes.
+    pub accepted: BTreeMap<String, Value>,
+    /// `OMAC_MOCK_INCREMENTS`: the `nodes` of each repair, under `decompose-r1` and so on.
+    pub increments: BTreeMap<String, Value>,
 }
 
 /// A setting of the mock engine has a value that it cannot have.
@@ -56,6 +61,16 @@ impl MockSettings {
             let delay = value.parse().ok().and_then(|secs| Duration::try_from_secs_f64(secs).ok());
             let expected = "a number of seconds";
             settings.delay = delay.ok_or(MockSettingError { name, value, expected })?;
+        }
+        let maps = [
+            ("OMAC_MOCK_ACCEPTED", &mut settings.accepted),
+            ("OMAC_MOCK_INCREMENTS", &mut settings.increments),
+        ];
+        for (name, map) in maps {
+            if let Some(value) = get(name) {
+                let (read, expected) = (serde_json::from_str(&value).ok(), "a JSON object");
+                *map = read.ok_or(MockSettingError { name, value, expected })?;
+            }
         }
         Ok(settings)
     }

@@ -140,3 +140,52 @@ async fn a_slow_agent_ends_with_its_delay_its_limit_or_a_stop() {
     assert_eq!(run.unwrap().end, AgentEnd::Interrupted);
     assert_eq!(work(&hung, 1).end, AgentEnd::Interrupted);
 }
+
+#[tokio::test]
+async fn its_documents_pass_the_real_gates() {
+    use omac_manifest::{
+        Amendment, Config, Context, gate_acceptance, gate_increment, gate_manifest,
+    };
+
+    let accepted = json!([{"id": "a", "status": "fail"}]);
+    let accepted = [("final-acceptance-r1".into(), accepted)].into();
+    let engine = MockEngine::new(MockSettings { accepted, ..MockSettings::default() });
+    let mut ids = 1..;
+    let mut write = async |kind: Kind, acceptance: Option<&str>, commit: &str| {
+        let mut brief = Brief::new(kind);
+        brief
+            .sources
+            .extend(acceptance.map(|it| Source { label: "acceptance".into(), text: it.into() }));
+        (brief.commit, brief.to_judge) = (Some(commit.into()), vec!["a".into(), "b".into()]);
+        let target = Arc::new(Target { branch: "main".into(), cut_from: None });
+        let job = omac_engines::conformance::worker_job(
+            JobId(ids.next().unwrap()),
+            "alice",
+            kind.key(),
+            &target,
+        );
+        let job = AgentJob { role: kind.author(), brief: Some(brief.into()), ..job };
+        let AgentEnd::Wrote(draft) = engine.run_agent(&job, &Stop::new()).await.unwrap().end else {
+            panic!()
+        };
+        draft
+    };
+    let (mut config, file) = (Config::default(), std::path::Path::new("mock.yaml"));
+    (config.roles.workers, config.roles.reviewers) = (vec!["alice".into()], vec!["bob".into()]);
+    let context = Context::new(&config);
+    let text = write(Kind::Acceptance, None, "").await.text.clone();
+    let flows = gate_acceptance(&text, file, &config.plan).unwrap().acceptance;
+    for (text, flows) in [(None, None), (Some(&*text), Some(&flows))] {
+        let manifest = &write(Kind::Decompose, text, "").await.text;
+        let gated = gate_manifest(manifest, file, flows, &config.plan, &context).unwrap();
+        assert!(gated.advice.is_empty());
+        let (meta, nodes) = (&gated.manifest.meta, gated.manifest.plan.nodes());
+        let repair = &write(Kind::Repair, text, "one").await.text;
+        gate_increment(repair, file, meta, nodes, flows, &context).unwrap();
+        Amendment::parse(&write(Kind::Amendment, text, "").await.text, file).unwrap();
+    }
+    for (commit, passed) in [("one", [false, true]), ("two", [true, true])] {
+        let judged = write(Kind::FinalAcceptance, None, commit).await;
+        assert!(judged.results.iter().map(|it| it.passed).eq(passed));
+    }
+}

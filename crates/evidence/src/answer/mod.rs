@@ -3,12 +3,16 @@
 //! Errors are lists of sentences, since they go back to the agent. Keys that a schema does not
 //! name are accepted and ignored.
 
+mod defects;
+mod paper;
 mod planner;
 mod schema;
 mod worker;
 
 use std::sync::LazyLock;
 
+pub use defects::defect_faults;
+pub use paper::*;
 pub use planner::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,7 +22,7 @@ pub use worker::*;
 use self::schema::Schema;
 use crate::{Obligation, Review, TrackedBlocker, Usage};
 
-/// The size of the largest answer.
+/// The size of the largest answer that holds no document.
 pub const MAX_BYTES: usize = 1 << 20;
 /// How deeply an answer's lists and objects may nest.
 const MAX_DEPTH: usize = 32;
@@ -46,8 +50,13 @@ static SPENT: LazyLock<Schema<Spent>> = LazyLock::new(Schema::new);
 
 /// Reads an answer's JSON, within the limits on size and depth.
 pub fn parse(bytes: &[u8]) -> Result<Value, String> {
-    if bytes.len() > MAX_BYTES {
-        return Err(format!("the answer is larger than {MAX_BYTES} bytes: shorten it"));
+    parse_up_to(bytes, MAX_BYTES)
+}
+
+/// Like [`parse`], with another limit on size.
+pub fn parse_up_to(bytes: &[u8], most: usize) -> Result<Value, String> {
+    if bytes.len() > most {
+        return Err(format!("the answer is larger than {most} bytes: shorten it"));
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let answer = serde_json::from_slice(bytes).map_err(|error| {
@@ -86,7 +95,11 @@ pub fn review(
     open: &[TrackedBlocker],
 ) -> Result<Review, Vec<String>> {
     let review = REVIEWER.read(answer)?.review;
-    let faults = review.faults(obligations, open);
+    let mut faults = review.faults(obligations, open);
+    faults.extend(defect_faults(&review.defects));
+    faults.extend(review.blockers.iter().enumerate().filter_map(|(at, blocker)| {
+        Some(format!("blockers/{at}/repro: {}", defects::repro_fault(blocker.repro.as_ref()?)?))
+    }));
     if faults.is_empty() { Ok(review) } else { Err(first_errors(faults)) }
 }
 

@@ -97,3 +97,41 @@ fn parsing_takes_a_byte_order_mark_and_has_limits() {
     assert!(nested(answer::MAX_BYTES).unwrap_err().contains("larger than"));
     assert!(answer::parse(b"\"\xff\"").unwrap_err().contains("UTF-8"));
 }
+
+#[test]
+fn a_malformed_defect_is_told_and_never_dropped() {
+    let defect = json!({
+        "suspected_node": "parse", "expected": "3", "observed": "2", "repro": {"command": "sh t.sh", "exit_code": 1},
+    });
+    let report = |defects: Value| json!({"summary": "Off by one.", "reason_code": "upstream-defect", "defects": defects});
+    for answer in [report(json!([defect])), json!({"blocked": report(json!([defect]))})] {
+        let Ok(WorkerAnswer::Blocked { report: Some(report), .. }) = answer::worker(&answer) else {
+            panic!()
+        };
+        assert_eq!(omac_evidence::Defect::in_report(&report).len(), 1);
+    }
+    let with = |key: &str, value: Value| {
+        let mut wrong = defect.clone();
+        wrong[key] = value;
+        json!([wrong])
+    };
+    for (defects, error) in [
+        (with("class", json!("bug")), "defects/0/class"),
+        (with("repro", json!("sh t.sh")), "defects/0/repro"),
+        (with("repro", json!({"command": "true", "exit_code": 0})), "must fail"),
+        (with("expected", json!("x".repeat(1001))), "at most 1000"),
+        (with("observed", json!(" ")), "defects/0/observed"),
+        (with("anchors", json!(vec!["a"; 9])), "at most 8"),
+        (json!(vec![&defect; 7]), "at most 6"),
+    ] {
+        let mut review = rejection();
+        review["defects"] = defects.clone();
+        let told = [
+            answer::worker(&report(defects)).unwrap_err(),
+            answer::review(&review, &dimensions(), &[]).unwrap_err(),
+        ];
+        assert!(told.iter().all(|errors| errors[0].contains(error)), "{told:?}");
+    }
+    assert!(answer::worker(&json!({"blocked": report(json!([]))})).is_err());
+    assert!(answer::worker(&json!({"blocked": "Why.", "defects": [defect]})).is_err());
+}

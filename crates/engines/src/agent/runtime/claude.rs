@@ -14,7 +14,7 @@ use super::{
     AnswerBy, Billing, Driver, Launch, Outcome, Reader, Scene, Seen, Spend, count, first_set,
     items, text, user_folder,
 };
-use crate::agent::answer;
+use crate::agent::expected::Expected;
 use crate::process::Environment;
 
 const SETTINGS: &str =
@@ -152,7 +152,7 @@ impl Driver for Claude {
             launch.args(["--setting-sources=user", "--strict-mcp-config"]);
         }
         if self.answer_by(job.role) == AnswerBy::Tool {
-            let mut schema = answer::schema(job.role).as_object().cloned().unwrap_or_default();
+            let mut schema = Expected::of(job).schema().as_object().cloned().unwrap_or_default();
             // Its validator knows only an older draft, in which these schemas mean the same.
             schema.remove("$schema");
             launch.option("json-schema", Some(Value::from(schema).to_string()));

@@ -11,6 +11,7 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use omac_evidence::answer::MAX_BYTES;
 use omac_manifest::save_atomically;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -87,7 +88,7 @@ impl Saved {
         if copy.iter().chain([&users]).any(is_half_written) {
             return Ok(());
         }
-        let last = read_limited(&agreed)?;
+        let last = read_limited(&agreed, MAX_BYTES)?;
         let is_untouched = last == Sha256::digest(&users.bytes)[..];
         let kept = match &copy {
             Some(copy) if copy.bytes == users.bytes => &users,
@@ -118,7 +119,7 @@ struct Version {
 impl Version {
     fn of(path: &Path) -> io::Result<Self> {
         let file = open_plain(path)?;
-        let bytes = read_limited(&file)?;
+        let bytes = read_limited(&file, MAX_BYTES)?;
         let age = file.metadata()?.modified()?.elapsed().ok();
         Ok(Self { json: serde_json::from_slice(&bytes).unwrap_or_default(), bytes, age })
     }

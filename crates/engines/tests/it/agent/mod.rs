@@ -2,6 +2,7 @@
 
 mod about;
 mod briefing;
+mod papers;
 mod plain;
 mod prompts;
 mod real;

@@ -13,6 +13,8 @@ const APPROVE: &str = r#"
     results=$(echo "$ids" | sed 's/.*/{&, "status": "pass", "evidence": "read it"}/' | paste -sd, -)
     echo "{\"verdict\": \"pass\", \"obligation_results\": [$results]}" >"$OMAC_RESULT""#;
 
+const DESIGN: &str = r#"touch dropped; echo '{"plan": "A design."}' >"$OMAC_RESULT""#;
+
 struct Subject<E>(E);
 
 impl<E: Engine> Harness for Subject<E> {
@@ -31,12 +33,18 @@ impl<E: Engine> Harness for Subject<E> {
     fn reviewer(&self) -> &str {
         "bob"
     }
+
+    fn planner(&self) -> Option<&str> {
+        Some("cleo")
+    }
 }
 
 #[tokio::test]
 async fn the_local_engine_conforms() {
     let mut project = Project::new();
-    for (name, script) in [("alice", r#"echo $$ >"$OMAC_NODE""#), ("bob", APPROVE)] {
+    for (name, script) in
+        [("alice", r#"echo $$ >"$OMAC_NODE""#), ("bob", APPROVE), ("cleo", DESIGN)]
+    {
         let command = ["sh", "-c", script].map(Into::into).into();
         project.config.agents.insert(name.into(), AgentConfig { command, ..Default::default() });
     }

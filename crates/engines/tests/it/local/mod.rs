@@ -4,6 +4,7 @@ mod checks;
 mod clean;
 mod conformance;
 mod crashes;
+mod documents;
 mod held_out;
 mod inspect;
 mod isolation;

@@ -1,70 +1,22 @@
-//! What a running agent does with `omac work show`, `submit` and `block`.
+//! What a running agent does with `omac work show`, `read`, `submit` and `block`.
 
-use std::fs::{self, File};
-use std::io;
+mod error;
+mod files;
+
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use omac_core::{AgentEnd, Role};
-use omac_evidence::{Obligation, TrackedBlocker, answer, report};
+use omac_core::{AgentEnd, Kind, Role};
+use omac_evidence::answer::Form;
+use omac_evidence::{FlowResult, Obligation, TrackedBlocker, answer, report};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::answer::{judge, read_limited};
+pub use self::error::WorkError;
+use self::files::{read_answer, read_part};
+use super::expected::Expected;
 use super::prompt::Prompts;
-use super::write_whole;
-
-/// Why a `work` command did nothing.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum WorkError {
-    /// The caller is not an agent that omac started.
-    #[error(
-        "{0} is not set. `omac work` is for an agent that omac has started; \
-         to look at a task, use `omac node show`"
-    )]
-    NotAnAgent(&'static str),
-    /// `OMAC_TASK` names something other than a task file.
-    #[error("{} is not a task file ({reason}). Leave OMAC_TASK as omac set it", path.display())]
-    NotATask {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        reason: String,
-    },
-    /// The caller named another task than its own.
-    #[error("this agent's task is `{own}`, not `{named}`. Name that one, or none")]
-    OtherTask {
-        /// Its task.
-        own: String,
-        /// The one that it named.
-        named: String,
-    },
-    /// The answer is not valid, in each of these ways.
-    #[error("the answer was not taken. Correct it and try again:\n- {}", .0.join("\n- "))]
-    Invalid(Vec<String>),
-    /// The answer's file could not be read.
-    #[error("cannot read {}: {source}. Check the path", path.display())]
-    Read {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        source: io::Error,
-    },
-    /// The result file could not be written.
-    #[error("cannot write {}: {source}. Check OMAC_RESULT and the free space", path.display())]
-    Write {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        source: io::Error,
-    },
-}
-
-impl WorkError {
-    fn invalid(error: impl Into<String>) -> Self {
-        Self::Invalid(vec![error.into()])
-    }
-}
+use super::{paper, write_whole};
 
 /// What is read back from a task file.
 #[derive(Deserialize)]
@@ -83,6 +35,18 @@ struct AskedTask {
 struct AskedContext {
     review_obligations: Vec<Obligation>,
     prior_open_blockers: Vec<TrackedBlocker>,
+    paper: Option<Kind>,
+    to_judge: Vec<String>,
+    flow_results: Vec<FlowResult>,
+    source_issues: Vec<AskedSource>,
+}
+
+#[derive(Deserialize)]
+struct AskedSource {
+    issue_id: String,
+    label: String,
+    file: Option<PathBuf>,
+    content_sha256: Option<String>,
 }
 
 /// The task of a running agent.
@@ -131,6 +95,49 @@ impl Work {
         Ok(report::plain(&page) + "\n")
     }
 
+    /// Copies the source called `label` to `output`. Returns what to print.
+    pub fn read(&self, label: &str, output: &Path) -> Result<Value, WorkError> {
+        let sources = self.asked.context.source_issues.iter();
+        let mut files = sources.filter_map(|source| Some((source, source.file.as_ref()?)));
+        let known = Vec::from_iter(files.clone().map(|it| &*it.0.label)).join(", ");
+        let named = |it: &str| {
+            it == label || it == label.replace('_', "-") || (it, label) == ("design", "plan")
+        };
+        let Some((source, file)) = files.find(|it| named(&it.0.label)) else {
+            let known = if known.is_empty() { "none".into() } else { known };
+            return Err(WorkError::NoSource { label: label.into(), known });
+        };
+        let text =
+            fs::read(file).map_err(|source| WorkError::Read { path: file.into(), source })?;
+        let written = output
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::write(output, &text));
+        written.map_err(|source| WorkError::Write { path: output.into(), source })?;
+        Ok(json!({
+            "ok": true,
+            "issue_id": self.asked.task.issue_id,
+            "source": label,
+            "source_issue_id": source.issue_id,
+            "output_file": output.display().to_string(),
+            "sha256": source.content_sha256,
+            "bytes": text.len(),
+        }))
+    }
+
+    /// Like [`Work::submit`], for an answer whose parts are files: each is given with its key,
+    /// such as `plan`.
+    pub fn submit_parts(&self, parts: &[(&str, &Path)]) -> Result<Value, WorkError> {
+        let (expected, mut answer) = (self.expected(), json!({}));
+        for &(key, file) in parts {
+            if expected.schema()["properties"].get(key).is_none() {
+                return Err(self.misused(&format!("this task takes no {}", paper::flag(key))));
+            }
+            answer[key] = read_part(key, file, expected.max_bytes())?;
+        }
+        self.answer(&answer)
+    }
+
     /// Validates an answer and writes it to the result file. Returns what to print.
     ///
     /// `file` holds the answer as JSON or YAML; `-` is standard input. A reviewer's `verdict` may
@@ -139,10 +146,10 @@ impl Work {
     pub fn submit(&self, file: Option<&Path>, verdict: Option<&str>) -> Result<Value, WorkError> {
         let role = self.asked.task.role;
         let mut answer = match (file, role) {
-            (Some(file), _) => read_answer(file)?,
+            (Some(file), _) => read_answer(file, self.expected().max_bytes())?,
             (None, Role::Worker) => json!({}),
             (None, Role::Planner | Role::Orchestrator | Role::Acceptor) => {
-                return Err(WorkError::invalid("a plan needs its file: give --report-file"));
+                return Err(self.misused("the answer needs its file"));
             }
             (None, Role::Reviewer) => {
                 return Err(WorkError::invalid("a review needs its report: give --report-file"));
@@ -159,14 +166,14 @@ impl Work {
         self.answer(&answer)
     }
 
-    /// Writes a worker's answer that it is blocked, from a report in JSON or YAML or from a
+    /// Writes an author's answer that it is blocked, from a report in JSON or YAML or from a
     /// reason. Returns what to print; oh-my-multica then exits 20, which is its `exit_code`.
     pub fn block(&self, report: Option<&Path>, reason: Option<&str>) -> Result<Value, WorkError> {
-        if self.asked.task.role != Role::Worker {
-            return Err(WorkError::invalid("only a worker can block: submit your answer instead"));
+        if self.asked.task.role != Role::Worker && self.expected().form().is_none() {
+            return Err(WorkError::invalid("only an author can block: submit your answer instead"));
         }
         let blocked = match (report, reason) {
-            (Some(file), None) => Some(read_answer(file)?),
+            (Some(file), None) => Some(read_answer(file, answer::MAX_BYTES)?),
             (None, Some(reason)) => Some(reason.into()),
             _ => None,
         };
@@ -176,14 +183,29 @@ impl Work {
         }
     }
 
+    fn expected(&self) -> Expected<'_> {
+        let Asked { task, context } = &self.asked;
+        Expected {
+            role: task.role,
+            paper: context.paper,
+            obligations: &context.review_obligations,
+            open: &context.prior_open_blockers,
+            to_judge: &context.to_judge,
+            settled: &context.flow_results,
+        }
+    }
+
+    fn misused(&self, fault: &str) -> WorkError {
+        let usage = self.json["submit"].as_str().unwrap_or_default();
+        WorkError::invalid(format!("{fault}: use `{usage}`"))
+    }
+
     /// Holds the answer to the same limits and rules as the runner will.
     fn answer(&self, answer: &Value) -> Result<Value, WorkError> {
-        let Asked { task, context } = &self.asked;
-        let bytes = answer.to_string().into_bytes();
-        let answer = answer::parse(&bytes).map_err(WorkError::invalid)?;
-        let end =
-            judge(task.role, &answer, &context.review_obligations, &context.prior_open_blockers)
-                .map_err(WorkError::Invalid)?;
+        let (expected, bytes) = (self.expected(), answer.to_string().into_bytes());
+        let answer =
+            answer::parse_up_to(&bytes, expected.max_bytes()).map_err(WorkError::invalid)?;
+        let end = expected.judge(&answer).map_err(WorkError::Invalid)?;
         write_whole(&self.result_file, &bytes)
             .map_err(|source| WorkError::Write { path: self.result_file.clone(), source })?;
         Ok(self.receipt(&end))
@@ -213,7 +235,11 @@ impl Work {
             }
             AgentEnd::Reviewed(_) => ("review_report", "in_review"),
             AgentEnd::Planned(_) => ("plan", "in_progress"),
-            _ => ("verification", "done"),
+            _ => match self.expected().form() {
+                None => ("verification", "done"),
+                Some(form @ Form::Results) => (form.key(), "done"),
+                Some(form) => (form.key(), "in_review"),
+            },
         };
         let mut receipt = json!({
             "ok": true,
@@ -228,28 +254,16 @@ impl Work {
             "terminal": true,
             "next_action": "stop",
         });
-        if let AgentEnd::Reviewed(review) = end {
-            receipt["verdict"] = json!(review.verdict);
+        match end {
+            AgentEnd::Reviewed(review) => receipt["verdict"] = json!(review.verdict),
+            AgentEnd::Wrote(draft) if !draft.text.is_empty() => {
+                receipt["next_phase"] = json!("review");
+                if draft.project_rules.is_some() {
+                    receipt["deliverable_keys"] = json!([key, "project_rules"]);
+                }
+            }
+            _ => {}
         }
         receipt
-    }
-}
-
-fn read_answer(file: &Path) -> Result<Value, WorkError> {
-    let bytes = if file == "-" {
-        read_limited(io::stdin())
-    } else {
-        File::open(file).and_then(read_limited)
-    };
-    let bytes = bytes.map_err(|source| WorkError::Read { path: file.into(), source })?;
-    match answer::parse(&bytes) {
-        Err(_) if bytes.len() <= answer::MAX_BYTES => {
-            let budget = serde_saphyr::budget! { max_events: 200_000, max_total_scalar_bytes: answer::MAX_BYTES };
-            let options = serde_saphyr::options! { budget: budget, strict_booleans: true, with_snippet: false };
-            serde_saphyr::from_slice_with_options(&bytes, options).map_err(|error| {
-                WorkError::invalid(format!("the file is neither JSON nor YAML: {error}"))
-            })
-        }
-        json => json.map_err(WorkError::invalid),
     }
 }
