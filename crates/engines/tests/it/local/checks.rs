@@ -129,7 +129,7 @@ async fn inherited_paths_lead_to_the_checkout_and_not_to_the_users_files() {
         .extend([("CARGO_TARGET_DIR".into(), "/shared".into()), ("PYTHONPATH".into(), lib)]);
     let commands = [
         "test \"$CARGO_TARGET_DIR\" = \"$PWD/target\" -a \"$PWD\" != \"$REPO\"",
-        "test \"$PYTHONPATH\" = \"/elsewhere:$PWD/lib:$PWD/flat:$PWD/src\"",
+        "test \"${PYTHONPATH#*/probe/python/.:}\" = \"/elsewhere:$PWD/lib:$PWD/flat:$PWD/src\"",
     ];
     let omac = project.open().await;
     omac.passes(&project.head(), &commands).await;
