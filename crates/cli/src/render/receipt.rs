@@ -58,6 +58,7 @@ pub fn about(receipt: &Receipt, key: &str) -> String {
         ("Goal", receipt.goal.lines().next().unwrap_or_default().into()),
         ("Landed", branches.collect::<Vec<_>>().join("\n")),
         ("Nodes", format!("{done} of {} done", receipt.plan.nodes)),
+        ("Flows", flows(receipt).unwrap_or_default()),
         ("Note", if receipt.simulated { String::new() } else { caveats(receipt).join("\n") }),
         ("Cost", usage(receipt.usage).unwrap_or_default()),
         (
@@ -66,6 +67,22 @@ pub fn about(receipt: &Receipt, key: &str) -> String {
         ),
         ("Key", key.into()),
     ])
+}
+
+fn flows(receipt: &Receipt) -> Option<String> {
+    let acceptance = receipt.acceptance.as_ref()?;
+    let flows = acceptance.rounds.last().map_or(&[][..], |round| &round.flows);
+    let passed = || flows.iter().filter(|flow| flow.passed);
+    let observed = passed().filter(|flow| flow.basis == "observed").count();
+    let (all, attested) = (flows.len(), passed().count() - observed);
+    let said = match flows {
+        [] => "not judged".into(),
+        _ => format!(
+            "{} of {all} passed ({observed} observed, {attested} attested)",
+            passed().count()
+        ),
+    };
+    Some(said + if acceptance.waived { "; waived by a person" } else { "" })
 }
 
 fn caveats(receipt: &Receipt) -> Vec<String> {
@@ -96,10 +113,13 @@ fn caveats(receipt: &Receipt) -> Vec<String> {
             if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
         (!ids.is_empty()).then(|| format!("{what}: {}{more}", named.join(", ")))
     });
-    let closing = receipt.branches.iter().flat_map(|it| &it.closing).flat_map(|it| &it.results);
+    let closing = receipt.last_checks().flat_map(|it| &it.results);
     let excused = closing.filter_map(|ran| {
         let why = ran.excused.as_ref()?.replace('_', " ");
         Some(format!("fails, excused ({why}): {}", ran.result.command.trim()))
     });
-    of_nodes.chain(excused).collect()
+    let waived = receipt.documents.iter().filter(|it| it.waived);
+    let waived = waived.map(|it| format!("waived by a person: {}", it.id));
+    let amended = receipt.amendments.iter().map(|it| format!("amended by {}", it.id));
+    of_nodes.chain(excused).chain(waived).chain(amended).collect()
 }

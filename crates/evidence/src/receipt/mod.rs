@@ -6,6 +6,7 @@
 mod envelope;
 #[cfg(feature = "sign")]
 mod key;
+mod planning;
 mod predicate;
 mod statement;
 
@@ -13,6 +14,7 @@ mod statement;
 pub use envelope::{MOST_BYTES, Opened, open, seal};
 #[cfg(feature = "sign")]
 pub use key::{PublicKey, SecretKey};
+pub use planning::*;
 pub use predicate::*;
 pub use statement::*;
 

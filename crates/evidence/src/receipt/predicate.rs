@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{Acceptance, Amendment, Defect, Document};
 use crate::{CheckResult, Oid, Review, Usage};
 
 /// One delivery, as its journal has it.
@@ -35,6 +36,14 @@ pub struct Receipt {
     pub branches: Vec<Branch>,
     /// The plan's nodes, and then those that left it after work had begun.
     pub nodes: Vec<Node>,
+    /// The tasks of planning, final acceptance and amending.
+    pub documents: Vec<Document>,
+    /// Final acceptance, if the delivery has one.
+    pub acceptance: Option<Acceptance>,
+    /// The defects that were reported, oldest first.
+    pub defects: Vec<Defect>,
+    /// The amendments that were applied, oldest first.
+    pub amendments: Vec<Amendment>,
     /// Each sandbox that a run had, in full.
     pub sandboxes: Vec<Value>,
     /// The commands that make a checkout ready, as configured when the receipt was written.
@@ -124,6 +133,8 @@ pub struct Node {
     pub status: String,
     /// Where it lands.
     pub branch: String,
+    /// Whether the delivery added it to the manifest's nodes, as a repair or a fix.
+    pub added: bool,
     /// What another tool knew of it. omac saw nothing of the work done there.
     pub imported: Option<Value>,
     /// Its commits, oldest first. Any after the first is a repair.
@@ -210,8 +221,8 @@ pub struct Measure {
 pub struct Reviewed {
     /// Who gave it.
     pub reviewer: Arc<str>,
-    /// The change that it judged.
-    pub commit: Oid,
+    /// The change that it judged, unless that was a document.
+    pub commit: Option<Oid>,
     /// The report.
     #[serde(flatten)]
     pub report: Arc<Review>,

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ran, Receipt, Refusal};
+use super::{Checks, Ran, Receipt, Refusal};
 use crate::{CheckResult, CheckStatus, Oid};
 
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
@@ -86,6 +86,12 @@ impl Statement {
 }
 
 impl Receipt {
+    /// What ran on the final commits: the closing runs, and then the scripts of final acceptance.
+    pub fn last_checks(&self) -> impl Iterator<Item = &Checks> {
+        let closings = self.branches.iter().flat_map(|branch| &branch.closing);
+        closings.chain(self.acceptance.iter().flat_map(|it| &it.scripts))
+    }
+
     /// The commits that a repository must have for it to verify, unless it cannot verify anywhere.
     pub fn claims(&self) -> Result<Vec<Claim<'_>>, Refusal> {
         if self.simulated {

@@ -30,6 +30,8 @@ pub(super) struct Gathered {
     /// By commit.
     pub landed: HashMap<Oid, Landed>,
     pub closings: HashMap<BranchId, Checks>,
+    /// The latest run of the scripts of final acceptance.
+    pub scripts: Option<Checks>,
     pub sandboxes: Vec<Value>,
     /// Whether any run was a mock's.
     pub simulated: bool,
@@ -79,7 +81,7 @@ impl Gathered {
             Fact::Found { task, findings } => node::found(self.node(task), &state[task], &findings),
             Fact::Reviewed { task } => node::reviewed(self.node(task), &state[task]),
             Fact::Waived { task, commands } => {
-                let commit = state[task].candidate.as_ref().map(|it| it.commit.clone());
+                let commit = node::change(&state[task]);
                 self.node(task).waivers.push(Waiver {
                     at,
                     commit,
@@ -124,8 +126,11 @@ impl Gathered {
                     (Purpose::Gate, Some(task)) => {
                         self.node(task).gate = Some(seen.checks(&[], |_| true));
                     }
-                    (Purpose::Blame, _) => {}
-                    _ => drop(self.seen.insert(seen.commit.clone(), seen)),
+                    (Purpose::Acceptance, _) => self.scripts = Some(seen.checks(&[], |_| true)),
+                    (Purpose::Landing | Purpose::Preview | Purpose::Closing, _) => {
+                        self.seen.insert(seen.commit.clone(), seen);
+                    }
+                    _ => {}
                 }
             }
             (

@@ -3,6 +3,7 @@
 mod gather;
 mod keys;
 mod node;
+mod planning;
 mod verify;
 
 use std::ops::ControlFlow;
@@ -78,6 +79,8 @@ impl Project {
             }
         }
         add_landings(&mut nodes, state, &mut gathered);
+        let documents = planning::documents(state, &overview, &mut gathered);
+        let acceptance = planning::acceptance(state, gathered.scripts.take());
         let branches = state.branches().filter_map(|(id, _)| self.branch(id, state, &mut gathered));
         let name = manifest.meta.name.clone().unwrap_or_else(|| {
             manifest.path.file_stem().unwrap_or_default().to_string_lossy().into()
@@ -93,6 +96,10 @@ impl Project {
             usage: state.spent(),
             branches: branches.collect(),
             nodes: nodes.into_iter().map(|(_, node)| node).collect(),
+            documents,
+            acceptance,
+            defects: planning::defects(state),
+            amendments: planning::amendments(state),
             simulated: gathered.simulated || self.config.engine == EngineKind::Mock,
             sandboxes: gathered.sandboxes,
             setup: self.config.checkout.setup.clone().unwrap_or_default(),
@@ -103,7 +110,8 @@ impl Project {
         let only = state.tasks().next().filter(|_| state.tasks().len() == 1);
         let objective = only.map(|(_, task)| task.node.contract.objective.clone());
         let stated = manifest.meta.extra.get("goal").and_then(|it| it.as_str()).map(Into::into);
-        stated.or_else(|| manifest.meta.title.clone()).or(objective)
+        let planned = state.goal().map(|goal| goal.text.to_string());
+        planned.or(stated).or_else(|| manifest.meta.title.clone()).or(objective)
     }
 
     fn branch(&self, id: BranchId, state: &State, gathered: &mut Gathered) -> Option<Branch> {
@@ -142,8 +150,8 @@ fn why_unfinished(today: &Snapshot) -> Vec<String> {
     let codes = today.overview.attention.iter().map(|it| it.reason_code.to_string());
     let codes: std::collections::BTreeSet<_> = codes.collect();
     let all_final = today.state.tasks().all(|(_, task)| task.stage.is_final());
-    let unclosed =
-        (all_final && codes.is_empty()).then(|| "its last checks have not passed".into());
+    let unclosed = (all_final && codes.is_empty())
+        .then(|| "its closing run or final acceptance has not passed".into());
     [today.summary()].into_iter().chain(codes).chain(unclosed).collect()
 }
 

@@ -6,8 +6,8 @@ use omac_evidence::{Finding, ObligationResult, ObligationStatus, Oid, Proof, obl
 
 const OPEN: &str = "open";
 
-fn change(task: &Task) -> Oid {
-    task.candidate.as_ref().map(|it| it.commit.clone()).unwrap_or_default()
+pub(super) fn change(task: &Task) -> Option<Oid> {
+    task.candidate.as_ref().map(|it| it.commit.clone())
 }
 
 fn is_about(found: &Found, finding: &Finding) -> bool {
@@ -36,7 +36,7 @@ pub(super) fn found(node: &mut Node, task: &Task, findings: &[Finding]) {
         message: finding.message.clone(),
         paths: finding.paths.clone(),
         tests: finding.tests.clone(),
-        commit: change(task),
+        commit: change(task).unwrap_or_default(),
         outcome: OPEN.into(),
         ..Found::default()
     }));
@@ -83,6 +83,7 @@ pub(super) fn finish(history: Node, task: &Task) -> Node {
     Node {
         id: task.key().into(),
         objective: task.node.contract.objective.clone(),
+        added: task.added,
         imported: task.imported.as_ref().and_then(|it| serde_json::to_value(it).ok()),
         proof,
         proven_by,
@@ -92,26 +93,33 @@ pub(super) fn finish(history: Node, task: &Task) -> Node {
     }
 }
 
+/// What the contract asks for and no report showed, and then what was measured.
 fn measures(history: &Node, task: &Task) -> Vec<Measure> {
-    let measured = task.inspection.as_ref().map_or(&[][..], |it| &it.measured);
     let review = history.reviews.last().filter(|review| review.commit == change(task));
-    let asked = obligations(&task.node.contract, &[]).into_iter().filter_map(|obligation| {
-        let id = &*obligation.obligation_id;
-        let passed = |it: &&Reviewed| {
-            result_of(it, id).is_some_and(|it| it.status == ObligationStatus::Pass)
-        };
-        let (basis, value, source) = match measured.iter().find(|it| it.obligation_id == id) {
-            Some(it) => ("observed", Some(it.value.clone()), Some(it.report.clone())),
-            None if !matches!(&*obligation.category, "metric" | "coverage" | "artifact") => {
-                return None;
-            }
-            None => match review.filter(passed) {
-                Some(review) => ("attested", None, Some(review.reviewer.to_string())),
-                None => ("unverified", None, None),
-            },
-        };
-        let (id, basis) = (id.into(), basis.into());
-        Some(Measure { id, required: obligation.subject, basis, value, source })
-    });
-    asked.collect()
+    let asked = obligations(&task.node.contract, &[]).into_iter();
+    let asked = asked.filter(|it| matches!(&*it.category, "metric" | "coverage" | "artifact"));
+    let mut measures = Vec::from_iter(asked.map(|obligation| {
+        let id = String::from(obligation.obligation_id);
+        let result = review.and_then(|review| result_of(review, &id));
+        let attests = result.is_some_and(|it| it.status == ObligationStatus::Pass);
+        Measure {
+            id,
+            required: obligation.subject,
+            basis: if attests { "attested" } else { "unverified" }.into(),
+            value: None,
+            source: review.filter(|_| attests).map(|review| review.reviewer.to_string()),
+        }
+    }));
+    for seen in task.inspection.iter().flat_map(|it| &it.measured) {
+        let asked = measures.iter().position(|it| it.id == seen.obligation_id);
+        let required = asked.and_then(|place| measures.remove(place).required);
+        measures.push(Measure {
+            id: seen.obligation_id.clone(),
+            required,
+            basis: "observed".into(),
+            value: Some(seen.value.clone()),
+            source: Some(seen.report.clone()),
+        });
+    }
+    measures
 }

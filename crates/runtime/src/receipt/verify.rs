@@ -18,7 +18,7 @@ use crate::{Error, Project, Result};
 pub struct VerifyOptions {
     /// Further public keys to trust, each as text or as the path of a file.
     pub keys: Vec<String>,
-    /// Whether to run the commands of the closing run again.
+    /// Whether to run the commands of the closing run and of final acceptance again.
     pub rerun: bool,
 }
 
@@ -83,7 +83,7 @@ impl Project {
         let records = tempfile::tempdir_in(home).map_err(Error::at(home))?;
         let started = project.engine("receipt", records.path().into(), &State::default()).await?;
         let mut all = Vec::new();
-        for (id, closing) in (1..).zip(receipt.branches.iter().flat_map(|it| &it.closing)) {
+        for (id, closing) in (1..).zip(receipt.last_checks()) {
             let checks = closing.results.iter().map(|ran| Check {
                 command: ran.result.command.clone(),
                 earlier: ran.may_miss_threshold(),

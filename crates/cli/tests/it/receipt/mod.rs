@@ -1,6 +1,7 @@
 //! `omac receipt`.
 
 mod contents;
+mod planned;
 mod trust;
 
 use omac_runtime::receipt::{self, PublicKey, Receipt, SecretKey, Statement};
