@@ -70,11 +70,11 @@ fn a_broken_chain_is_never_extended() {
 }
 
 /// A fixture is the dump of a real run. Never make it anew: add one for each new format.
-fn with_fixture(dump: &str) -> Scratch {
+fn with_fixture(manifest: &str, dump: &str) -> Scratch {
     let scratch = Scratch::delivering("a", WRITE, None, "");
-    scratch.manifest(include_str!("journals/format-1.yaml"));
+    scratch.manifest(manifest);
     // This makes the delivery's folder.
-    scratch.node("abandon", "left").exits(0);
+    scratch.node("abandon", "waived").exits(0);
     let path = journal(&scratch);
     fs::remove_file(&path).unwrap();
     sql(dump)(&path);
@@ -88,7 +88,8 @@ fn format(scratch: &Scratch) -> u32 {
 
 #[test]
 fn a_journal_of_format_1_has_the_same_head_before_and_after_it_is_migrated() {
-    let scratch = with_fixture(include_str!("journals/format-1.sql"));
+    let scratch =
+        with_fixture(include_str!("journals/format-1.yaml"), include_str!("journals/format-1.sql"));
     let before = files(&scratch.repo.join(".git/omac"));
     let old = scratch.dag("log --replay").exits(0).json();
     let lines = scratch.dag("log").exits(0).stdout;
@@ -113,7 +114,8 @@ fn a_journal_of_format_1_has_the_same_head_before_and_after_it_is_migrated() {
 
 #[test]
 fn a_journal_of_format_1_is_still_read_and_added_to() {
-    let scratch = with_fixture(include_str!("journals/format-1.sql"));
+    let scratch =
+        with_fixture(include_str!("journals/format-1.yaml"), include_str!("journals/format-1.sql"));
 
     let status = scratch.dag("status").exits(0);
     assert_eq!(status.stderr, "");
@@ -133,4 +135,19 @@ fn a_journal_of_format_1_is_still_read_and_added_to() {
 
     scratch.node("retry", "asking --answer 8080").exits(0);
     assert_eq!(node("asking")["status"], "todo");
+}
+
+#[test]
+fn a_journal_of_format_2_keeps_its_head_and_is_added_to() {
+    let manifest = include_str!("journals/format-2.yaml");
+    let scratch = with_fixture(manifest, include_str!("journals/format-2.sql"));
+    let head = "5853b3971a0fc621b11e20eadd92714d342524ef012e955e6d32a49a8b9fb8a2";
+    let replayed = scratch.dag("log --replay").exits(0).json();
+    assert_eq!((&replayed["head"], &replayed["converged"]), (&json!(head), &json!(true)));
+    let export = scratch.omac("receipt export .omac/feature.yaml --output-file r.json");
+    export.exits(0).says("waived by a person: waived").says("$1.25");
+
+    scratch.manifest(&format!("{manifest}{}", &crate::harness::nodes("d")["nodes:\n".len()..]));
+    scratch.node("abandon", "d").exits(0);
+    assert_ne!(scratch.dag(&format!("log --head {head}")).exits(0).json()["head"], head);
 }

@@ -71,8 +71,11 @@ fn in_hindsight(entry: &Entry, state: &State) -> Option<String> {
             other => format!("a person said `{}`", tag(other).replace('_', "-")),
         },
         Fact::Waived { commands, .. } => {
-            let commands = commands.iter().map(|command| format!(", `{command}`"));
-            format!("waived: its review{}", commands.collect::<String>())
+            let commands = commands.iter().map(|command| format!(", and `{command}`"));
+            format!(
+                "its review, findings and own checks are waived{}",
+                commands.collect::<String>()
+            )
         }
         Fact::Aimed { goal, .. } => format!("the goal: {}", goal.text.lines().next()?),
         Fact::Added { .. } => "added to the plan".into(),
