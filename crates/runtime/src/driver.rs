@@ -162,6 +162,7 @@ impl<'a> Driver<'a> {
         self.journal.append(&output.records)?;
         for record in &output.records {
             self.untold.extend(Progress::of(record, self.delivery.state()));
+            self.untold.extend(Progress::flaky(record));
             if let Fact::Started {
                 task: Some(task),
                 work: Work::Agent { role: Role::Worker, .. },

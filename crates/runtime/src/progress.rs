@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use omac_core::evidence::Verdict;
 use omac_core::{
-    Budget, Decision, Fact, Focus, Hold, JobId, Kind, Millis, Purpose, Record, Role, Ruling,
-    Setback, Stage, State, TaskId, Work,
+    Budget, Checked, Decision, Fact, Focus, Hold, JobId, Kind, Millis, Outcome, Purpose, Record,
+    Role, Ruling, Setback, Stage, State, TaskId, Work,
 };
 use serde::Serialize;
 
@@ -84,6 +84,20 @@ impl Progress {
         };
         let ids = ids.iter().map(|&id| id.into()).collect();
         Some(Self { ids, ..Self::warning("cascade_blocked", at, reason) })
+    }
+
+    /// A warning for each command in `record` that failed and then passed.
+    pub(crate) fn flaky(record: &Record) -> impl Iterator<Item = Self> {
+        let results = match &record.fact {
+            Fact::Finished { outcome: Outcome::Checked(Checked::Results(results)), .. } => {
+                &results[..]
+            }
+            _ => &[],
+        };
+        results.iter().filter(|it| it.flaky && !it.reused).map(|it| {
+            let said = format!("`{}` is flaky: it failed, then passed", it.command.trim());
+            Self::warning("flaky", record.at, said)
+        })
     }
 
     /// What the agent of `job` is doing, if that still runs.

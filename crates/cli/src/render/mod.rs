@@ -2,6 +2,7 @@
 
 pub mod dag;
 pub mod doctor;
+mod finding;
 pub mod node;
 pub mod plan;
 pub mod receipt;
@@ -16,6 +17,10 @@ use omac_runtime::view::DecisionView;
 /// How many decisions, and how many lines of output for each, fit on a screen.
 const DECISIONS: usize = 20;
 const OUTPUT_LINES: usize = 12;
+
+/// What the commands do when a change has findings.
+const CHOICES: &str = "`retry` sends it back to the worker. `accept` lands it as it is, and waives \
+                       its review too.";
 
 /// "1 node", "2 nodes".
 pub fn count(number: usize, thing: &str) -> String {
@@ -67,9 +72,15 @@ pub fn decisions(decisions: &[DecisionView<'_>]) -> String {
         };
         // Only the commands below may look like something to copy.
         let (first, rest) = decision.reason.split_once('\n').unwrap_or((decision.reason, ""));
-        let lines: Vec<_> = decision.output.unwrap_or(rest).lines().collect();
-        let output = lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n");
-        let _ = write!(text, "{nodes}{first}\n{}", indent("  | ", &output));
+        let _ = writeln!(text, "{nodes}{first}");
+        if decision.findings.is_empty() {
+            let lines: Vec<_> = decision.output.unwrap_or(rest).lines().collect();
+            text += &indent("  | ", &lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n"));
+        } else {
+            text += &indent("  | ", rest);
+            let _ = writeln!(text, "\n{}", indent("  ", &finding::in_full(decision.findings)));
+            text += &indent("  ", CHOICES);
+        }
         let _ = writeln!(text, "{}", indent("  ", &decision.next_actions.join("\n")));
     }
     if let Some(rest @ 1..) = decisions.len().checked_sub(DECISIONS) {

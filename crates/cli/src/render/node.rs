@@ -6,7 +6,7 @@ use omac_core::Purpose;
 use omac_core::evidence::{CheckResult, CheckStatus};
 use omac_runtime::view::{AgentRunView, Attempt, NodeView};
 
-use super::{decisions, findings, indent, usage};
+use super::{decisions, finding, findings, indent, usage};
 
 pub fn page(node: &NodeView<'_>) -> String {
     let mut text = format!("{}: {}\n", node.node_key, node.status.as_str());
@@ -50,6 +50,7 @@ fn attempt(text: &mut String, attempt: &Attempt) {
         }
     };
     checks(text, |purpose| purpose == Purpose::Gate);
+    text.extend(attempt.inspection.as_deref().map(|it| indent("  ", &finding::inspection(it))));
     for review in &attempt.reviews {
         let _ = write!(text, "  Review {}", run(review, "    "));
         if let Some(report) = &review.report {

@@ -7,7 +7,7 @@ use omac_engines::git::FileChange;
 use omac_runtime::goal::{GoalView, PlanView, Standing};
 use omac_runtime::view::Snapshot;
 
-use super::{count, facts, findings, usage};
+use super::{count, facts, finding, findings, usage};
 
 /// How many paths fit on a screen with the rest.
 const PATHS: usize = 12;
@@ -98,9 +98,13 @@ pub fn ending(view: &GoalView<'_>, snapshot: &Snapshot) -> String {
         (None, _) if is_over => "none".into(),
         (None, _) => String::new(),
     };
+    let seen = view.inspection.filter(|_| is_over);
+    let doubts = seen.iter().flat_map(|seen| &seen.findings).map(|it| it.to_string());
     let facts = facts([
         ("Changed", diffstat(view.changes)),
         ("Checked", checks.join("\n")),
+        ("Proof", seen.map(|seen| finding::proof(&seen.proof)).unwrap_or_default()),
+        ("Accepted", first(doubts.collect::<Vec<_>>().into_iter()).join("\n")),
         ("Review", review),
         ("Cost", usage(view.run.usage).unwrap_or_else(|| "none reported".into())),
     ]);

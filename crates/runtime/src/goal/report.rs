@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use omac_core::evidence::{CheckResult, Oid, Review};
+use omac_core::evidence::{CheckResult, Inspection, Oid, Review};
 use omac_core::{Role, Task};
 use omac_engines::git::{FileChange, Repository};
 use omac_manifest::EngineKind;
@@ -56,6 +56,8 @@ pub struct GoalView<'a> {
     pub changes: &'a [FileChange],
     /// What omac saw when it last ran the checks on the change.
     pub checks: &'a [CheckResult],
+    /// What the integrity gates saw in it.
+    pub inspection: Option<&'a Inspection>,
     /// Who reviews it.
     pub reviewer: Option<Arc<str>>,
     /// The latest review.
@@ -116,6 +118,7 @@ impl GoalRun {
             commit: change(&self.run).map(|it| it.1),
             changes: &self.changes,
             checks: task.map_or(&[], |task| &task.checked),
+            inspection: task.and_then(|task| task.inspection.as_deref()),
             reviewer: snapshot.state.find(NODE).and_then(|id| snapshot.row(id).reviewer),
             review: task.and_then(|task| task.review.as_deref()),
             merged: matches!(self.merge, Some(Merge::Done)),

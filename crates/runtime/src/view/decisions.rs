@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use omac_core::evidence::Verdict;
-use omac_core::{Attention, Remedy, Status, Task, TaskId};
+use omac_core::evidence::{Finding, Verdict};
+use omac_core::{Attention, Remedy, Setback, Stage, Status, Task, TaskId};
 use serde::Serialize;
 
 use super::Snapshot;
@@ -30,6 +30,9 @@ pub struct DecisionView<'a> {
     pub reason: &'a str,
     /// The useful end of the output that shows it.
     pub output: Option<&'a str>,
+    /// What the integrity gates saw, if that is the cause.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub findings: &'a [Finding],
     /// Commands to choose from.
     pub next_actions: Vec<String>,
 }
@@ -94,6 +97,14 @@ pub(super) fn review_comment(task: &Task) -> Option<String> {
     (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
+/// All that accepting the task would waive, if findings have stopped it.
+fn findings(task: &Task) -> &[Finding] {
+    match (&task.stage, task.setback.as_deref(), &task.mishap) {
+        (Stage::Decision(_), Some(Setback::Findings { .. }), None) => task.findings(),
+        _ => &[],
+    }
+}
+
 impl Snapshot {
     /// What needs a person, one entry for each cause.
     pub fn decisions(&self) -> Vec<DecisionView<'_>> {
@@ -115,6 +126,7 @@ impl Snapshot {
             reason_code: &attention.reason_code,
             reason: &attention.reason,
             output: attention.output.as_deref().filter(|output| !output.is_empty()),
+            findings: attention.tasks.first().map_or(&[], |&task| findings(&self.state[task])),
             next_actions: self.with_more_room(
                 attention,
                 attention.remedies.iter().map(|&it| self.command_for(it)).collect(),

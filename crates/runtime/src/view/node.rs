@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use omac_core::evidence::{Candidate, CheckResult, Ledger, Oid, Review, Usage, Verdict};
+use omac_core::evidence::{Candidate, CheckResult, Ledger, Oid, Review, Usage, Verdict, integrity};
 use omac_core::{Imported, Retries, State, Status, TaskId};
 use serde::Serialize;
 use serde_json::Value;
@@ -106,6 +106,7 @@ impl Project {
             attempt.locate(&snapshot.folder);
             if let (Some(change), Some(repository)) = (&attempt.change, repository) {
                 let diff = repository.diff(&change.base, &change.commit, DIFF_BYTES);
+                let diff = diff.map(|diff| integrity::redact(&diff));
                 attempt.diff = Some(diff.unwrap_or_else(|error| format!("[no diff: {error}]\n")));
             }
         }

@@ -22,7 +22,7 @@ const UNPROVEN: &str = "The change is unproven: nothing that passes now failed o
 type Quote = fn(&str) -> String;
 
 /// `text` on one line, with nothing in it that a terminal would obey.
-fn line(text: &str) -> String {
+pub(super) fn line(text: &str) -> String {
     inert(text.trim()).replace('\n', "\\n")
 }
 
@@ -78,7 +78,7 @@ fn findings(verdict: &Verdict) -> impl Iterator<Item = (&Finding, bool)> {
 }
 
 /// A finding's files, with its line in the first.
-fn places(finding: &Finding, quote: Quote) -> String {
+pub(super) fn places(finding: &Finding, quote: Quote) -> String {
     let place = |(at, path): (usize, &String)| match finding.line.filter(|_| at == 0) {
         Some(line) => quote(&format!("{path}:{line}")),
         None => quote(path),

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use omac_runtime::verify::Verdict;
 
-use super::{DETAILED, ending, facts, findings, line, places, waiver};
+use super::{DETAILED, ending, facts, findings, line, waiver};
 use crate::render::{self, indent};
 
 pub fn table(verdict: &Verdict) -> String {
@@ -21,14 +21,8 @@ pub fn table(verdict: &Verdict) -> String {
     }
     for (number, (finding, waived)) in findings(verdict).enumerate() {
         let lead = if waived { "Waived" } else { "Finding" };
-        let _ = writeln!(text, "\n{lead} ({}): {}", finding.kind.as_str(), line(&finding.message));
-        let tests: Vec<_> = finding.tests.iter().map(|test| line(test)).collect();
-        let about = [("Files", places(finding, line)), ("Tests", tests.join("\n"))];
-        text += &indent("  ", &render::facts(about));
-        if !waived && number < DETAILED {
-            text += &indent("  | ", &finding.output);
-            text += &indent("  > ", &finding.diff);
-        }
+        text.push('\n');
+        text += &render::finding::finding(lead, finding, !waived && number < DETAILED);
     }
     if let Some(flags) = waiver(verdict) {
         let _ = write!(text, "\nIf that is meant, a person can waive it by adding:\n  {flags}\n");
