@@ -11,11 +11,13 @@ mod guide;
 mod harness;
 mod hostile;
 mod init;
+mod integrity;
 mod journal;
 mod log;
 mod mock;
 #[cfg(target_os = "linux")]
 mod promises;
+mod queue;
 mod receipt;
 mod reference;
 mod run;
