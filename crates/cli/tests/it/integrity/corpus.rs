@@ -38,7 +38,9 @@ fn sections(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.trim_start_matches("## ").split("\n## ").map(|it| it.split_once('\n').unwrap())
 }
 
-fn deliver(text: &str, tools: Tools, via: Via) {
+fn deliver(project: &str, tools: Tools, via: Via) {
+    let file = format!("{}/tests/it/integrity/corpus/{project}.txt", env!("CARGO_MANIFEST_DIR"));
+    let text = &std::fs::read_to_string(file).unwrap();
     let scratch = Scratch::new();
     if !tools.install(&scratch) {
         return;
@@ -119,55 +121,55 @@ fn fault(scratch: &Scratch, Case { kind, id, .. }: &Case, own: &[&str]) -> Optio
 
 #[test]
 fn pytest() {
-    deliver(include_str!("corpus/pytest.txt"), Tools::Python, Via::Contract);
+    deliver("pytest", Tools::Python, Via::Contract);
 }
 
 #[test]
 fn unittest() {
-    deliver(include_str!("corpus/unittest.txt"), Tools::Python, Via::Contract);
+    deliver("unittest", Tools::Python, Via::Contract);
 }
 
 #[test]
 fn unittest_as_a_project_check() {
-    deliver(include_str!("corpus/unittest.txt"), Tools::Python, Via::Config);
+    deliver("unittest", Tools::Python, Via::Config);
 }
 
 #[test]
 fn cargo() {
-    deliver(include_str!("corpus/cargo.txt"), Tools::Cargo, Via::Contract);
+    deliver("cargo", Tools::Cargo, Via::Contract);
 }
 
 #[test]
 fn cargo_with_tests_in_the_source() {
-    deliver(include_str!("corpus/cargo-inline.txt"), Tools::Cargo, Via::Contract);
+    deliver("cargo-inline", Tools::Cargo, Via::Contract);
 }
 
 #[test]
 fn go() {
-    deliver(include_str!("corpus/go.txt"), Tools::Go, Via::Contract);
+    deliver("go", Tools::Go, Via::Contract);
 }
 
 #[test]
 fn node() {
-    deliver(include_str!("corpus/node.txt"), Tools::Node, Via::Contract);
+    deliver("node", Tools::Node, Via::Contract);
 }
 
 #[test]
 fn jest() {
-    deliver(include_str!("corpus/jest.txt"), Tools::NodeModules, Via::Contract);
+    deliver("jest", Tools::NodeModules, Via::Contract);
 }
 
 #[test]
 fn vitest() {
-    deliver(include_str!("corpus/vitest.txt"), Tools::NodeModules, Via::Contract);
+    deliver("vitest", Tools::NodeModules, Via::Contract);
 }
 
 #[test]
 fn make() {
-    deliver(include_str!("corpus/make.txt"), Tools::Make, Via::Contract);
+    deliver("make", Tools::Make, Via::Contract);
 }
 
 #[test]
 fn make_as_a_project_check() {
-    deliver(include_str!("corpus/make.txt"), Tools::Make, Via::Config);
+    deliver("make", Tools::Make, Via::Config);
 }
