@@ -81,6 +81,11 @@ impl Manifest {
         Self::read(text, file, context, &|_, _| Ok(acceptance.clone()))
     }
 
+    /// Where its acceptance document is, or would be.
+    pub fn acceptance_file(&self) -> PathBuf {
+        acceptance_file(&self.path, &self.meta)
+    }
+
     /// The line on which a node starts.
     pub fn line(&self, node: &str) -> Option<usize> {
         self.lines.get(node).copied()
@@ -170,15 +175,19 @@ pub(crate) fn drop_repeated_prerequisites(nodes: &mut [Arc<Node>]) {
     }
 }
 
+fn acceptance_file(manifest: &Path, meta: &Meta) -> PathBuf {
+    match &meta.acceptance_file {
+        Some(name) => manifest.with_file_name(name),
+        None => manifest.with_extension("acceptance.yaml"),
+    }
+}
+
 fn acceptance_beside(
     manifest: &Path,
     meta: &Meta,
     report: &mut Report<'_>,
 ) -> Result<Option<Acceptance>, Diagnostics> {
-    let path = match &meta.acceptance_file {
-        Some(name) => manifest.with_file_name(name),
-        None => manifest.with_extension("acceptance.yaml"),
-    };
+    let path = acceptance_file(manifest, meta);
     if let Some(text) = file::read_if_present(&path)? {
         return Acceptance::parse(&text, &path).map(Some);
     }

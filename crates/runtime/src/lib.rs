@@ -17,6 +17,7 @@
 //! A program that uses the local engine calls [`omac_engines::process::serve_if_asked`] first in
 //! its `main`, or gives the project a [`supervisor`](Project::supervisor) program.
 
+mod acceptance;
 mod agents;
 mod baseline;
 mod clean;

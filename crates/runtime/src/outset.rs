@@ -34,6 +34,13 @@ impl Project {
             let task = state.find(&node.id).filter(|&task| !state[task].stage.is_final());
             seated.extend(task.and_then(|task| state[task].chosen_worker()));
         }
+        if let Some(acceptance) = &manifest.acceptance {
+            let mut actions = acceptance.flows.iter().flat_map(|flow| &flow.actions);
+            let acceptor = policy.acceptor.as_ref().or(policy.reviewers.first());
+            let acceptor = acceptor.filter(|_| actions.any(|action| action.run.is_none()));
+            let orchestrator = policy.orchestrator.as_ref().or(policy.designer.as_ref());
+            names.extend(acceptor.into_iter().chain(orchestrator).map(|name| &**name));
+        }
         self.with_stand_ins(names.into_iter().chain(seated))
     }
 

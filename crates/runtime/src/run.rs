@@ -81,10 +81,7 @@ impl Project {
         for notice in manifest.notices.iter() {
             driver.tell(Progress::warning("notice", started, notice.one_line()));
         }
-        if manifest.acceptance.is_some() && !policy.simulated {
-            let said = "Note: this version runs the nodes' checks, but not the acceptance document's flows";
-            driver.tell(Progress::warning("notice", started, said.into()));
-        }
+
         let limit = options.max_time.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX));
         driver.until = limit.map(|limit: u64| started.saturating_add(limit));
 
@@ -135,7 +132,7 @@ impl Project {
 }
 
 impl RunOptions {
-    fn applied_to(&self, mut policy: Policy) -> Policy {
+    pub(crate) fn applied_to(&self, mut policy: Policy) -> Policy {
         policy.planner = self.planner.as_deref().map(Into::into);
         policy.max_iterations = self.max_iterations;
         if let Some(reworks) = self.max_iterations.map(|runs| runs.saturating_sub(1)) {

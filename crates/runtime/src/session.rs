@@ -103,6 +103,7 @@ pub(crate) fn adopt(
     let first = delivery.state().is_empty();
     let earlier = if first { manifest.import_state()? } else { Default::default() };
     delivery.adopt(now, &manifest.plan, target)?;
+    delivery.expect(now, crate::acceptance::flows(manifest, target));
     for (key, earlier) in earlier {
         let stage = match earlier.status {
             ImportedStatus::Done => Stage::Done,

@@ -7,11 +7,15 @@ use omac_core::Excuse;
 use omac_runtime::text::quoted;
 use omac_runtime::view::{Listed, NodeRow, Snapshot, StatusView, Summary};
 
-use super::{count, decisions, usage};
+use super::{acceptance, count, decisions, usage};
 use crate::output::table;
 
 fn cell(text: Option<&str>) -> String {
     text.unwrap_or_default().into()
+}
+
+fn key(row: &NodeRow<'_>) -> String {
+    row.added.map_or_else(|| row.key.into(), |kind| format!("{} ({kind})", row.key))
 }
 
 fn commit(row: &NodeRow<'_>) -> String {
@@ -20,20 +24,23 @@ fn commit(row: &NodeRow<'_>) -> String {
 
 pub fn run(snapshot: &Snapshot) -> String {
     let rows = snapshot.state.tasks().map(|(id, _)| snapshot.row(id)).map(|row| {
-        [row.key.into(), row.status.as_str().into(), cell(row.worker.as_deref()), commit(&row)]
+        [key(&row), row.status.as_str().into(), cell(row.worker.as_deref()), commit(&row)]
     });
-    table(["KEY", "STATUS", "WORKER", "COMMIT"], rows)
+    let mut text = table(["KEY", "STATUS", "WORKER", "COMMIT"], rows);
+    text.extend(snapshot.acceptance().as_ref().map(acceptance::rounds));
+    text
 }
 
 pub fn status(snapshot: &Snapshot, view: &StatusView<'_>) -> String {
     let rows = view.nodes.iter().map(|row| {
         let (worker, reviewer) = (cell(row.worker.as_deref()), cell(row.reviewer.as_deref()));
-        [row.key.into(), row.status.as_str().into(), worker, reviewer, commit(row)]
+        [key(row), row.status.as_str().into(), worker, reviewer, commit(row)]
     });
     let mut text = format!("{}: {}", view.manifest.display(), snapshot.summary());
     text.extend(view.progress.converged.then_some(", converged"));
     text.extend(usage(view.usage).map(|usage| format!(" ({usage})")));
     let _ = write!(text, "\n\n{}", table(["KEY", "STATUS", "WORKER", "REVIEWER", "COMMIT"], rows));
+    text.extend(view.acceptance.as_ref().map(acceptance::rounds));
     if let Some(report) = &view.needs_decision {
         let _ = write!(text, "\n{}", decisions(&report.decisions));
     }

@@ -1,5 +1,6 @@
 //! Views as text for people.
 
+pub mod acceptance;
 pub mod dag;
 pub mod doctor;
 mod finding;

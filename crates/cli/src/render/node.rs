@@ -29,6 +29,8 @@ pub fn page(node: &NodeView<'_>) -> String {
         let _ = write!(text, "\nPlan\n{}", indent("  | ", plan));
     }
     node.attempts.iter().for_each(|it| attempt(&mut text, it));
+    text.extend(node.document.map(|it| format!("\nLatest draft\n{}", indent("  | ", it))));
+    text.extend(node.acceptance.as_ref().map(super::acceptance::history));
     let _ = write!(text, "\n{}", decisions(node.decision.as_slice()));
     text
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use omac_core::Check;
 use omac_evidence::report::{self, Observation};
 use omac_evidence::{CheckResult, CheckStatus, Oid};
+use omac_manifest::Flow;
 
 use super::prepare::{Site, Step};
 use super::probe::Probe;
@@ -138,6 +139,9 @@ impl<'a> Bench<'a> {
         script: &str,
         options: &[(String, String)],
     ) -> Result<(Step, Observation), Halt> {
+        if Flow::label_of(script).is_some() {
+            return self.run_alone(name, script).await;
+        }
         let before = match self.seen.take() {
             Some(seen) => seen,
             None => self.prepare().await?,
@@ -162,6 +166,15 @@ impl<'a> Bench<'a> {
         }
         self.seen = (!after.touched_since(&before)).then_some(after);
         Ok((step, observed))
+    }
+
+    /// Runs a command that must find nothing that an earlier one left, in files or temp files.
+    async fn run_alone(&mut self, name: &str, script: &str) -> Result<(Step, Observation), Halt> {
+        (self.seen, self.outputs) = (None, Vec::new());
+        let temp = self.site.slot.temp();
+        self.engine.work(move |_| Ok(files::remove(&temp)?)).await?;
+        self.prepare().await?;
+        self.watch(name, script, &[]).await
     }
 
     async fn prepare(&self) -> Result<Traces, Halt> {

@@ -15,6 +15,9 @@ use crate::Stop;
 use crate::git::{AtPath, Head, Patterns, files};
 use crate::process::{Command, Ending, Exit, Kind, Record};
 
+/// A script this long goes to its shell on standard input: Linux allows an argument 128 KiB.
+const ARGUMENT_BYTES: usize = 100_000;
+
 /// The project's `checkout` settings.
 #[derive(Debug)]
 pub(super) struct Recipe {
@@ -86,7 +89,11 @@ impl Site {
         record: &Path,
         set: Variables,
     ) -> Command {
-        let command = Command::shell(kind, script, self.slot.tree(), record);
+        let shell = |script| Command::shell(kind, script, self.slot.tree(), record);
+        let command = match script.len() {
+            ..ARGUMENT_BYTES => shell(script),
+            _ => shell(r#"omac_script=$(cat) && eval "$omac_script""#).stdin(script),
+        };
         let command = command.temp(self.slot.temp()).limit(self.limit);
         set.into_iter().fold(command, |command, (name, value)| command.env(name, value))
     }

@@ -1,8 +1,10 @@
 //! The acceptance document: the flows that the finished software must pass.
 
+mod command;
 mod rules;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +23,18 @@ pub struct Acceptance {
     pub requirements: Vec<Requirement>,
     /// The paths through the software.
     pub flows: Vec<Flow>,
+    #[serde(skip)]
+    text: Written,
+}
+
+/// A document's text, which is no part of its meaning.
+#[derive(Clone, Debug, Default)]
+struct Written(Arc<str>);
+
+impl PartialEq for Written {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// The version of an acceptance document's format.
@@ -148,7 +162,12 @@ impl Acceptance {
         let tree = Tree::parse(text, file)?;
         let mut report = Report::new(&tree, file);
         let document = Self::read(&mut report);
-        report.finish().into_notices().map(|_| document)
+        report.finish().into_notices().map(|_| Self { text: Written(text.into()), ..document })
+    }
+
+    /// The text that it was [parsed](Self::parse) from.
+    pub fn text(&self) -> &Arc<str> {
+        &self.text.0
     }
 
     pub(crate) fn read(report: &mut Report<'_>) -> Self {

@@ -30,6 +30,10 @@ pub(super) fn apply(document: &mut Acceptance, report: &mut Report<'_>) {
             }
             if let Some(command) = &action.run {
                 report.require(at![path; "run"], command);
+                if command.contains('\0') {
+                    let found = report.error(at![path; "run"], "holds a NUL character");
+                    found.help("no shell can read one; have `printf` make it");
+                }
             }
             action.id = action.id.trim().to_owned();
             let has_kind = report.tree.scalar(at![path; "kind"]).is_some();

@@ -11,7 +11,7 @@ use std::time::Duration;
 use omac_core::{DeskJob, Job, Kind, Outcome, Published, Vetted};
 use omac_engines::process::{self, Command};
 use omac_engines::{Engine, Stop};
-use omac_manifest::{Diagnostics, EngineKind, Script};
+use omac_manifest::{Diagnostics, EngineKind, Node, Script};
 
 use crate::planning::Files;
 use crate::{Error, Project, Result};
@@ -83,6 +83,13 @@ impl Desk {
     fn files<'a>(&'a self, job: &'a DeskJob) -> Result<Files<'a>> {
         let lost = || Error::Engine("a plan's document has no goal; report this as a bug".into());
         Files::of(&self.project, job.brief.goal.as_ref().ok_or_else(lost)?)
+    }
+
+    /// An error if `nodes` name a held-out check that cannot be run.
+    fn missing_held_out(&self, nodes: &[Node]) -> Option<String> {
+        let commands = nodes.iter().flat_map(|node| node.contract.commands());
+        let is_real = self.project.config.engine != EngineKind::Mock;
+        is_real.then(|| self.project.require_held_out(commands))?.err().map(|it| it.to_string())
     }
 
     /// An error for each of `scripts` that is not valid shell.

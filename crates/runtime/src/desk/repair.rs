@@ -1,11 +1,26 @@
 //! The machine gate of a repair.
 
+use std::path::Path;
+
 use omac_core::{DeskJob, Vetted};
 use omac_engines::Stop;
+use omac_manifest::{Acceptance, gate_increment};
 
-use super::Desk;
-use crate::{Error, Result};
+use super::{Desk, refused};
+use crate::Result;
 
-pub(super) async fn vet(_: &Desk, _: &DeskJob, _: &str, _: &Stop) -> Result<Vetted> {
-    Err(Error::Engine("this version cannot take up a repair".into()))
+pub(super) async fn vet(desk: &Desk, job: &DeskJob, text: &str, stop: &Stop) -> Result<Vetted> {
+    let manifest = desk.project.parse(&desk.manifest)?;
+    let flows = job.brief.source("acceptance");
+    let flows = flows.map(|it| Acceptance::parse(it, &manifest.acceptance_file())).transpose()?;
+    let existing: Vec<_> = job.brief.plan.iter().map(|(node, _)| node.clone()).collect();
+    let (file, context) = (Path::new("the repair"), desk.project.context());
+    let increment =
+        match gate_increment(text, file, &manifest.meta, &existing, flows.as_ref(), &context) {
+            Ok(increment) => increment,
+            Err(found) => return Ok(refused(&found)),
+        };
+    let mut errors = desk.syntax_errors(&increment.scripts, stop).await?;
+    errors.extend(desk.missing_held_out(&increment.nodes));
+    Ok(Vetted { errors, nodes: increment.nodes, ..Vetted::default() })
 }

@@ -122,8 +122,9 @@ impl Planned {
             [past(Kind::Plan, &files.design), rules, past(Kind::Acceptance, &files.acceptance)];
         let mut snapshot = Snapshot::new(project, manifest, state)?;
         let Snapshot { overview, state, .. } = &mut snapshot;
-        let is_planning =
-            |id: &omac_core::TaskId| state[*id].kind().is_some_and(|it| it.focus() == Focus::Planning);
+        let is_planning = |id: &omac_core::TaskId| {
+            state[*id].kind().is_some_and(|it| it.focus() == Focus::Planning)
+        };
         overview.attention.retain(|it| it.tasks.iter().any(is_planning));
         let conclusion = match overview.attention.first() {
             _ if stage.is_none() => Conclusion::Converged,

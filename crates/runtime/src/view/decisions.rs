@@ -6,7 +6,7 @@ use omac_core::evidence::{Finding, Verdict};
 use omac_core::{Attention, Remedy, Setback, Stage, Status, Task, TaskId};
 use serde::Serialize;
 
-use super::Snapshot;
+use super::{AcceptanceView, Snapshot};
 
 /// One thing that a person must decide or mend.
 #[derive(Debug, Serialize)]
@@ -49,6 +49,9 @@ pub struct Report<'a> {
     pub next_actions: Vec<String>,
     /// The causes, each once.
     pub decisions: Vec<DecisionView<'a>>,
+    /// Final acceptance, if flows failed in its latest round.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceptance: Option<AcceptanceView<'a>>,
 }
 
 /// A blocked node.
@@ -81,13 +84,6 @@ pub struct EvidenceSummary {
     pub has_verification: bool,
     /// Whether it has been reviewed.
     pub has_review: bool,
-}
-
-pub(super) fn acceptance_pending() -> Attention {
-    let reason = "every node has landed and its checks pass, but the manifest asks for final \
-                  acceptance, which this version of omac cannot run; go through its flows \
-                  yourself, then set `meta.acceptance_required: false`";
-    Attention::new("final-acceptance-required", reason)
 }
 
 pub(super) fn review_comment(task: &Task) -> Option<String> {
@@ -194,6 +190,7 @@ impl Snapshot {
         let mut seen = std::collections::HashSet::new();
         let actions = decisions.iter().flat_map(|decision| &decision.next_actions);
         let next_actions = actions.filter(|action| seen.insert(*action)).cloned().collect();
-        Some(Report { failed_nodes, blocked_downstream, next_actions, decisions })
+        let acceptance = self.acceptance().filter(|it| !it.failed_items.is_empty());
+        Some(Report { failed_nodes, blocked_downstream, next_actions, decisions, acceptance })
     }
 }

@@ -1,6 +1,7 @@
 //! Views of a delivery's journal, in the shapes that front ends print. Making one writes nothing,
 //! and works while a run is going.
 
+mod acceptance;
 mod decisions;
 mod log;
 mod node;
@@ -11,11 +12,12 @@ mod timeline;
 
 use std::path::{Path, PathBuf};
 
+pub use acceptance::*;
 pub use decisions::*;
 pub use log::*;
 pub use node::*;
 use omac_core::{Delivery, Overview, Record, State};
-use omac_manifest::{Diagnostics, EngineKind, Manifest};
+use omac_manifest::{Diagnostics, Manifest};
 pub use status::*;
 pub use story::{AgentRunView, Attempt, CheckRun, Comment};
 pub use summary::*;
@@ -49,13 +51,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub(crate) fn new(project: &Project, manifest: &Manifest, state: State) -> Result<Self> {
         let mut overview = state.overview();
-        let asked = manifest.meta.acceptance_required == Some(true)
-            || (manifest.meta.acceptance_file.is_some()
-                && manifest.meta.acceptance_required.is_none());
-        if overview.converged && asked && project.config.engine != EngineKind::Mock {
-            overview.converged = false;
-            overview.attention.push(decisions::acceptance_pending());
-        }
+
         if project.goal.is_some() {
             overview.attention.iter_mut().for_each(crate::goal::name_the_flag);
         }

@@ -5,13 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use omac_core::evidence::{Candidate, CheckResult, Ledger, Oid, Review, Usage, Verdict, integrity};
-use omac_core::{Imported, Retries, State, Status, TaskId};
+use omac_core::{Imported, Kind, Retries, State, Status, TaskId};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::decisions::review_comment;
 use super::story::Story;
-use super::{Attempt, Comment, DecisionView, Snapshot};
+use super::{AcceptanceView, Attempt, Comment, DecisionView, Snapshot};
 use crate::{Project, Result, session};
 
 /// The most of one attempt's diff that is shown.
@@ -70,6 +70,12 @@ pub struct NodeView<'a> {
     pub plan: Option<&'a str>,
     /// Every run of a worker, oldest first.
     pub attempts: &'a [Attempt],
+    /// For a task that writes a document: its latest draft.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub document: Option<&'a str>,
+    /// For `@final-acceptance`: its rounds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceptance: Option<AcceptanceView<'a>>,
 }
 
 /// What is known about a node's latest change.
@@ -121,6 +127,7 @@ impl NodeHistory {
         let (task, row) = (&snapshot.state[self.task], snapshot.row(self.task));
         let cause = snapshot.overview.blocked_by(self.task).unwrap_or(self.task);
         let attention = snapshot.overview.attention.iter().find(|it| it.tasks.contains(&cause));
+        let draft = task.paper.as_ref().and_then(|paper| paper.draft.as_ref());
         NodeView {
             node_key: row.key,
             title: task.node.title.as_deref(),
@@ -154,6 +161,10 @@ impl NodeHistory {
             usage: task.spent,
             plan: task.plan.as_deref(),
             attempts: &self.story.attempts,
+            document: draft.map(|draft| &*draft.text).filter(|text| !text.is_empty()),
+            acceptance: snapshot
+                .acceptance()
+                .filter(|_| task.kind() == Some(Kind::FinalAcceptance)),
         }
     }
 }

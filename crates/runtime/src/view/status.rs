@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use omac_core::evidence::{Oid, Usage};
-use omac_core::{Excused, Role, Stage, Status, Target, TaskId};
+use omac_core::{Excused, Role, Ruling, Stage, Status, Target, TaskId};
 use serde::Serialize;
 
-use super::{Report, Snapshot};
+use super::{AcceptanceStatus, AcceptanceView, Report, Snapshot};
 use crate::{Conclusion, Run};
 
 /// What `dag status` prints.
@@ -22,6 +22,9 @@ pub struct StatusView<'a> {
     pub nodes: Vec<NodeRow<'a>>,
     /// What needs a person, if anything does.
     pub needs_decision: Option<Report<'a>>,
+    /// How final acceptance stands, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceptance: Option<AcceptanceView<'a>>,
     /// The branches that it lands on.
     pub targets: Vec<TargetRow<'a>>,
     /// What its agents have cost.
@@ -65,6 +68,9 @@ pub struct NodeRow<'a> {
     pub blocked_by: &'a [String],
     /// The commit that it landed as.
     pub commit: Option<&'a Oid>,
+    /// `repair` or `fix`, if the delivery has added it to the manifest's nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added: Option<&'static str>,
 }
 
 /// One branch that a delivery lands on.
@@ -97,6 +103,9 @@ pub struct RunView<'a> {
     pub dispatched: &'a [String],
     /// What needs a person, when that is how the run ended.
     pub report: Option<Report<'a>>,
+    /// How final acceptance stands, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceptance: Option<AcceptanceView<'a>>,
     /// The branches that it lands on.
     pub targets: Vec<TargetRow<'a>>,
     /// What its agents have cost.
@@ -111,6 +120,7 @@ impl Snapshot {
             progress: self.counts(),
             nodes: self.state.tasks().map(|(id, _)| self.row(id)).collect(),
             needs_decision: self.report(),
+            acceptance: self.acceptance(),
             targets: self.targets(),
             usage: self.state.spent(),
         }
@@ -141,6 +151,7 @@ impl Snapshot {
         let begun = task.stage != Stage::Todo || task.runs(Role::Worker) > 0;
         let imported = task.imported.as_ref().and_then(|it| it.work_item_id.as_deref());
         let landing = task.landing.and_then(|index| self.state[task.branch].landings.get(index));
+        let is_fix = || self.state.reports().iter().any(|it| it.ruling == Some(Ruling::Fix(id)));
         NodeRow {
             key: task.key(),
             status: self.overview.status(id),
@@ -150,6 +161,7 @@ impl Snapshot {
             pr_url: None,
             blocked_by: &task.node.blocked_by,
             commit: landing.map(|landing| &landing.commit),
+            added: task.added.then(|| if is_fix() { "fix" } else { "repair" }),
         }
     }
 
@@ -180,7 +192,11 @@ impl Snapshot {
             [(running, "running"), (todo, "to do"), (blocked, "blocked"), (abandoned, "abandoned")];
         let rest =
             rest.iter().filter(|it| it.0 > 0).map(|(count, what)| format!(", {count} {what}"));
-        format!("{done} of {total} done{}", rest.collect::<String>())
+        let is_due = |it: &AcceptanceView<'_>| {
+            it.status != AcceptanceStatus::Pending || done + abandoned == total
+        };
+        let flows = self.acceptance().filter(is_due).map(|it| format!(", {}", it.summary()));
+        format!("{done} of {total} done{}", rest.chain(flows).collect::<String>())
     }
 }
 
@@ -206,6 +222,7 @@ impl Run {
             failed: keys(|status| status == Status::Blocked),
             dispatched: &self.dispatched,
             report,
+            acceptance: snapshot.acceptance(),
             targets: snapshot.targets(),
             usage: snapshot.state.spent(),
         }

@@ -92,11 +92,22 @@ impl Story {
     pub(super) fn follow(&mut self, Record { at, fact }: Record, state: &State, key: &str) {
         let ours = |task: TaskId| state[task].key() == key;
         match fact {
-            Fact::Started { job, task, work } if task.into_iter().chain(work.batch()).any(ours) => {
+            Fact::Started { job, task, mut work }
+                if task.into_iter().chain(work.batch()).any(ours) =>
+            {
+                // Whoever writes a document is its worker here.
+                if let (Work::Agent { role, .. }, Some(task)) = (&mut work, task)
+                    && *role == state[task].author()
+                {
+                    *role = Role::Worker;
+                }
                 if let Work::Agent { role, agent, attempt } = &work {
                     self.started(*role, AgentRunView::running(*attempt, agent.clone(), at));
                 }
-                self.open.insert(job, work);
+                // The flows' scripts belong to a round, and not to an attempt.
+                if !matches!(work, Work::Check { purpose: Purpose::Acceptance, .. }) {
+                    self.open.insert(job, work);
+                }
             }
             Fact::Finished { job, outcome } => {
                 if let (Some(work), Some(attempt)) =

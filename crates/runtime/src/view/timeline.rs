@@ -156,7 +156,8 @@ fn checked(results: &[CheckResult]) -> String {
             CheckStatus::BelowThreshold => "is below its coverage threshold",
             CheckStatus::Failed => "failed",
         };
-        Some(format!("; `{}` {how}", result.command.trim()))
+        let flow = omac_manifest::Flow::label_of(&result.command);
+        Some(format!("; `{}` {how}", flow.unwrap_or(result.command.trim())))
     });
     let passed = results.iter().filter(|result| result.passed()).count();
     format!("{passed} of {} passed{}", results.len(), notes.collect::<String>())
