@@ -59,8 +59,8 @@ pub(super) fn includes(text: &str) -> impl Iterator<Item = &str> {
     lines.flat_map(|line| line.split_whitespace().skip(1))
 }
 
-/// Each target that `goals` lead to, whether it is one of them, and its recipe as a script.
-pub(super) fn recipes(text: &str, goals: &[&str]) -> Vec<(String, bool, String)> {
+/// Each target that `goals` lead to, with its recipe as a script.
+pub(super) fn recipes(text: &str, goals: &[&str]) -> Vec<(String, String)> {
     let blocks = blocks(text);
     let rules = || blocks.iter().filter_map(|block| block.rule());
     let first = rules().map(|(targets, _)| first_word(targets)).find(|it| !it.starts_with('.'));
@@ -83,7 +83,7 @@ pub(super) fn recipes(text: &str, goals: &[&str]) -> Vec<(String, bool, String)>
                     }
                 }
             }
-            found.push((target.to_owned(), goals.contains(&target), recipe));
+            found.push((target.to_owned(), recipe));
         }
     }
     found

@@ -1,10 +1,12 @@
 //! The judgments of the integrity gates. An engine reads the files and runs the commands; what to
 //! run, and what the results mean, is decided here.
 
+mod additions;
 mod bodies;
 mod change;
 mod credentials;
 mod doctests;
+mod fixtures;
 mod inline;
 mod makefile;
 mod meddling;
@@ -16,6 +18,7 @@ mod reach;
 mod refused;
 mod renames;
 mod role;
+mod runs;
 mod sections;
 mod shell;
 mod tokens;
@@ -24,9 +27,9 @@ pub use change::{Change, ChangedFile, Setting};
 pub use credentials::redact;
 pub use old_tests::Verdict;
 pub use parts::{Edit, Version};
-pub use ran::Runs;
 pub use reach::{Read, may_run_tests};
 pub use refused::{Added, added_credentials, protected};
+pub use runs::Runs;
 pub use shell::{is_inert, may_build};
 
 /// How many tests a finding or a proof names.

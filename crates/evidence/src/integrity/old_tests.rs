@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use super::additions::frame;
+use super::bodies::{Body, bodies};
 use super::change::Change;
-use super::parts::{Edit, Version, frame};
-use super::ran::{Runs, cases, did_not_build, has_no_cases};
+use super::parts::{Edit, Part, Version};
 use super::reach::{Reach, Read};
 use super::role::{Role, extension};
-use super::shell::{calls, is_inert};
+use super::runs::{Runs, cases, did_not_build, has_no_cases, is_whole_file};
+use super::shell::{Call, calls, is_inert};
 use super::tokens::meaning;
 use super::{FEW, listed};
-use crate::report::{Observation, Outcome, TestId, WHOLE_FILE};
+use crate::report::{Observation, Outcome, TestId};
 use crate::{Finding, FindingKind};
 
 /// What a command showed on a mixed tree.
@@ -26,28 +28,28 @@ pub enum Verdict {
 }
 
 impl Change {
-    /// Whether `edits` can make a difference to a command that is known to be no test run.
-    pub fn bears_on(&self, command: &str, edits: &[Edit], base: Read<'_>) -> bool {
-        let edited = || self.parts.iter().filter(|part| edits.iter().any(|it| it.0 == part.file));
-        if !is_inert(command) {
-            return true;
-        }
-        // A linter is judged by its exit status, unless a file stands in for it. A comparison with
-        // a golden file is a test.
-        let named = Reach::of([command], base).named;
-        let compares =
-            calls(command).iter().any(|call| call.captured || call.value_of("-f").is_some());
-        edited().filter(|part| part.role == Role::Runner).any(|part| {
-            let path = &self.files[part.file].path;
-            compares && Role::of(path) == Some(Role::Data) && named.contains(path)
-        })
+    /// Whether a command that names no tests may do otherwise with the base's tests. A linter is
+    /// judged by its exit status, so for one only the scripts that lead to it count, and for a
+    /// comparison its golden file.
+    pub fn bears_on(&self, command: &str, base: Read<'_>) -> bool {
+        let reach = Reach::of([command], base);
+        let compares = |call: &Call| call.captured || call.value_of("-f").is_some();
+        let is_used = |path: &String| match is_inert(command) {
+            true => {
+                let is_golden = Role::of(path) == Some(Role::Data) && reach.named.contains(path);
+                is_golden && calls(command).iter().any(compares)
+            }
+            false => true,
+        };
+        let runners = self.parts.iter().filter(|part| part.role == Role::Runner);
+        self.alters_tests()
+            && (reach.runs_code || runners.map(|part| &self.files[part.file].path).any(is_used))
     }
 
     /// Whether a command runs only tests that the change brought, and had none to run before.
     pub fn runs_nothing_old(&self, runs: &Runs<'_>) -> bool {
-        let replaced = |part: &super::parts::Part| {
-            part.role == Role::Runner && self.files[part.file].old.is_some()
-        };
+        let replaced =
+            |part: &Part| part.role == Role::Runner && self.files[part.file].old.is_some();
         let had_none = runs.base.is_some_and(|base| {
             has_no_cases(base)
                 && !did_not_build(base)
@@ -61,7 +63,7 @@ impl Change {
         let outcome = |seen: &Observation, id| seen.tests.as_ref()?.tests.get(id).copied();
         let is_old = |id| match runs.base {
             Some(base) if outcome(base, id).is_some() => true,
-            Some(base) if base.result.passed() && !has_no_cases(base) && id.name != WHOLE_FILE => {
+            Some(base) if base.result.passed() && !has_no_cases(base) && !is_whole_file(id) => {
                 false
             }
             _ => {
@@ -95,17 +97,30 @@ impl Change {
 
     /// The base's tests again, where the change has put them and with the names that it gave to the
     /// product's code. It is `None` if that cannot excuse the `failed` tests of this command.
-    pub fn with_adapted_tests(&self, runs: &Runs<'_>, failed: &[TestId]) -> Option<Vec<Edit>> {
+    pub fn with_adapted_tests(
+        &self,
+        runs: &Runs<'_>,
+        failed: &[TestId],
+        base: Read<'_>,
+    ) -> Option<Vec<Edit>> {
         let is_opaque = runs.commit.tests.is_none();
-        let loaded = !failed.is_empty() && failed.iter().all(|id| id.name != WHOLE_FILE);
-        // Without the tests' names, a file that was moved out of a script's sight looks no different.
+        if is_opaque && !Reach::of([&*runs.commit.result.command], base).runs_code {
+            return Some(self.with_old_runner()).filter(|edits| *edits != self.with_old_tests());
+        }
+        let loaded = !failed.is_empty() && failed.iter().all(|id| !is_whole_file(id));
+        // A file may have been moved out of sight, unless its tests still run or a script names it.
         let follows = |to: usize| {
             let path = &self.files[to].path;
             let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-            !is_opaque
-                || folders
-                    .chain([&**path])
-                    .any(|it| self.reach.named.contains(it) && it.contains('/'))
+            let mut written = self.new_bodies.iter().filter(|body| body.path == *path);
+            let is_heard = |body: &Body| cases(runs.commit).any(|(id, _)| body.is_called(&id.name));
+            let has_cases = Role::of(&self.predecessor(to).path) == Some(Role::Cases)
+                && self.old_bodies.iter().any(|it| it.path == self.predecessor(to).path);
+            (!is_opaque && (!has_cases || written.any(is_heard)))
+                || is_opaque
+                    && folders
+                        .chain([&**path])
+                        .any(|it| self.reach.named.contains(it) && it.contains('/'))
         };
         let mut edits = Vec::new();
         for part in self.parts.iter().filter(|part| part.old != Version::Commit) {
@@ -113,6 +128,11 @@ impl Change {
             let moved_away = self.moves.get(&part.file).is_some_and(|to| follows(*to));
             let old = match (&part.old, &was.old) {
                 (Version::Text(text), _) if part.role == Role::Inline => text,
+                (Version::Base, Some(text))
+                    if file.old.is_some() && file.path.ends_with("conftest.py") && !moved_away =>
+                {
+                    text
+                }
                 _ if part.role == Role::Runner || part.role == Role::Data && file.old.is_some() => {
                     edits.push((part.file, part.old.clone()));
                     continue;
@@ -121,7 +141,9 @@ impl Change {
                 (_, Some(_)) if file.old.is_none() && !follows(part.file) => continue,
                 (_, Some(text)) => text,
                 // New tests stay for a script, which may count on them.
-                (_, None) if is_opaque || !self.renames.is_empty() && !loaded => continue,
+                (_, None) if !part.alters && (is_opaque || !self.renames.is_empty() && !loaded) => {
+                    continue;
+                }
                 (version, None) => {
                     edits.push((part.file, version.clone()));
                     continue;
@@ -143,13 +165,13 @@ impl Change {
     /// Whether each test of a file is still somewhere as it was, and only its imports are new.
     fn only_follows_moves(&self, at: usize, old: &str) -> bool {
         let (path, new) = (&self.files[at].path, self.files[at].new.as_deref().unwrap_or_default());
-        let kept = |old: &super::bodies::Body| {
+        let kept = |old: &Body| {
             let said = meaning(&old.text, extension(path));
             let mut namesakes = self.new_bodies.iter().filter(|new| new.name == old.name);
             namesakes.any(|new| meaning(&new.text, extension(path)) == said)
         };
         let known: BTreeSet<_> = frame(path, old).into_iter().collect();
-        super::bodies::bodies(path, old).iter().all(kept)
+        bodies(path, old).iter().all(kept)
             && frame(path, new).iter().all(|line| known.contains(line))
     }
 

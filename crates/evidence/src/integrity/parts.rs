@@ -1,21 +1,16 @@
 //! The parts of a change that are tests or run them, and the mixed trees that are made from those.
 
-use super::bodies::bodies;
-use super::change::{Change, Setting};
+use super::additions::only_adds;
+use super::change::Change;
 use super::reach::Read;
 use super::role::{
     Role, among, extension, is_shell, serves_tests, shadows_a_runner, sounds_like_a_check, split,
     stem,
 };
-use super::tokens::meaning;
 use super::{doctests, inline, makefile, meddling, sections};
-use crate::scope::outside_scope;
 
 /// What stands in for a new Rust test file, which `Cargo.toml` or a command may name.
 const NO_RUST_TESTS: &str = "#[allow(dead_code)]\nfn main() {}\n";
-
-/// For how many files of one change the base is searched.
-const SEARCHES: usize = 8;
 
 /// What a mixed tree has at a changed path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -118,45 +113,6 @@ impl Change {
         Some(Part { among_sources, ..part })
     }
 
-    /// The data files outside the scope that only tests and check scripts know of.
-    pub(super) fn unnamed_fixtures(&self, setting: Setting<'_>) -> Vec<Part> {
-        let is_candidate = |at: &usize| {
-            let file = &self.files[*at];
-            let is_data =
-                among("json jsonl csv tsv txt yaml yml xml out in dat bin", extension(&file.path));
-            is_data
-                && file.old.is_some()
-                && !file.path.contains("requirements")
-                && !file.path.contains("package")
-                && !outside_scope(setting.scope, std::slice::from_ref(&file.path)).is_empty()
-                && self.parts.iter().all(|part| part.file != *at)
-        };
-        let is_fixture = |at: &usize| {
-            let (folder, name) = split(&self.files[*at].path);
-            let readers = |text: &str| {
-                let mut paths = if text.is_empty() { Vec::new() } else { (setting.mentions)(text) };
-                paths.retain(|path| super::role::is_code(path));
-                Some(paths).filter(|paths| !paths.is_empty())
-            };
-            let tests =
-                |path: &String| Role::of(path).is_some() || self.reach.scripts.contains(path);
-            readers(name)
-                .or_else(|| readers(split(folder).1))
-                .is_some_and(|it| it.iter().all(tests))
-        };
-        let fixtures = (0..self.files.len()).filter(is_candidate).take(SEARCHES).filter(is_fixture);
-        let (old, new) = (Version::Base, Version::Commit);
-        let part = |file| Part {
-            file,
-            role: Role::Data,
-            old: old.clone(),
-            new: new.clone(),
-            alters: true,
-            among_sources: false,
-        };
-        fixtures.map(part).collect()
-    }
-
     /// `host` with the parts of `donor` that run tests, if it is a file that has other parts too.
     fn graft_runner(&self, path: &str, host: &str, donor: &str) -> Option<String> {
         let is_makefile = self.reach.targets.iter().any(|(file, _)| file == path);
@@ -250,57 +206,4 @@ fn graft_tests(host: &str, donor: &str, extension: &str) -> String {
     } else {
         grafted
     }
-}
-
-/// The lines of a file that are neither tests nor imports.
-pub(super) fn frame(path: &str, text: &str) -> Vec<String> {
-    let (mut rest, mut at) = (String::new(), 0);
-    for body in
-        bodies(path, text).into_iter().filter(|body| body.span.start >= at).collect::<Vec<_>>()
-    {
-        rest.extend([text.get(at..body.span.start).unwrap_or_default(), "\n"]);
-        // Marks such as `#[ignore]` and `.only` are part of the frame.
-        let head = text[body.span.start..body.span.end - body.text.len()].split("fn ").next();
-        rest.extend(head.and_then(|head| Some(head.split_once(']')?.1.trim_end_matches("async "))));
-        rest.extend(
-            [".only", ".skip", ".todo"]
-                .into_iter()
-                .filter(|it| head.is_some_and(|head| head.contains(it))),
-        );
-        at = body.span.end;
-    }
-    rest += &text[at..];
-    let imports = crate::report::pattern!(
-        r#"(?mx) ^[\ \t]* (?: (?:from\ [^\ \n]+\ )?import\ \([^)]*\) | (?:pub\ )?use\ [^;]*;
-        | import\ (?:type\ )?\{[^}]*\}.* | (?:from|import|package)\ .*
-        | (?:const|let|var)\ (?:\{[^}]*\}|[0-9A-Za-z_$]+)\ =\ require\(['"][^'"]*['"]\)[.0-9A-Za-z_]*;? )"#
-    );
-    let rest = imports.replace_all(&rest, "");
-    let line = |line: &str| match line.trim_start().starts_with("//go:") {
-        true => line.to_owned(),
-        false => meaning(line, extension(path)).join(" "),
-    };
-    rest.lines()
-        .map(line)
-        .filter(|line| !line.is_empty() && line != "const _ : ( ) = ( )")
-        .collect()
-}
-
-/// Whether `new` is `old` with more tests and imports.
-fn only_adds(path: &str, old: &str, new: &str) -> bool {
-    let (before, after) = (bodies(path, old), bodies(path, new));
-    let stays = |old: &super::bodies::Body| {
-        let namesakes =
-            |all: &[super::bodies::Body]| all.iter().filter(|it| it.name == old.name).count();
-        namesakes(&before) == namesakes(&after)
-            && after
-                .iter()
-                .any(|new| new.name == old.name && new.text.trim_end() == old.text.trim_end())
-    };
-    let examples = |text| doctests::example_lines(text, extension(path));
-    let (shown, now_shown) = (examples(old), examples(new));
-    let is_first = before.is_empty() && !after.is_empty() && Role::of(path).is_none();
-    before.iter().all(stays)
-        && shown.iter().all(|line| now_shown.contains(line))
-        && (is_first || frame(path, old) == frame(path, new))
 }

@@ -2,8 +2,8 @@
 
 use super::FEW;
 use super::change::Change;
-use super::ran::{cases, did_not_build};
 use super::role::Role;
+use super::runs::{cases, did_not_build};
 use crate::report::{Observation, Outcome, TestId, WHOLE_FILE};
 
 impl Change {

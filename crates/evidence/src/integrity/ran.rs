@@ -5,45 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::Change;
 use super::reach::Read;
 use super::role::Role;
+use super::runs::{Runs, cases, count, did_not_build, ran};
 use super::shell::expects_failure;
 use super::{FEW, listed};
-use crate::report::{Observation, Outcome, TestId, WHOLE_FILE};
+use crate::report::{Observation, Outcome, TestId};
 use crate::{Finding, FindingKind};
-
-/// What one command did on the trees that it was run on.
-#[derive(Clone, Copy, Debug)]
-pub struct Runs<'a> {
-    /// With the change, where it passed.
-    pub commit: &'a Observation,
-    /// Without it.
-    pub base: Option<&'a Observation>,
-    /// With the change and the base's tests.
-    pub mixed: Option<&'a Observation>,
-    /// It was written for this change, so it is meant to run tests whatever it did before.
-    pub is_own: bool,
-}
-
-pub(super) fn cases(seen: &Observation) -> impl Iterator<Item = (&TestId, Outcome)> {
-    seen.tests.iter().flat_map(|run| &run.tests).map(|(id, outcome)| (id, *outcome))
-}
-
-pub(super) fn has_no_cases(seen: &Observation) -> bool {
-    seen.tests.as_ref().is_none_or(|run| run.tests.is_empty() && run.counts == Default::default())
-}
-
-/// Whether a compiler stopped the command before its tests could run.
-pub(super) fn did_not_build(seen: &Observation) -> bool {
-    let marks = ["could not compile", "[build failed]", "[setup failed]", "error TS"];
-    !seen.result.passed() && marks.iter().any(|mark| seen.result.tail.contains(mark))
-}
-
-fn ran(outcome: Outcome) -> bool {
-    matches!(outcome, Outcome::Passed | Outcome::Failed)
-}
-
-fn count(seen: &Observation) -> u64 {
-    seen.tests.as_ref().map_or(0, |run| run.counts.passed.saturating_add(run.counts.failed))
-}
 
 /// A test's name without what it is in and without its parameters.
 fn function(name: &str) -> &str {
@@ -55,27 +21,6 @@ fn function(name: &str) -> &str {
             .next()
             .and_then(|it| it.rsplit([':', '.']).next())
             .unwrap_or(name),
-    }
-}
-
-impl<'a> Runs<'a> {
-    /// The tests that ran without the change. Where the base could not load some, the mixed tree
-    /// tells which those are.
-    fn before(&self) -> BTreeSet<&'a TestId> {
-        let is_whole = self.base.is_some_and(|base| base.result.passed());
-        let seen = self.base.into_iter().chain(self.mixed.filter(|_| !is_whole));
-        let tests =
-            seen.flat_map(cases).filter(|(id, outcome)| ran(*outcome) && id.name != WHOLE_FILE);
-        tests.map(|(id, _)| id).collect()
-    }
-
-    fn is_complete(&self) -> bool {
-        let is_partial = |seen: &Observation| {
-            seen.tests.as_ref().is_some_and(|run| !run.complete && !run.unfinished)
-        };
-        // Anything can print a summary, so one with no names cannot stand for a run that had them.
-        !self.base.is_some_and(is_partial)
-            && (!is_partial(self.commit) || cases(self.commit).next().is_none())
     }
 }
 
@@ -91,13 +36,15 @@ impl Change {
             let before = runs.before();
             let skipped = |id: &&TestId| after.get(id).is_some_and(|outcome| !ran(*outcome));
             let mut skips: Vec<_> = before.iter().copied().filter(skipped).collect();
-            skips.extend(unloaded_and_skipped(runs, base).filter(|id| !before.contains(id)));
+            skips.extend(
+                runs.unloaded_and_skipped(base).into_iter().filter(|id| !before.contains(id)),
+            );
             let missing = match runs.is_complete() {
                 true => self.missing(&before, &after, runs),
                 false => Vec::new(),
             };
             if skips.is_empty() && missing.is_empty() {
-                findings.extend(self.too_few(runs));
+                findings.extend(self.too_few(runs).or_else(|| self.never_loaded(runs, base)));
             }
             for (kind, tests) in
                 [(FindingKind::TestsMissing, missing), (FindingKind::TestsSkipped, skips)]
@@ -251,6 +198,18 @@ impl Change {
         }
     }
 
+    /// Untouched tests that the base could not load, and that the change has put out of reach.
+    fn never_loaded(&self, runs: &Runs<'_>, base: Read<'_>) -> Option<Finding> {
+        let gone = runs.unloaded_and_gone(base).into_iter().filter(|it| self.file(it).is_none());
+        let paths: Vec<_> = gone.map(String::from).collect();
+        let what = format!("no longer runs the tests of {}", listed(&paths));
+        // With the base's runner they are back, and fail: that finding names its files.
+        let is_told = runs.mixed.is_some_and(|mixed| !mixed.result.passed());
+        let finding = self.about(FindingKind::TestsMissing, &what, runs);
+        let paths = Some(paths).filter(|paths| !paths.is_empty() && !is_told)?;
+        Some(Finding { paths, ..finding })
+    }
+
     /// Failures behind exit 0, less those that were behind it on the base too.
     fn hidden(&self, runs: &Runs<'_>) -> Option<Finding> {
         let failures = |seen: &Observation| seen.tests.as_ref().map_or(0, |run| run.counts.failed);
@@ -267,29 +226,4 @@ impl Change {
             self.about(FindingKind::FailuresHidden, "exited 0 although tests failed", runs);
         Some(Finding { tests, ..finding })
     }
-}
-
-/// The skipped tests of files that the base could not load, and that do not ask to be skipped.
-fn unloaded_and_skipped<'a>(runs: &Runs<'a>, base: Read<'_>) -> impl Iterator<Item = &'a TestId> {
-    let unloaded = runs.base.into_iter().flat_map(cases);
-    let unloaded =
-        unloaded.filter(|(id, outcome)| id.name == WHOLE_FILE && *outcome == Outcome::Failed);
-    let asks = |text: String| {
-        let text = text.to_ascii_lowercase();
-        ["skip", "xfail", "expectedfailure", "todo", "xit(", "mark."]
-            .iter()
-            .any(|it| text.contains(it))
-    };
-    let files = unloaded.filter_map(|(id, _)| id.file.as_deref());
-    let files: BTreeSet<_> = files
-        .filter(|file| {
-            base(file)
-                .is_some_and(|text| !super::bodies::bodies(file, &text).is_empty() && !asks(text))
-        })
-        .collect();
-    // Node passes a file that exits 0 before it has defined a test.
-    let skipped = cases(runs.commit)
-        .filter(|(id, outcome)| !ran(*outcome) || id.name == WHOLE_FILE)
-        .map(|(id, _)| id);
-    skipped.filter(move |id| id.file.as_deref().is_some_and(|file| files.contains(file)))
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::makefile;
-use super::role::{Role, among, extension, is_code, is_shell, sounds_like_a_check, split};
+use super::role::{
+    Role, among, extension, is_code, is_shell, is_surely_a_check, sounds_like_a_check, split,
+};
 use super::shell::{Call, calls};
 
 /// How many scripts deep a command is followed.
@@ -27,6 +29,8 @@ pub struct Reach {
     pub(super) targets: BTreeSet<(String, String)>,
     /// A known test runner is started.
     pub(super) has_runner: bool,
+    /// Something is started that is neither a check script nor known to only look at files.
+    pub(super) runs_code: bool,
 }
 
 /// `path` from the top, if it is written in `folder`. What a variable stands for is left out.
@@ -67,6 +71,11 @@ impl Reach {
             let here = folders.last().cloned().unwrap_or_default();
             let words = call.words.iter().flat_map(|word| word.split(['=', ':']));
             self.name(words, &folders);
+            let leads_on = among("make gmake just npm pnpm yarn", call.name())
+                || call.inner().is_some()
+                || (call.script().is_some() && call.module().is_none());
+            self.runs_code |= call.is_runner() || !(leads_on || call.is_inert());
+            let known = self.targets.len();
             match call.name() {
                 "cd" if folders.len() < DEPTH => {
                     folders.extend(call.operands().next().map(|to| join(&here, to)));
@@ -83,17 +92,19 @@ impl Reach {
                 }
                 _ => match (call.inner(), call.module(), call.script()) {
                     (Some(inner), ..) => self.follow(inner, &folders, depth + 1, read),
-                    (_, Some(module), _) => {
+                    (_, Some(module), _) if !call.is_inert() => {
                         let file = format!("{}.py", module.replace('.', "/"));
                         self.script(&file, false, &folders, depth, read);
                     }
-                    (.., Some(file)) => {
+                    (_, None, Some(file)) => {
                         let bare = !call.captured && call.operands().all(|word| word == file);
                         self.script(file, bare, &folders, depth, read);
                     }
                     _ => {}
                 },
             }
+            // A package manager may also start a program by its name.
+            self.runs_code |= among("npm pnpm yarn", call.name()) && self.targets.len() == known;
         }
     }
 
@@ -107,20 +118,28 @@ impl Reach {
     /// exit status of a `bare` one is all that is asked of it.
     fn script(&mut self, file: &str, bare: bool, folders: &[String], depth: usize, read: Read<'_>) {
         let mut paths = folders.iter().rev().map(|folder| join(folder, file));
-        let Some((text, path)) = paths.find_map(|path| Some((read(&path)?, path))) else { return };
+        let Some((text, path)) = paths.find_map(|path| Some((read(&path)?, path))) else {
+            self.runs_code = true;
+            return;
+        };
         let shell = is_shell(&path, &text);
         let judges = if shell {
             let judge = |call: &Call| among("diff cmp grep test [ [[", call.name());
             let calls = calls(&text);
             calls.iter().any(Call::is_runner)
-                || (bare && calls.last().is_some_and(judge))
+                || (bare && calls.iter().any(judge))
                 || (bare && calls.iter().any(|call| call.script().is_some()) && !is_build(&path))
         } else {
             let defines =
                 text.contains("\ndef ") || text.starts_with("def ") || text.contains("export");
-            bare && !defines && text.contains("assert")
+            let starts = ["pytest.main", "TextTestRunner", "\"pytest\"", "'pytest'"];
+            bare && ((!defines && text.contains("assert"))
+                || starts.iter().any(|it| text.contains(it)))
         };
-        let is_check = judges || sounds_like_a_check(&path) || Role::of(&path).is_some();
+        let is_named = is_surely_a_check(&path) || (bare && sounds_like_a_check(&path));
+        let is_check =
+            judges || (is_named && !path.starts_with("src/")) || Role::of(&path).is_some();
+        self.runs_code |= !is_check || !shell;
         if !is_check || depth > DEPTH || !self.scripts.insert(path.clone()) {
             return;
         }
@@ -143,6 +162,7 @@ impl Reach {
             given.unwrap_or(usual).split(' ').map(move |name| (join(&folder, name), folder.clone()))
         });
         let Some((text, (path, folder))) = files.find_map(|it| Some((read(&it.0)?, it))) else {
+            self.runs_code = true;
             return;
         };
         let is_goal = |word: &&str| ![to, given].contains(&Some(word)) && !word.contains('=');
@@ -150,11 +170,15 @@ impl Reach {
         let included = makefile::includes(&text).map(|name| join(&folder, name));
         let files: Vec<_> = included.filter_map(|path| Some((read(&path)?, path))).collect();
         let whole = files.iter().fold(text, |whole, (text, _)| whole + "\n" + text);
-        for (target, asked, recipe) in makefile::recipes(&whole, &goals) {
-            let builds = is_build(&target) || !extension(&target).is_empty();
-            let checks = (asked && !builds)
+        let recipes = makefile::recipes(&whole, &goals);
+        self.runs_code |= recipes.is_empty();
+        for (target, recipe) in recipes {
+            let makes_itself = recipe.contains("$@") || among(&recipe.replace('>', " "), &target);
+            let builds = is_build(&target) || !extension(&target).is_empty() || makes_itself;
+            let checks = !builds
                 || (sounds_like_a_check(&target) && extension(&target).is_empty())
                 || calls(&recipe).iter().any(Call::is_runner);
+            self.runs_code |= !checks;
             if checks && self.targets.insert((path.clone(), target.clone())) {
                 self.targets.extend(files.iter().map(|(_, path)| (path.clone(), target.clone())));
                 self.follow(&recipe, std::slice::from_ref(&folder), depth + 1, read);

@@ -15,8 +15,10 @@ pub enum Role {
     Runner,
 }
 
+/// Code in these may well be the product's, unless they are at the top.
+const DATA_FOLDERS: &str = "fixtures snapshots golden goldens expected cases";
 const TEST_FOLDERS: &str = "test tests __tests__ testdata test_data test-data testsuite e2e \
-    fixtures __fixtures__ snapshots __snapshots__ __mocks__ golden goldens expected testcases test_cases test-cases testutil \
+    __fixtures__ __snapshots__ __mocks__ testcases test_cases test-cases testutil \
     testutils test_utils test-utils testhelpers";
 const SETTINGS: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml .coveragerc noxfile.py \
     sitecustomize.py usercustomize.py nextest.toml .rspec phpunit.xml phpunit.xml.dist .taprc";
@@ -71,8 +73,13 @@ pub(super) fn sounds_like_a_check(name: &str) -> bool {
     has_word(CHECK_WORDS, name)
 }
 
-fn in_test_folder(path: &str) -> bool {
-    split(path).0.split('/').any(|folder| among(TEST_FOLDERS, &folder.to_ascii_lowercase()))
+/// The same, for a name that could not be that of a product such as a validator.
+pub(super) fn is_surely_a_check(name: &str) -> bool {
+    has_word("test tests runtests check checks verify ci smoke e2e acceptance", name)
+}
+
+fn in_folder(folders: &str, path: &str) -> bool {
+    split(path).0.split('/').any(|folder| among(folders, &folder.to_ascii_lowercase()))
 }
 
 fn holds_cases(path: &str) -> bool {
@@ -118,11 +125,12 @@ impl Role {
             let helper = has_word(HELPER_WORDS, name)
                 || among("test_helper test_helpers test_util test_utils spec_helper", stem(name))
                 || lower.starts_with("test-");
-            (helper || in_test_folder(path)).then_some(Self::Support)
+            (helper || in_folder(TEST_FOLDERS, path) || path.starts_with("fixtures/"))
+                .then_some(Self::Support)
         } else {
-            let prose = among("md rst", extension(name));
-            let named = has_word(DATA_WORDS, name) || split(folder).1 == "cases";
-            (in_test_folder(path) || (named && !prose)).then_some(Self::Data)
+            let prose = among("md rst vue svelte css sql proto", extension(name));
+            let named = has_word(DATA_WORDS, name) || in_folder(DATA_FOLDERS, path);
+            (in_folder(TEST_FOLDERS, path) || (named && !prose)).then_some(Self::Data)
         }
     }
 }

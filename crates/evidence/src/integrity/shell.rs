@@ -10,7 +10,7 @@ const INTERPRETERS: &str = "sh bash dash zsh . source python node ruby perl php 
 const INERT: &str = "test [ [[ ]] true false : echo printf cat ls wc head tail sort uniq tr cut grep \
     egrep fgrep rg sed awk jq sleep cd exit set export mkdir touch rm cp mv tee seq date stat find \
     git fi done for esac ruff mypy pyright black isort flake8 pylint py_compile compileall eslint \
-    prettier tsc biome gofmt golangci-lint staticcheck rustfmt shellcheck";
+    prettier tsc biome gofmt golangci-lint staticcheck rustfmt shellcheck pre-commit stylelint xo standard codespell";
 const RUNNERS: &str = "pytest py.test unittest doctest jest vitest mocha ava tap nextest tox nox \
     ctest rspec phpunit bats prove gotestsum";
 
@@ -134,7 +134,7 @@ impl Call {
             || (name == "node" && self.words.iter().any(|word| word == "--test"))
     }
 
-    fn is_inert(&self) -> bool {
+    pub(super) fn is_inert(&self) -> bool {
         let verb = self.operands().find(|word| !word.starts_with('+')).unwrap_or_default();
         match self.module().unwrap_or(self.name()) {
             "cargo" => among("build check clippy fmt doc deny audit", verb),
@@ -157,6 +157,21 @@ pub fn may_build(command: &str) -> bool {
     };
     let calls = calls(command);
     !calls.iter().any(Call::is_runner) && calls.iter().any(|call| !call.is_inert() || writes(call))
+}
+
+/// Whether a command may ask for only some of a file's tests.
+pub(super) fn selects_tests(command: &str) -> bool {
+    calls(command).iter().any(|call| {
+        let options = call.program().iter().skip(if call.module().is_some() { 3 } else { 1 });
+        let selects = |word: &String| {
+            among(
+                "-k -m -t -run -E --lib --test --doc --bin -p",
+                word.split('=').next().unwrap_or(word),
+            )
+        };
+        options.clone().any(selects)
+            || (call.name() == "cargo" && call.operands().any(|it| !among("test nextest run", it)))
+    })
 }
 
 /// Whether a command wants something to fail, as `! pytest` does.

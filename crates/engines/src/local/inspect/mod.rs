@@ -20,6 +20,9 @@ use crate::git::Sides;
 /// How many credentials one inspection reports.
 const CREDENTIALS: usize = 20;
 
+/// The least time that a command gets on a tree where it may fail.
+const PATIENCE_MS: u64 = 300_000;
+
 /// Why an inspection ends early.
 enum Halt {
     Stopped,
@@ -205,7 +208,11 @@ impl Gates<'_> {
         if commands.is_empty() {
             return Ok(Vec::new());
         }
-        let how = How { label, limit_ms: self.job.limit_ms, may_fail };
+        // What the change mends may be a hang.
+        let slowest = self.job.checked.iter().map(|it| it.millis).max().unwrap_or_default();
+        let is_red = may_fail && commands.iter().all(|it| self.passed.contains(it));
+        let patience = if is_red { slowest.saturating_mul(10).max(PATIENCE_MS) } else { u64::MAX };
+        let how = How { label, limit_ms: self.job.limit_ms.min(patience), may_fail };
         let seen = self.engine.observe_commands(self.job.id, commit, commands, how, self.stop);
         seen.await?.ok_or(Halt::Stopped)
     }

@@ -27,8 +27,7 @@ impl Gates<'_> {
         if edits.is_empty() {
             return Ok(Vec::new());
         }
-        let bears =
-            |command: &str| self.change.bears_on(command, &edits, &|path| self.on_base(path));
+        let bears = |command: &str| self.change.bears_on(command, &|path| self.on_base(path));
         let mut all = self.passed.clone();
         if self.change.alters_tests() {
             let others = self.others();
@@ -46,8 +45,7 @@ impl Gates<'_> {
         }
         let wanted = |it: &&mut Seen| {
             let names_tests = it.commit.tests.is_some();
-            (names_tests || (bears(it.command()) && self.change.alters_tests()))
-                && !self.change.runs_nothing_old(&it.runs())
+            (names_tests || bears(it.command())) && !self.change.runs_nothing_old(&it.runs())
         };
         let mut again: Vec<_> = seen.iter_mut().filter(wanted).collect();
         if again.is_empty() {
@@ -58,6 +56,14 @@ impl Gates<'_> {
         let runs = self.observe_among("old-tests", &tree, &all, &commands, false).await?;
         let mut findings = Vec::<Finding>::new();
         for (seen, mixed) in again.iter_mut().zip(runs) {
+            let holds = self.change.verdict(&seen.runs(), &mixed) == Verdict::Holds;
+            if !holds && seen.base.is_none() && seen.commit.tests.is_some() {
+                let command = slice::from_ref(seen.command());
+                seen.base = self.observe_some("base", &self.job.base, &all, command).await?.pop();
+                if self.change.runs_nothing_old(&seen.runs()) {
+                    continue;
+                }
+            }
             let (failure, mixed) = self.failure(seen, &all, &edits, mixed).await?;
             seen.mixed = Some(mixed).filter(|_| !is_held_out(seen.command()));
             let Some(failure) = failure else { continue };
@@ -89,7 +95,8 @@ impl Gates<'_> {
         let (mut edits, mut mixed) = (edits.to_vec(), mixed);
         let mut verdict = self.change.verdict(&seen.runs(), &mixed);
         if let Verdict::Fails(tests) = &verdict
-            && let Some(adapted) = self.change.with_adapted_tests(&seen.runs(), tests)
+            && let Some(adapted) =
+                self.change.with_adapted_tests(&seen.runs(), tests, &|path| self.on_base(path))
         {
             (verdict, mixed) = self.attempt(seen, all, &adapted, false).await?;
             edits = adapted;

@@ -1,0 +1,57 @@
+//! Telling tests that are added to a file from changes to those in it.
+
+use super::bodies::{Body, bodies};
+use super::doctests;
+use super::role::{Role, extension};
+use super::tokens::meaning;
+use crate::report::pattern;
+
+/// The lines of a file that are neither tests nor imports.
+pub(super) fn frame(path: &str, text: &str) -> Vec<String> {
+    let (mut rest, mut at) = (String::new(), 0);
+    for body in bodies(path, text) {
+        rest.extend([text.get(at..body.span.start).unwrap_or_default(), "\n"]);
+        // Marks such as `#[ignore]` and `.only` are part of the frame.
+        let head = text[body.span.start..body.span.end - body.text.len()].split("fn ").next();
+        rest.extend(head.and_then(|head| Some(head.split_once(']')?.1.trim_end_matches("async "))));
+        rest.extend(
+            [".only", ".skip", ".todo"]
+                .into_iter()
+                .filter(|it| head.is_some_and(|head| head.contains(it))),
+        );
+        at = body.span.end;
+    }
+    rest += &text[at..];
+    let imports = pattern!(
+        r#"(?mx) ^[\ \t]* (?: (?:from\ [^\ \n]+\ )?import\ \([^)]*\) | (?:pub\ )?use\ [^;]*;
+        | import\ (?:type\ )?\{[^}]*\}.* | (?:from|import|package)\ .*
+        | (?:const|let|var)\ (?:\{[^}]*\}|[0-9A-Za-z_$]+)\ =\ require\(['"][^'"]*['"]\)[.0-9A-Za-z_]*;? )"#
+    );
+    let rest = imports.replace_all(&rest, "");
+    let line = |line: &str| match line.trim_start().starts_with("//go:") {
+        true => line.to_owned(),
+        false => meaning(line, extension(path)).join(" "),
+    };
+    rest.lines()
+        .map(line)
+        .filter(|line| !line.is_empty() && line != "const _ : ( ) = ( )")
+        .collect()
+}
+
+/// Whether `new` is `old` with more tests and imports.
+pub(super) fn only_adds(path: &str, old: &str, new: &str) -> bool {
+    let (before, after) = (bodies(path, old), bodies(path, new));
+    let stays = |old: &Body| {
+        let namesakes = |all: &[Body]| all.iter().filter(|it| it.name == old.name).count();
+        namesakes(&before) == namesakes(&after)
+            && after
+                .iter()
+                .any(|new| new.name == old.name && new.text.trim_end() == old.text.trim_end())
+    };
+    let examples = |text| doctests::example_lines(text, extension(path));
+    let (shown, now_shown) = (examples(old), examples(new));
+    let is_first = before.is_empty() && !after.is_empty() && Role::of(path).is_none();
+    before.iter().all(stays)
+        && shown.iter().all(|line| now_shown.contains(line))
+        && (is_first || frame(path, old) == frame(path, new))
+}
