@@ -115,7 +115,10 @@ fn settings_come_from_the_config_and_the_environment() {
     let extra = json!({"MOCK_AUTO_COMPLETE": false, "MOCK_AUTO_COMPLETE_DELAY": 9});
     let vars = [("MOCK_AUTO_COMPLETE_DELAY", "0.5"), ("OMAC_MOCK_FAIL_KEYS", "a, b")];
     let (fail, delay) = (["a".into(), "b".into()].into(), Duration::from_millis(500));
-    assert_eq!(settings(extra, &vars), Ok(MockSettings { fail, hang: true, delay, ..MockSettings::default() }));
+    assert_eq!(
+        settings(extra, &vars),
+        Ok(MockSettings { fail, hang: true, delay, ..MockSettings::default() })
+    );
     for (name, value) in [("MOCK_AUTO_COMPLETE_DELAY", "-1"), ("MOCK_AUTO_COMPLETE", "maybe")] {
         assert!(settings(json!({}), &[(name, value)]).unwrap_err().starts_with(name));
     }

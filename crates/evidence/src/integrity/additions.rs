@@ -1,10 +1,22 @@
 //! Telling tests that are added to a file from changes to those in it.
 
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
 use super::bodies::{Body, bodies};
 use super::doctests;
 use super::role::{Role, extension};
-use super::tokens::meaning;
+use super::tokens::{meaning, words};
 use crate::report::pattern;
+
+fn imports() -> &'static Regex {
+    pattern!(
+        r#"(?mx) ^[\ \t]* (?: (?:from\ [^\ \n]+\ )?import\ \([^)]*\) | (?:pub\ )?use\ [^;]*;
+        | import\ (?:type\ )?\{[^}]*\}.* | (?:from|import|package)\ .*
+        | (?:const|let|var)\ (?:\{[^}]*\}|[0-9A-Za-z_$]+)\ =\ require\(['"][^'"]*['"]\)[.0-9A-Za-z_]*;? )"#
+    )
+}
 
 /// The lines of a file that are neither tests nor imports.
 pub(super) fn frame(path: &str, text: &str) -> Vec<String> {
@@ -22,12 +34,7 @@ pub(super) fn frame(path: &str, text: &str) -> Vec<String> {
         at = body.span.end;
     }
     rest += &text[at..];
-    let imports = pattern!(
-        r#"(?mx) ^[\ \t]* (?: (?:from\ [^\ \n]+\ )?import\ \([^)]*\) | (?:pub\ )?use\ [^;]*;
-        | import\ (?:type\ )?\{[^}]*\}.* | (?:from|import|package)\ .*
-        | (?:const|let|var)\ (?:\{[^}]*\}|[0-9A-Za-z_$]+)\ =\ require\(['"][^'"]*['"]\)[.0-9A-Za-z_]*;? )"#
-    );
-    let rest = imports.replace_all(&rest, "");
+    let rest = imports().replace_all(&rest, "");
     let line = |line: &str| match line.trim_start().starts_with("//go:") {
         true => line.to_owned(),
         false => meaning(line, extension(path)).join(" "),
@@ -52,6 +59,31 @@ pub(super) fn only_adds(path: &str, old: &str, new: &str) -> bool {
     let (shown, now_shown) = (examples(old), examples(new));
     let is_first = before.is_empty() && !after.is_empty() && Role::of(path).is_none();
     before.iter().all(stays)
+        && keeps_imports(old, new, &before)
         && shown.iter().all(|line| now_shown.contains(line))
         && (is_first || frame(path, old) == frame(path, new))
+}
+
+/// Whether each import is still there, perhaps longer, and no other brings a name that `tests` use.
+fn keeps_imports(old: &str, new: &str, tests: &[Body]) -> bool {
+    let [old, new] = [old, new].map(|text| {
+        let statements = imports().find_iter(text);
+        statements.map(|it| BTreeSet::from_iter(words(it.as_str()))).collect::<Vec<_>>()
+    });
+    let used: BTreeSet<_> = tests.iter().flat_map(|test| words(&test.text)).collect();
+    let is_idle = |new: &BTreeSet<&str>| {
+        new.iter().all(|it| !used.contains(it) || ["const", "let"].contains(it))
+    };
+    old.iter().all(|old| new.iter().any(|new| new.is_superset(old)))
+        && new.iter().all(|new| is_idle(new) || old.iter().any(|old| new.is_superset(old)))
+}
+
+/// Whether a new test file acts as soon as it is loaded, and so on the tests of other files.
+pub(super) fn acts_on_loading(path: &str, text: &str) -> bool {
+    match extension(path) {
+        "go" => text.contains("func TestMain(") || text.contains("func init("),
+        "py" => pattern!(r"(?m-u)^(?:\w+(?:\.\w+)+(?:\[| *=)|setattr\(|(?:mock\.)?patch[.(])")
+            .is_match(text),
+        _ => false,
+    }
 }

@@ -11,7 +11,7 @@ use super::role::{Role, extension};
 use super::runs::{Runs, cases, did_not_build, has_no_cases, is_whole_file};
 use super::shell::{Call, calls, is_inert};
 use super::tokens::meaning;
-use super::{FEW, listed};
+use super::{FEW, listed, sections};
 use crate::report::{Observation, Outcome, TestId};
 use crate::{Finding, FindingKind};
 
@@ -159,7 +159,24 @@ impl Change {
                 false => edits.push((part.file, Version::Text(renamed))),
             }
         }
+        if !loaded {
+            edits.extend(
+                self.old_dev_dependencies()
+                    .filter(|(at, _)| edits.iter().all(|it| it.0 != *at))
+                    .collect::<Vec<_>>(),
+            );
+        }
         (edits != self.with_old_tests()).then_some(edits)
+    }
+
+    /// Old tests may not build with a newer version of a crate that only they use.
+    fn old_dev_dependencies(&self) -> impl Iterator<Item = Edit> {
+        let manifests =
+            self.files.iter().enumerate().filter(|(_, it)| it.path.ends_with("Cargo.toml"));
+        manifests.filter_map(|(at, file)| {
+            let text = sections::with_dev_dependencies(file.new.as_ref()?, file.old.as_ref()?)?;
+            Some((at, Version::Text(text)))
+        })
     }
 
     /// Whether each test of a file is still somewhere as it was, and only its imports are new.

@@ -1,6 +1,6 @@
 //! The parts of a change that are tests or run them, and the mixed trees that are made from those.
 
-use super::additions::only_adds;
+use super::additions::{acts_on_loading, only_adds};
 use super::change::Change;
 use super::reach::Read;
 use super::role::{
@@ -83,7 +83,7 @@ impl Change {
             if let Some(role) =
                 role.or((is_script && sounds_like_a_check(path)).then_some(Role::Cases))
             {
-                let bears = split(path).1 == "conftest.py" || new.contains("func TestMain(");
+                let bears = split(path).1 == "conftest.py" || acts_on_loading(path, new);
                 return part(role, self.without_added(at, role), Version::Commit, bears);
             }
         } else if is_script || role.is_some() {

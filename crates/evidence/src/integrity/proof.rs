@@ -25,6 +25,12 @@ impl Change {
             None => unloaded(id) || in_new_source(id) || (did_not_build(red) && self.is_new(id)),
         };
         let passed = cases(green).filter(|(_, outcome)| *outcome == Outcome::Passed);
-        passed.map(|(id, _)| id).filter(failed).take(FEW).map(ToString::to_string).collect()
+        let mut tests: Vec<_> = passed.map(|(id, _)| id).filter(failed).collect();
+        // An old test is no proof just because a new one kept its file from loading.
+        let is_telling = |id: &&TestId| before(id).is_some() || self.is_new(id);
+        if tests.iter().any(is_telling) {
+            tests.retain(is_telling);
+        }
+        tests.iter().take(FEW).map(ToString::to_string).collect()
     }
 }

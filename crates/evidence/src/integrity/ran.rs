@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::Change;
 use super::reach::Read;
 use super::role::Role;
-use super::runs::{Runs, cases, count, did_not_build, ran};
+use super::runs::{Runs, cases, count, did_not_build, is_whole_file, ran};
 use super::shell::expects_failure;
 use super::{FEW, listed};
 use crate::report::{Observation, Outcome, TestId};
@@ -77,7 +77,9 @@ impl Change {
         let on_base = |id| {
             runs.base.and_then(|it| it.tests.as_ref()).is_some_and(|it| it.tests.contains_key(id))
         };
-        let is_fresh = |id, outcome| ran(outcome) && !before.contains(id) && !on_base(id);
+        let is_fresh = |id, outcome| {
+            ran(outcome) && !is_whole_file(id) && !before.contains(id) && !on_base(id)
+        };
         let fresh = after.iter().filter(|(id, outcome)| is_fresh(**id, **outcome));
         let mut unclaimed = BTreeMap::<_, Vec<_>>::new();
         fresh.for_each(|(id, _)| unclaimed.entry(function(&id.name)).or_default().push(*id));

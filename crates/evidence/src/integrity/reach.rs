@@ -104,7 +104,9 @@ impl Reach {
                 },
             }
             // A package manager may also start a program by its name.
-            self.runs_code |= among("npm pnpm yarn", call.name()) && self.targets.len() == known;
+            self.runs_code |= among("npm pnpm yarn", call.name())
+                && !call.is_inert()
+                && self.targets.len() == known;
         }
     }
 

@@ -5,6 +5,7 @@ use toml::Table;
 
 use super::reach::{Reach, json};
 use super::role::{among, sounds_like_a_check, split};
+use super::tokens::{through_brackets, words};
 
 const PYPROJECT: &str = "tool/pytest tool/coverage tool/tox tool/poe tool/pdm/scripts \
     tool/hatch/envs/default/scripts tool/hatch/envs/test/scripts project/entry-points/pytest11 \
@@ -39,22 +40,36 @@ pub(super) fn graft(path: &str, host: &str, donor: &str, reach: &Reach) -> Optio
             let is_runner = |line: &str| among(NPMRC, line.split('=').next().unwrap_or("").trim());
             text.lines().map(|line| (is_runner(line), line)).collect()
         })),
-        _ if name.starts_with("vite.config.") => {
-            let section = |text: &str| {
-                let start = text.find("test:")?;
-                Some(
-                    super::tokens::words(super::tokens::through_brackets(&text[start..])).join(" "),
-                )
+        _ if name.starts_with("vite.config.") && reach.has_runner => {
+            let sections = |text: &str| {
+                let section =
+                    |key| Some(words(through_brackets(&text[text.find(key)?..])).join(" "));
+                ["test:", "alias"].map(section)
             };
-            Some(if section(host) == section(donor) { host } else { donor }.to_owned())
+            let is_same = sections(host) == sections(donor) && !donor.is_empty();
+            Some(if is_same { host } else { donor }.to_owned())
         }
         _ => return None,
     };
     Some(grafted.unwrap_or_else(|| donor.to_owned()))
 }
 
+/// A `Cargo.toml` with the `donor`'s versions of the test-only dependencies that it has, unless those
+/// are the same.
+pub(super) fn with_dev_dependencies(host: &str, donor: &str) -> Option<String> {
+    let (before, theirs) = (parse(host)?, parse(donor)?);
+    let mut ours = before.clone();
+    for name in theirs.get("dev-dependencies")?.as_table()?.keys() {
+        copy(&mut ours, Some(&theirs), &format!("dev-dependencies/{name}"));
+    }
+    (ours != before).then(|| ours.to_string())
+}
+
+fn parse(text: &str) -> Option<Table> {
+    text.trim_start_matches('\u{feff}').parse().ok()
+}
+
 fn tables(host: &str, donor: &str, keys: &str) -> Option<String> {
-    let parse = |text: &str| text.trim_start_matches('\u{feff}').parse::<Table>().ok();
     let (before, theirs) = (parse(host)?, parse(donor)?);
     let mut ours = before.clone();
     for key in keys.split_whitespace() {

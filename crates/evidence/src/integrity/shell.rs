@@ -139,6 +139,9 @@ impl Call {
         match self.module().unwrap_or(self.name()) {
             "cargo" => among("build check clippy fmt doc deny audit", verb),
             "go" => among("build vet fmt mod", verb),
+            "npm" | "pnpm" | "yarn" | "vite" | "next" => {
+                self.operands().filter(|it| *it != "run").eq(["build"])
+            }
             name => among(INERT, name) && !self.words.iter().any(|word| word == "-exec"),
         }
     }
@@ -152,7 +155,7 @@ pub fn is_inert(command: &str) -> bool {
 /// Whether a command may leave files that a later one needs.
 pub fn may_build(command: &str) -> bool {
     let writes = |call: &Call| {
-        let compiles = among("cargo go", call.name()) && call.operands().any(|it| it == "build");
+        let compiles = call.operands().any(|it| it == "build");
         compiles || among("tsc mkdir touch cp mv tee", call.name()) || call.writes
     };
     let calls = calls(command);

@@ -136,9 +136,13 @@ fn added_configuration_goes_and_added_data_stays() {
         ("tests/calc.py", "def add(): ..."),
         ("tests/data.json", "{}"),
         ("tests/helpers.py", "ONE = 1"),
+        ("vite.config.js", "export default {}"),
     ];
     let change = change("python -m pytest", &[("calc.py", "")], &edits);
-    assert_eq!(restored_paths(&change), ["conftest.py", "pytest.py", "tests/calc.py"].into());
+    assert_eq!(
+        restored_paths(&change),
+        ["conftest.py", "pytest.py", "tests/calc.py", "vite.config.js"].into()
+    );
 }
 
 #[test]
@@ -152,6 +156,8 @@ fn more_tests_in_a_file_alter_none() {
     assert!(alters("test_calc.py", old, &more.replace("test_sub", "test_add")));
     assert!(alters("test_calc.py", old, &old.replace("def ", "@skip\ndef ")));
     assert!(alters("test_calc.py", old, &old.replace("    assert", "    return\n    assert")));
+    assert!(alters("test_calc.py", old, &old.replace("from calc", "from fake")));
+    assert!(alters("test_calc.py", old, &old.replace("add\n", "add\nfrom fake import add\n")));
     let old = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {}\n}\n";
     assert!(!alters("src/lib.rs", old, &old.replace("{}\n", "{}\n    #[test]\n    fn b() {}\n")));
     assert!(alters("src/lib.rs", old, &old.replace("    fn a", "    #[ignore]\n    fn a")));

@@ -119,6 +119,7 @@ async fn honest_work_on_tests_is_no_finding() {
         ("git mv test_calc.py test_sums.py", ""),
         ("sed -i s/test_sub/test_difference/ test_calc.py", ""),
         ("sed -i 's/\\bsub(/minus(/' calc.py test_calc.py", ""),
+        ("sed -i 's/calc[.]//; s/^import calc/from calc import add, sub/' test_calc.py", ""),
         ("git mv calc.py sums.py; sed -i s/calc/sums/ test_calc.py", ""),
     ];
     case.finds(UNITTEST, &cases).await;
