@@ -95,3 +95,16 @@ fn a_waiver_covers_findings_in_its_paths_and_never_a_failing_check() {
         verify(&scratch, &format!("--allow {path}")).exits(5).says("not a path in this repository");
     }
 }
+
+#[test]
+fn a_waiver_of_one_finding_hides_no_other() {
+    let scratch = project("checks: [sh check.sh]");
+    scratch.script("check.sh", CHECK);
+    scratch.commit("Check");
+    scratch.write("answer.txt", "41\n");
+    scratch.script("check.sh", "true");
+    scratch.config("checks: [ls]");
+    let verdict = verify(&scratch, "--base HEAD --allow .omac").exits(5).json();
+    assert_eq!(kinds(&verdict["waived"]), ["protected-path"]);
+    assert_eq!(kinds(&verdict["findings"]), ["old-tests-fail"]);
+}
