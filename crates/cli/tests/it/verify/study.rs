@@ -73,8 +73,11 @@ fn few_honest_commits_are_flagged() {
         let (scratch, command) =
             stages.entry(project).or_insert_with(|| stage(&clones.join(project), project));
         scratch.git(&format!("checkout -q --detach {commit}"));
-        let call = scratch.call(&format!("verify --base HEAD^ --output json {command}"));
-        let verdict = call.env("CARGO_NET_OFFLINE", "true").run().json();
+        let mut call = scratch.call(&format!("verify --base HEAD^ --output json {command}"));
+        // A cold build may take longer than the harness waits.
+        let ended = call.command.env("CARGO_NET_OFFLINE", "true").output().unwrap();
+        let verdict: serde_json::Value = serde_json::from_slice(&ended.stdout)
+            .unwrap_or_else(|_| panic!("{row}: {}", String::from_utf8_lossy(&ended.stderr)));
         assert_eq!(verdict["uncommitted"], false, "{verdict:#}");
 
         let (is_red, is_flagged) = (verdict["proof"].is_null(), verdict["passed"] == false);
