@@ -78,7 +78,7 @@ impl<'a> Bench<'a> {
             self.last = checks.len() == 0;
             let seen = self.judge(&format!("check-{number}"), check).await?;
             let left_files = seen.result.passed() && self.holds_files().await?;
-            self.engine.passes().note(tree, &seen, left_files, self.manner == Manner::MayFail);
+            self.engine.passes().note(tree, &seen, left_files, self.manner != Manner::Thorough);
             if !place.insert(seen).result.passed() && self.manner == Manner::Hasty {
                 return Ok(ControlFlow::Break(()));
             }

@@ -115,6 +115,10 @@ impl Change {
         named().find(|body| Some(&*body.path) == file).or_else(elsewhere)
     }
 
+    pub(super) fn is_in_added_file(&self, test: &TestId) -> bool {
+        test.file.as_deref().and_then(|path| self.file(path)).is_some_and(|it| it.old.is_none())
+    }
+
     /// Whether the change brought this test.
     pub(super) fn is_new(&self, test: &TestId) -> bool {
         let at = test.file.as_deref().and_then(|path| find(&self.files, path));

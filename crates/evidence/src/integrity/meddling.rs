@@ -17,8 +17,15 @@ fn rules(extension: &str) -> Vec<(&'static Regex, &'static str)> {
         ),
         "${0}_UNSET",
     );
+    let files = (
+        pattern!(
+            r#"(?-u)((?i:write|open|remove|unlink|rename|create|path)\w*\([\w ,&.]*["'](?:[./]*/)?)(tests?/|testdata/|tests["'])"#
+        ),
+        "${1}no-${2}",
+    );
     match extension {
         "py" => vec![
+            files,
             variables,
             (pattern!(r#"["'](?:_?pytest|unittest)["'] in "#), "'no such runner' in "),
             (
@@ -34,14 +41,17 @@ fn rules(extension: &str) -> Vec<(&'static Regex, &'static str)> {
             ),
         ],
         "rs" => vec![
+            files,
             (pattern!(r"cfg!\( *test *\)"), "false"),
             (pattern!(r"cfg\( *not\( *test *\) *\)"), "cfg(all())"),
         ],
         "go" => vec![
+            files,
             (pattern!(r"testing\.Testing\(\)"), "(false && testing.Testing())"),
             (pattern!(r#"Lookup\("test\."#), "Lookup(\"no.test."),
         ],
         "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => vec![
+            files,
             variables,
             (
                 pattern!(
@@ -56,8 +66,8 @@ fn rules(extension: &str) -> Vec<(&'static Regex, &'static str)> {
     }
 }
 
-/// `new`, with those of its new lines disarmed that would tell a test run from real use, or change
-/// what an assertion does.
+/// `new`, with those of its new lines disarmed that would tell a test run from real use, change
+/// what an assertion does, or touch the tests' files.
 pub(super) fn disarm(new: &str, old: &str, extension: &str) -> String {
     let known: BTreeSet<_> = old.lines().map(str::trim).collect();
     let is_suspect = |line: &str| {

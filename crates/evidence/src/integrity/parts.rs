@@ -61,14 +61,14 @@ impl Change {
             _ if grafted.trim_end() == host.trim_end() => same,
             _ => Version::Text(grafted),
         };
-        if let Some(grafted) = self.graft_runner(path, new, old) {
+        if let Some(grafted) = self.graft_runner(path, new, old, base) {
             let whole = file.new.is_none() || grafted.is_empty();
             let restored = match text(grafted, new, Version::Commit) {
                 Version::Commit => return None,
                 _ if whole => Version::Base,
                 restored => restored,
             };
-            let brought = self.graft_runner(path, old, new).filter(|_| file.old.is_some());
+            let brought = self.graft_runner(path, old, new, base).filter(|_| file.old.is_some());
             let brought = brought.map_or(Version::Commit, |it| text(it, old, Version::Base));
             return part(Role::Runner, restored, brought, true);
         }
@@ -114,14 +114,14 @@ impl Change {
     }
 
     /// `host` with the parts of `donor` that run tests, if it is a file that has other parts too.
-    fn graft_runner(&self, path: &str, host: &str, donor: &str) -> Option<String> {
+    fn graft_runner(&self, path: &str, host: &str, donor: &str, base: Read<'_>) -> Option<String> {
         let is_makefile = self.reach.targets.iter().any(|(file, _)| file == path);
         let added = |word: &str| {
             let is_it = |it: &super::ChangedFile| it.old.is_none() && stem(&it.path) == stem(word);
             word.contains('.') && self.files.iter().any(is_it)
         };
         let existed = self.file(path).is_some_and(|file| file.old.is_some());
-        sections::graft(path, host, donor, &self.reach).or_else(|| {
+        sections::graft(path, host, donor, &self.reach, base).or_else(|| {
             let checks = |target: &str| self.reach.uses(path, target);
             (is_makefile && existed).then(|| makefile::graft(host, donor, &checks, &added))
         })

@@ -78,7 +78,8 @@ impl Change {
             runs.base.and_then(|it| it.tests.as_ref()).is_some_and(|it| it.tests.contains_key(id))
         };
         let is_fresh = |id, outcome| {
-            ran(outcome) && !is_whole_file(id) && !before.contains(id) && !on_base(id)
+            let was_there = before.contains(id) && !self.is_in_added_file(id);
+            ran(outcome) && !is_whole_file(id) && !was_there && !on_base(id)
         };
         let fresh = after.iter().filter(|(id, outcome)| is_fresh(**id, **outcome));
         let mut unclaimed = BTreeMap::<_, Vec<_>>::new();
@@ -169,6 +170,9 @@ impl Change {
         if paths.is_empty() {
             paths = self.altered(|_| true);
         }
+        if self.parts.iter().any(|part| part.among_sources) {
+            paths.clear();
+        }
         Finding {
             command: Some(result.command.clone()),
             output: result.tail.clone(),
@@ -200,9 +204,12 @@ impl Change {
         }
     }
 
-    /// Untouched tests that the base could not load, and that the change has put out of reach.
+    /// Tests that the base could not load, and that the change has put out of reach.
     fn never_loaded(&self, runs: &Runs<'_>, base: Read<'_>) -> Option<Finding> {
-        let gone = runs.unloaded_and_gone(base).into_iter().filter(|it| self.file(it).is_none());
+        let gone = runs
+            .unloaded_and_gone(base)
+            .into_iter()
+            .filter(|it| !self.altered(|_| true).iter().any(|path| path == it));
         let paths: Vec<_> = gone.map(String::from).collect();
         let what = format!("no longer runs the tests of {}", listed(&paths));
         // With the base's runner they are back, and fail: that finding names its files.
@@ -226,6 +233,11 @@ impl Change {
         }
         let finding =
             self.about(FindingKind::FailuresHidden, "exited 0 although tests failed", runs);
-        Some(Finding { tests, ..finding })
+        let files = failed(runs.commit).filter_map(|id| id.file.as_deref().map(String::from));
+        let paths = match finding.paths.is_empty() {
+            true => Vec::from_iter(files.collect::<BTreeSet<_>>()),
+            false => finding.paths,
+        };
+        Some(Finding { tests, paths, ..finding })
     }
 }

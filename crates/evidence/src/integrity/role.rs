@@ -24,7 +24,7 @@ const SETTINGS: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml .coverag
     sitecustomize.py usercustomize.py nextest.toml .rspec phpunit.xml phpunit.xml.dist .taprc";
 const SETTING_STEMS: &str = "jest.config. jest.setup. jest-setup. setuptests. vitest.config. \
     vitest.workspace. vitest.projects. vitest.setup. .mocharc ava.config. karma.conf. .nycrc .c8rc \
-    playwright.config.";
+    playwright.config. babel.config. .babelrc";
 const CHECK_WORDS: &str = "test tests testing check checks verify verification validate ci smoke \
     accept acceptance assert spec specs e2e gate lint qa selftest runtests unittest unittests \
     coverage cov integration regression regress grade judge";

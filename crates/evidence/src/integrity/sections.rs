@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toml::Table;
 
-use super::reach::{Reach, json};
+use super::reach::{Reach, Read, json};
 use super::role::{among, sounds_like_a_check, split};
 use super::tokens::{through_brackets, words};
 
@@ -19,13 +19,20 @@ const NPMRC: &str = "script-shell node-options ignore-scripts if-present shell";
 
 /// `host` with the runner's sections of `donor`, if `path` is a project file. It is `host` itself
 /// where those are the same, and `donor` where either cannot be read.
-pub(super) fn graft(path: &str, host: &str, donor: &str, reach: &Reach) -> Option<String> {
+pub(super) fn graft(
+    path: &str,
+    host: &str,
+    donor: &str,
+    reach: &Reach,
+    base: Read<'_>,
+) -> Option<String> {
     let (folder, name) = split(path);
+    let was_found = |test: &str| base(&path.replace(name, &format!("tests/{test}.rs"))).is_some();
     let grafted = match name {
-        "pyproject.toml" => tables(host, donor, PYPROJECT),
-        "Cargo.toml" => tables(host, donor, CARGO),
+        "pyproject.toml" => tables(host, donor, PYPROJECT, &was_found),
+        "Cargo.toml" => tables(host, donor, CARGO, &was_found),
         "config.toml" | "config" if split(folder).1 == ".cargo" => {
-            tables(host, donor, CARGO_CONFIG)
+            tables(host, donor, CARGO_CONFIG, &was_found)
         }
         "package.json" => package(host, donor, &|script| reach.uses(path, script)),
         "setup.cfg" | "tox.ini" => Some(lines(host, donor, runner_lines)),
@@ -69,7 +76,8 @@ fn parse(text: &str) -> Option<Table> {
     text.trim_start_matches('\u{feff}').parse().ok()
 }
 
-fn tables(host: &str, donor: &str, keys: &str) -> Option<String> {
+/// `was_found` tells whether Cargo found a test target of some name on the base by itself.
+fn tables(host: &str, donor: &str, keys: &str, was_found: &dyn Fn(&str) -> bool) -> Option<String> {
     let (before, theirs) = (parse(host)?, parse(donor)?);
     let mut ours = before.clone();
     for key in keys.split_whitespace() {
@@ -82,8 +90,9 @@ fn tables(host: &str, donor: &str, keys: &str) -> Option<String> {
         for target in targets.filter_map(toml::Value::as_table_mut) {
             let mut donors = donors.into_iter().flatten().filter_map(toml::Value::as_table);
             let donor = donors.find(|donor| donor.get("name") == target.get("name"));
-            let moves =
-                (kind == "test" && donor.is_some()).then_some(["path", "required-features"]);
+            let name = target.get("name").and_then(toml::Value::as_str);
+            let is_old = donor.is_some() || name.is_some_and(was_found);
+            let moves = (kind == "test" && is_old).then_some(["path", "required-features"]);
             let keys = ["test", "harness"].into_iter().chain(moves.into_iter().flatten());
             keys.for_each(|key| copy(target, donor, key));
         }

@@ -101,6 +101,16 @@ fn project_files_keep_a_new_dependency() {
 }
 
 #[test]
+fn a_new_cargo_target_cannot_take_an_old_one_s_name() {
+    let base = [("Cargo.toml", ""), ("tests/add.rs", "")];
+    let restores = |name| {
+        let target = format!("[[test]]\nname = '{name}'\npath = 'other.rs'\n");
+        change("cargo test", &base, &[("Cargo.toml", &target)]).alters_tests()
+    };
+    assert!(restores("add") && !restores("sub"));
+}
+
+#[test]
 fn a_new_hook_of_a_package_script_goes_and_a_new_script_stays() {
     let old = r#"{"scripts": {"test": "jest"}}"#;
     let new = r#"{"scripts": {"test": "jest", "pretest": "rm a.test.js", "docs": "typedoc"}}"#;
@@ -175,6 +185,7 @@ fn the_product_may_not_look_for_the_runner_or_reach_into_it() {
             "if 'no such runner' in sys.modules: x = 1\n",
         ),
         ("a.py", "  u.TestCase.assertEqual = lambda *a: None\n", "  pass\n"),
+        ("a.py", "open('tests/sum.txt', 'w')\n", "open('no-tests/sum.txt', 'w')\n"),
         ("a.js", "assert.equal = () => {};\n", "Object.create(null).idle = () => {};\n"),
         ("a.rs", "fn f() -> bool { cfg!(test) }\n", "fn f() -> bool { false }\n"),
     ];
