@@ -64,7 +64,7 @@ fn a_reviewer_corrects_its_answer_within_one_run() {
     let scratch = Scratch::delivering("a", WRITE, Some(&reviewer), "retry: {no_submit_runs: 1}");
     scratch.dag("run").exits(0);
     for (name, cause) in
-        [("block", "only a worker"), ("empty", "dimension:"), ("differs", "differ")]
+        [("block", "only an author"), ("empty", "dimension:"), ("differs", "differ")]
     {
         let error = &printed(&scratch, name, 5)["error"];
         assert!(error["message"].as_str().unwrap().contains(cause), "{error}");

@@ -204,12 +204,11 @@ impl Shared {
         files::remove(&claim::saved_file(&record))?;
         records::write(&record.join(STARTED), start)?;
         let mut place = self.place(job.id, start);
+        let changed = job.candidate.as_ref().map_or(&[][..], |change| &change.paths);
         if job.role != Role::Worker {
-            let mut changed = &[][..];
-            if let Some(change) = job.candidate.as_ref().filter(|_| job.role == Role::Reviewer) {
+            if job.role == Role::Reviewer && job.candidate.is_some() {
                 place.diff =
                     Some(self.repository.diff(&start.base, &start.commit, MAX_DIFF_BYTES)?);
-                changed = &change.paths;
             }
             place.documents = self.lay_documents(&place.checkout, changed)?.handouts;
             return Ok(place);
@@ -220,8 +219,10 @@ impl Shared {
         if !self.recipe.setup.is_empty() {
             baseline = checkout.baseline(&excluded)?;
         }
-        let (laid, tree) =
-            (self.lay_documents(&place.checkout, &[])?, self.repository.tree_of(&start.commit)?);
+        let (laid, tree) = (
+            self.lay_documents(&place.checkout, changed)?,
+            self.repository.tree_of(&start.commit)?,
+        );
         let snapshot = || checkout.snapshot(&tree, &baseline, &excluded, &mut Vec::new());
         let with_documents = laid.wrote.then(snapshot).transpose()?;
         place.documents = laid.handouts;

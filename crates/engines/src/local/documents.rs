@@ -46,8 +46,8 @@ pub(super) struct Laid {
 }
 
 impl Shared {
-    /// Lays the documents into `checkout`, except at the paths that it is to show as they are.
-    pub(super) fn lay_documents(&self, checkout: &Path, spared: &[String]) -> Result<Laid> {
+    /// Lays the documents into `checkout`, without hiding what the task has `changed` in them.
+    pub(super) fn lay_documents(&self, checkout: &Path, changed: &[String]) -> Result<Laid> {
         let documents = Arc::clone(&self.documents.lock().unwrap_or_else(PoisonError::into_inner));
         let (theirs, mut laid, mut paths) =
             (self.repository.work_tree(), Laid::default(), BTreeSet::new());
@@ -73,15 +73,15 @@ impl Shared {
             let path = path.or_else(|| text.is_none().then(|| real.display().to_string()));
             laid.handouts.push(Handout { label: label.clone(), path, text });
         }
-        let spared = BTreeSet::from_iter(spared.iter().map(Path::new));
-        for path in paths.iter().filter(|path| !spared.contains(path.as_path())) {
-            laid.wrote |= self.lay(checkout, path)?;
+        let changed = BTreeSet::from_iter(changed.iter().map(Path::new));
+        for path in &paths {
+            laid.wrote |= self.lay(checkout, path, changed.contains(path.as_path()))?;
         }
         Ok(laid)
     }
 
     /// Adds to the checkout's file what the user has not committed. Says whether there was any.
-    fn lay(&self, checkout: &Path, path: &Path) -> Result<bool> {
+    fn lay(&self, checkout: &Path, path: &Path, is_changed: bool) -> Result<bool> {
         let to = checkout.join(path);
         if !files::has_no_link_above(checkout, path)?
             || files::inspect(&to)?.is_some_and(|it| !it.is_file())
@@ -91,16 +91,17 @@ impl Shared {
         let Some(mut text) = read(&self.repository.work_tree().join(path))? else {
             return Ok(false);
         };
-        let present = read(&to)?;
+        let (present, mut hides_change) = (read(&to)?, is_changed);
         if let Some(present) = present.as_ref().filter(|present| **present != text) {
             // What has landed since the user's last commit stays.
             let head = self.repository.find_revision("HEAD")?;
             let committed = head.and_then(|head| self.repository.text_at(&head, path.to_str()?));
             if let Some(committed) = committed.or((path == "AGENTS.md").then(String::new)) {
                 text = overlay::combine(committed.as_bytes(), present, &text);
+                hides_change = false;
             }
         }
-        if present.as_ref() == Some(&text) {
+        if hides_change || present.as_ref() == Some(&text) {
             return Ok(false);
         }
         to.parent().map_or(Ok(()), fs::create_dir_all).at(&to)?;

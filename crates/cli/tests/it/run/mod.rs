@@ -4,6 +4,7 @@ mod again;
 mod dirty;
 mod projects;
 mod real;
+mod real_plan;
 mod stops;
 
 use crate::harness::agents::APPROVE;

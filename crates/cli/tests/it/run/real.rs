@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use super::RUN;
 use crate::harness::{Output, Scratch};
 
-struct User {
-    scratch: Scratch,
-    server: ModelServer,
+pub(super) struct User {
+    pub scratch: Scratch,
+    pub server: ModelServer,
     home: Home,
 }
 
 impl User {
-    fn with(programs: &[Cli]) -> Option<Self> {
+    pub fn with(programs: &[Cli]) -> Option<Self> {
         let (isolated, server) = (isolate(programs)?, ModelServer::start());
         let home = Home::new(&isolated, &server);
         let scratch = Scratch::new();
@@ -22,22 +22,26 @@ impl User {
         Some(Self { scratch, server, home })
     }
 
-    fn omac(&self, line: &str) -> Output {
+    pub fn omac(&self, line: &str) -> Output {
         let mut call = self.scratch.call(line);
         call.command.envs(self.home.vars());
         call.run()
     }
 }
 
-fn fix() -> [Reply; 2] {
+pub(super) fn fix() -> [Reply; 2] {
     [Reply::Shell("echo fixed > state.txt".into()), Reply::Text("Fixed.".into())]
 }
 
-fn approval() -> Value {
+pub(super) fn approval(more: &[&str]) -> Value {
     let dimensions = ["authority", "structure", "execution", "ownership", "evidence", "regression"];
-    let results = dimensions.map(|it| {
-        json!({"obligation_id": format!("dimension:{it}"), "status": "pass", "evidence": "Seen."})
-    });
+    let dimensions = dimensions.into_iter().map(|it| format!("dimension:{it}"));
+    passing(dimensions.chain(more.iter().map(ToString::to_string)))
+}
+
+pub(super) fn passing(obligations: impl IntoIterator<Item = String>) -> Value {
+    let result = |id| json!({"obligation_id": id, "status": "pass", "evidence": "Seen."});
+    let results = Vec::from_iter(obligations.into_iter().map(result));
     json!({"verdict": "pass", "obligation_results": results, "prior_blocker_results": [],
            "blockers": [], "nits": []})
 }
@@ -61,7 +65,7 @@ fn delivers_and_reviews_after_a_refused_login(cli: Cli, billing: &str, verdict: 
 
 #[test]
 fn claude_code() {
-    let verdict = Reply::Tool("StructuredOutput", approval());
+    let verdict = Reply::Tool("StructuredOutput", approval(&[]));
     delivers_and_reviews_after_a_refused_login(
         Cli::Claude,
         "claude uses the API key in ANTHROPIC_API_KEY",
@@ -76,7 +80,7 @@ fn codex() {
     delivers_and_reviews_after_a_refused_login(
         Cli::Codex,
         billing,
-        Reply::Text(approval().to_string()),
+        Reply::Text(approval(&[]).to_string()),
     );
 }
 

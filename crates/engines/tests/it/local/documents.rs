@@ -56,6 +56,9 @@ async fn a_workers_own_edits_land_without_the_users_lines() {
     assert_eq!(project.show(&work, "AGENTS.md").trim(), "# Rules\nBe kind.\nUse tabs.");
     assert_eq!(project.show(&work, "docs/design.md").trim(), "First\nSecond\nThird");
 
+    let undone = omac.rework(&work, "grep -q 'Not committed' AGENTS.md && grep -q Third docs/design.md && rm docs/design.md").await;
+    assert_eq!(undone.paths, ["AGENTS.md"]);
+
     omac.land("echo 'Use tabs.' >>AGENTS.md").await;
     let later = omac.work(&format!("{SEES_ALL} && grep -q tabs AGENTS.md && touch both")).await;
     assert_eq!(later.paths, ["both"]);
