@@ -102,3 +102,27 @@ fn errors_outside_an_agent_are_json_on_stderr() {
     }
     scratch.omac("work show --output table").exits(5).says("Error: OMAC_TASK is not set");
 }
+
+#[test]
+fn a_planner_reads_its_goal_and_submits_files() {
+    let planner = format!(
+        "{WORK}; echo '- Tabs.' > rules.md
+        work read read @plan --source goal --output-file design.md
+        work unknown read --source design --output-file other.md
+        work wrong submit --manifest-file design.md
+        work both submit --plan-file design.md --report-file design.md
+        work good submit @plan --plan-file design.md --project-rules-file rules.md"
+    );
+    let scratch = Scratch::new();
+    scratch.team(&planner, None, "");
+    scratch.omac("plan create --name a --goal Greet-by-name").exits(20).says("Greet-by-name");
+
+    has_keys(
+        &printed(&scratch, "read", 0),
+        "ok issue_id source source_issue_id output_file sha256 bytes",
+    );
+    assert_eq!(printed(&scratch, "unknown", 5)["action"], "read");
+    assert_eq!(printed(&scratch, "wrong", 5)["error"]["type"], "ValidationError");
+    assert_eq!(printed(&scratch, "both", 1)["error"]["type"], "ArgumentError");
+    assert_eq!(printed(&scratch, "good", 0)["deliverable_keys"], json!(["plan", "project_rules"]));
+}

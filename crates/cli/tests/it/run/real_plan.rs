@@ -74,7 +74,12 @@ fn plans_delivers_and_accepts(cli: Cli, answer: fn(Value) -> Reply) {
 
     let invalid = MANIFEST.replace("[run, look]", "[run, lookk]");
     let manifests = [json!({"manifest": invalid}), json!({"manifest": MANIFEST})];
-    user.server.script(manifests.into_iter().chain([paper_approval(&[])]).map(answer));
+    user.server.script(
+        manifests
+            .into_iter()
+            .chain([paper_approval(&["acceptance-responsibility:matrix"])])
+            .map(answer),
+    );
     user.omac("plan resume").exits(0).says("Next: omac dag run .omac/mend.yaml");
     heard(1, "omac found these errors");
 
