@@ -8,7 +8,7 @@ use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
 use crate::commands::{
-    clean, config, dag, demo, doctor, guide, init, node, plan, receipt, run, verify, work,
+    clean, config, dag, defect, demo, doctor, guide, init, node, plan, receipt, run, verify, work,
 };
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
@@ -53,6 +53,9 @@ pub enum Command {
     /// Look at one node, or decide what becomes of it
     #[command(subcommand)]
     Node(node::Command),
+    /// Report a fault in a node that is done, or list those reported
+    #[command(subcommand)]
+    Defect(defect::Command),
     /// Export or verify a delivery's signed receipt
     #[command(subcommand)]
     Receipt(receipt::Command),

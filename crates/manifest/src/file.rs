@@ -36,7 +36,8 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Diagnostics
     })
 }
 
-pub(crate) fn read(path: &Path) -> Result<String, Diagnostics> {
+/// The text of a file that a person has named.
+pub fn read(path: &Path) -> Result<String, Diagnostics> {
     read_if_present(path)?.ok_or_else(|| {
         let message = format!("file not found: {}", path.display());
         Diagnostic::error(path, message).with_help("check the path").into()

@@ -34,6 +34,8 @@ mod import;
 #[cfg(feature = "read")]
 mod lint;
 #[cfg(feature = "read")]
+mod list;
+#[cfg(feature = "read")]
 mod manifest;
 #[cfg(feature = "read")]
 mod meta;
@@ -51,8 +53,9 @@ pub use {
     config::*,
     context::{Context, Level},
     diagnostic::{Diagnostic, Diagnostics, Severity},
-    file::save_atomically,
+    file::{read as read_text, save_atomically},
     import::{Imported, ImportedStatus},
+    list::load_list,
     manifest::{Manifest, is_manifest},
     meta::*,
     planning::*,

@@ -1,9 +1,8 @@
 //! Carrying out a person's commands on a delivery.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use omac_core::{Admit, Command, Delivery, Policy, Retry};
+use omac_core::{Admit, Command, Delivery, Kind, Millis, Policy, Retry, State, TaskId};
 use omac_engines::Stop;
 
 use crate::driver::Clock;
@@ -25,31 +24,49 @@ impl Project {
         stop: &Stop,
         watcher: &mut dyn Watcher,
     ) -> Result<Snapshot> {
-        if let Command::Retry(retry) = &command {
-            self.check_retry(retry)?;
+        match &command {
+            Command::Retry(retry) => self.check_retry(retry)?,
+            Command::Reject(reason) => check_note(reason)?,
+            _ => {}
         }
-        let manifest = self.parse(manifest)?;
-        let (mut session, state) = Session::open(self, manifest)?;
+        let lands = command == Command::Accept;
+        let apply = |delivery: &mut Delivery, now| {
+            let task = find(delivery.state(), manifest, key, &command)?;
+            let refused = |source| Error::Refused { key: key.into(), source };
+            delivery.command(now, task, command).map_err(refused)?;
+            Ok(if lands { Admit::LandingOf(task) } else { Admit::Settling })
+        };
+        self.steer(manifest, lands, apply, stop, watcher).await
+    }
+
+    /// Takes up the manifest, lets `apply` change the delivery, and runs the jobs that it admits.
+    /// The engine is started only if that `needs_engine`, or a landing is in doubt.
+    pub(crate) async fn steer(
+        &self,
+        manifest: &Path,
+        needs_engine: bool,
+        apply: impl FnOnce(&mut Delivery, Millis) -> Result<Admit>,
+        stop: &Stop,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Snapshot> {
+        let (mut session, state) = Session::open(self, self.parse(manifest)?)?;
         // The last run's policy goes on, since it may have come from more than the config.
         let mut policy = self.policy(&session.manifest);
         if state.has_run() {
             let Policy { workers, reviewers, checks, .. } = policy;
             policy = Policy { workers, reviewers, checks, ..state.policy().clone() };
         }
-        let needs_engine = command == Command::Accept || session::has_doubts(&state);
+        let needs_engine = needs_engine || session::has_doubts(&state);
         let mut delivery = Delivery::from(state);
         let apply = |delivery: &mut Delivery, manifest: &omac_manifest::Manifest, target: &_| {
             let now = Clock::after(delivery.state().now()).now();
             session::adopt(delivery, now, manifest, target)?;
-            let task = session::find(delivery.state(), &manifest.path, key)?;
-            let refused = |source| Error::Refused { key: key.into(), source };
-            delivery.command(now, task, command.clone()).map_err(refused).map(|()| task)
+            apply(delivery, now)
         };
         if !needs_engine {
             delivery.configure(Clock::after(0).now(), policy);
             apply(&mut delivery, &session.manifest, &session.target)?;
-            session.journal.append(&delivery.poll(0).records)?;
-            session.journal.commit()?;
+            session.store(&mut delivery)?;
             return Snapshot::new(self, &session.manifest, delivery.into_state());
         }
         let (mut driver, manifest, target) = session.driver(delivery, stop, watcher).await?;
@@ -57,29 +74,47 @@ impl Project {
             session::begin(&mut driver, policy.clone(), Admit::Settling).await?;
         }
         driver.delivery.configure(driver.clock.now(), policy.clone());
-        let task = apply(&mut driver.delivery, manifest, target)?;
-        let admit =
-            if command == Command::Accept { Admit::LandingOf(task) } else { Admit::Settling };
+        let admit = apply(&mut driver.delivery, manifest, target)?;
         session::begin(&mut driver, policy, admit).await?;
         driver.drive(|_| {}).await?;
         Snapshot::new(self, manifest, driver.delivery.into_state())
     }
 
     pub(crate) fn check_retry(&self, retry: &Retry) -> Result<()> {
-        let long = |text: &&Arc<str>| text.chars().count() > NOTE_CHARS;
-        if retry.note.iter().chain(&retry.answer).any(|text| long(&text) || text.trim().is_empty())
-        {
-            return Err(Error::Request(format!(
-                "a note or an answer has 1 to {NOTE_CHARS} characters; put more in the node's \
-                 `description`"
-            )));
-        }
-        let known = self.agents().unwrap_or_default();
-        match &retry.worker {
-            Some(worker) if !known.iter().any(|name| **name == **worker) => Err(Error::Request(
-                format!("there is no agent `{worker}`; pick one of: {}", known.join(", ")),
-            )),
-            _ => Ok(()),
-        }
+        retry.note.iter().chain(&retry.answer).try_for_each(|text| check_note(text))?;
+        retry.worker.iter().try_for_each(|worker| self.check_agent(worker))
     }
+
+    pub(crate) fn check_agent(&self, name: &str) -> Result<()> {
+        let known = self.agents().unwrap_or_default();
+        if known.iter().any(|it| it == name) {
+            return Ok(());
+        }
+        Err(Error::Request(format!(
+            "there is no agent `{name}`; pick one of: {}",
+            known.join(", ")
+        )))
+    }
+}
+
+fn check_note(text: &str) -> Result<()> {
+    if text.chars().count() <= NOTE_CHARS && !text.trim().is_empty() {
+        return Ok(());
+    }
+    Err(Error::Request(format!(
+        "a note or an answer has 1 to {NOTE_CHARS} characters; put more in the node's `description`"
+    )))
+}
+
+/// The task `key`. Where the core's refusal of `command` would not say enough, this refuses it.
+fn find(state: &State, manifest: &Path, key: &str, command: &Command) -> Result<TaskId> {
+    let is_open = state.find(key).is_some_and(|id| !state[id].stage.is_final());
+    let said = if key == Kind::Amendment.key() && !is_open {
+        "no amendment is under way"
+    } else if key == Kind::FinalAcceptance.key() && *command == Command::Abandon {
+        "final acceptance cannot be abandoned; `omac node accept` waives it"
+    } else {
+        return session::find(state, manifest, key);
+    };
+    Err(Error::Request(said.into()))
 }

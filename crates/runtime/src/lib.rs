@@ -19,9 +19,11 @@
 
 mod acceptance;
 mod agents;
+pub mod amend;
 mod baseline;
 mod clean;
 mod command;
+mod defects;
 mod desk;
 pub mod detect;
 pub mod doctor;
@@ -46,6 +48,7 @@ pub mod verify;
 pub mod view;
 
 pub use clean::{CleanOptions, Cleaned, Tidied};
+pub use defects::Reported;
 pub use error::{Error, Result};
 pub use journal::{Head, Journal, JournalError};
 pub use omac_engines::Stop;

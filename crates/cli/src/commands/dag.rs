@@ -47,6 +47,11 @@ pub enum Command {
     Snapshot(On),
     /// List what needs a person, with commands to copy
     Decisions(On),
+    /// Change the manifest or the acceptance document, with a review and your approval
+    #[command(subcommand)]
+    Amend(super::amend::Command),
+    /// List the nits that nodes have landed with
+    Followups(On),
     /// Print the journal as a timeline or JSON Lines, or check it
     Log(super::log::Args),
     /// Show a manifest's graph
@@ -111,6 +116,11 @@ impl Command {
                     decisions => render::decisions(decisions),
                 };
                 on.output.print(&json!({"decisions": decisions}), table)?;
+            }
+            Self::Amend(command) => return command.run(log),
+            Self::Followups(on) => {
+                let followups = on.project(log)?.followups(&on.manifest)?;
+                on.output.print(&followups, render::dag::followups)?;
             }
             Self::Log(args) => return args.run(log),
             Self::Show(on) => {

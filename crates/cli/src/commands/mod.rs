@@ -1,8 +1,10 @@
 //! One module for each command: its flags, its call to the runtime and what it prints.
 
+pub mod amend;
 pub mod clean;
 pub mod config;
 pub mod dag;
+pub mod defect;
 pub mod demo;
 pub mod doctor;
 pub mod guide;
@@ -29,6 +31,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Plan(command)) => command.run(log),
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),
+        Some(Command::Defect(command)) => command.run(log),
         Some(Command::Receipt(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),
         Some(Command::Init(args)) => args.run(),

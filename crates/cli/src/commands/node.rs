@@ -4,7 +4,8 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use omac_core::{Retry, Status};
+use omac_core::{Kind, Retry, Status};
+use omac_runtime::Project;
 use serde_json::json;
 
 use crate::args::EngineArgs;
@@ -53,10 +54,17 @@ pub enum Stage {
 /// The node that a command is about.
 #[derive(Debug, Args)]
 pub struct On {
-    /// The manifest, such as .omac/feature.yaml
-    manifest: PathBuf,
+    #[command(flatten)]
+    delivery: Delivery,
     /// The node's id
     node_key: String,
+}
+
+/// The delivery that a command is about.
+#[derive(Debug, Args)]
+pub struct Delivery {
+    /// The manifest, such as .omac/feature.yaml
+    pub manifest: PathBuf,
     #[command(flatten)]
     engine: EngineArgs,
     /// How to print [default: table on a terminal, otherwise json]
@@ -68,9 +76,8 @@ impl Command {
     pub fn run(self, log: Log) -> Outcome {
         use omac_core::Command as Core;
         match self {
-            Self::Show(on) => {
-                let history =
-                    on.engine.project_of(&on.manifest, log)?.node(&on.manifest, &on.node_key)?;
+            Self::Show(On { delivery: on, node_key }) => {
+                let history = on.project(log)?.node(&on.manifest, &node_key)?;
                 on.format().print(&history.view(), render::node::page)?;
                 Ok(Exit::Done)
             }
@@ -97,17 +104,24 @@ impl Command {
     }
 }
 
-impl On {
-    fn format(&self) -> Format {
+impl Delivery {
+    pub fn project(&self, log: Log) -> Outcome<Project> {
+        self.engine.project_of(&self.manifest, log)
+    }
+
+    pub fn format(&self) -> Format {
         let terminal = std::io::stdout().is_terminal();
         self.output.unwrap_or(if terminal { Format::Table } else { Format::Json })
     }
+}
 
+impl On {
     fn command(&self, command: omac_core::Command, mut log: Log) -> Outcome {
         use omac_core::Command as Core;
-        let (project, key) = (self.engine.project_of(&self.manifest, log)?, &self.node_key);
+        let Self { delivery: on, node_key: key } = self;
+        let project = on.project(log)?;
         let snapshot = signals::block_on(log, async |stop| {
-            project.command(&self.manifest, key, command.clone(), stop, &mut log).await
+            project.command(&on.manifest, key, command.clone(), stop, &mut log).await
         })?;
         let Some(task) = snapshot.state.find(key) else { return Ok(Exit::Done) };
         let row = snapshot.row(task);
@@ -133,9 +147,12 @@ impl On {
             }
             Core::Confirm(_) | Core::Reject(_) | Core::OneMoreRound => {}
         }
-        self.format().print(&said, |_| format!("{key} is now {}.", row.status.as_str()))?;
-        let next = snapshot.again();
-        if command == Core::Accept && row.status != Status::Done {
+        on.format().print(&said, |_| format!("{key} is now {}.", row.status.as_str()))?;
+        let next = snapshot.after(key);
+        // An amendment whose review is waived still waits for its approval.
+        let is_through =
+            row.status == Status::Done || snapshot.state[task].kind() == Some(Kind::Amendment);
+        if command == Core::Accept && !is_through {
             let decisions = render::decisions(&snapshot.decisions());
             let advice = if decisions.is_empty() { format!("Next: {next}") } else { decisions };
             return Err(Failure::new(Exit::Decide, format!("{key} has not landed\n\n{advice}")));

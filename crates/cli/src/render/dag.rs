@@ -5,7 +5,7 @@ use std::path::Path;
 
 use omac_core::Excuse;
 use omac_runtime::text::quoted;
-use omac_runtime::view::{Listed, NodeRow, Snapshot, StatusView, Summary};
+use omac_runtime::view::{Followups, Listed, NodeRow, Snapshot, StatusView, Summary};
 
 use super::{acceptance, count, decisions, usage};
 use crate::output::table;
@@ -94,6 +94,14 @@ pub fn summary(summary: &Summary) -> String {
         table(["WAVE", "NODES"], waves),
         edges.collect::<String>(),
     )
+}
+
+pub fn followups(view: &Followups) -> String {
+    if view.followups.is_empty() {
+        return "No node has landed with a nit.".into();
+    }
+    let rows = view.followups.iter().map(|it| [it.followup_id.clone(), it.nit.replace('\n', " ")]);
+    table(["FOLLOWUP", "NIT"], rows)
 }
 
 pub fn list(listed: &[Listed], dir: &Path) -> String {

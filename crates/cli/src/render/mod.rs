@@ -1,6 +1,7 @@
 //! Views as text for people.
 
 pub mod acceptance;
+pub mod amend;
 pub mod dag;
 pub mod doctor;
 mod finding;

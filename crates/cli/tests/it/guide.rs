@@ -78,11 +78,6 @@ fn answers(examples: &mut Examples) {
 fn commands(examples: &mut Examples, scratch: &Scratch) {
     for line in examples.take("", "sh").iter().flat_map(|block| block.lines()) {
         let words = line.strip_prefix("omac ").unwrap();
-        let group = ["plan", "defect", "dag amend"].into_iter().find(|it| words.starts_with(it));
-        if group.is_some_and(|it| scratch.omac(&format!("{it} --help")).stdout.is_empty()) {
-            eprintln!("skipped: this build has no `{line}`");
-            continue;
-        }
         scratch.omac(&format!("{words} --help")).exits(0);
     }
 }

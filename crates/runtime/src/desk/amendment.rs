@@ -1,15 +1,47 @@
-//! The machine gate of an amendment, and saving it.
+//! The machine gate of an amendment.
 
-use omac_core::{DeskJob, Published, Vetted};
+use std::collections::HashMap;
+
+use omac_core::{DeskJob, Vetted};
 use omac_engines::Stop;
+use omac_manifest::{EngineKind, NodeChange, OperationKind};
 
-use super::Desk;
+use super::{Desk, capped, refused};
+use crate::amend::{self, Texts};
 use crate::{Error, Result};
 
-pub(super) async fn vet(_: &Desk, _: &DeskJob, _: &str, _: &Stop) -> Result<Vetted> {
-    Err(Error::Engine("this version cannot take up an amendment".into()))
+pub(super) async fn vet(desk: &Desk, job: &DeskJob, text: &str, stop: &Stop) -> Result<Vetted> {
+    let project = &desk.project;
+    let base = Texts::among(project, &desk.manifest, &job.brief.sources)?;
+    let (amended, amendment) =
+        match amend::parse(text).and_then(|it| Ok((base.amended(project, &it)?, it))) {
+            Ok(both) => both,
+            Err(found) => return Ok(refused(&found)),
+        };
+    let effect = Texts::effect(&amendment, &amended, &job.target);
+    let landed: HashMap<_, _> = job.brief.plan.iter().map(|(it, done)| (&it.id, *done)).collect();
+    let faults = amended.changes.iter().filter_map(|it| fault(it, landed.get(&it.node).copied()));
+    let mut errors = capped(faults.collect());
+    errors.extend(desk.syntax_errors(&amended.scripts, stop).await?);
+    errors.extend(desk.missing_held_out(&effect.nodes));
+    if project.config.engine == EngineKind::Local {
+        match project.check_targets(&amended.manifest, &job.target) {
+            Err(Error::Invalid(found)) => errors.extend(found.error_lines()),
+            other => other?,
+        }
+    }
+    Ok(Vetted { errors, amendment: Some(effect), ..Vetted::default() })
 }
 
-pub(super) fn publish(_: &Desk, _: &DeskJob, _: &str) -> Result<Published> {
-    Err(Error::Engine("this version cannot take up an amendment".into()))
+/// Why the node cannot be changed so. `landed` is `None` for one that the delivery does not have.
+fn fault(change: &NodeChange, landed: Option<bool>) -> Option<String> {
+    let fault = match (landed?, change.is_historical) {
+        _ if change.op == OperationKind::Add => {
+            "the delivery has a node with this id; pick another"
+        }
+        (true, false) => "it is done, and stays as it is; add a node for the further work",
+        (false, true) => "it is not done, so leave `historical_contract_correction` out",
+        _ => return None,
+    };
+    Some(format!("node {}: {fault}", change.node))
 }

@@ -74,10 +74,7 @@ impl Desk {
     }
 
     fn publish(&self, job: &DeskJob) -> Result<Published> {
-        match job.brief.kind {
-            Kind::Amendment => amendment::publish(self, job, text_of(job)),
-            _ => self.files(job)?.publish(&job.brief),
-        }
+        self.files(job)?.publish(&job.brief)
     }
 
     fn files<'a>(&'a self, job: &'a DeskJob) -> Result<Files<'a>> {

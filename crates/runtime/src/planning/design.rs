@@ -19,7 +19,7 @@ fn too_long(path: &Path) -> Error {
 }
 
 /// The text of a file, or that of each text file in a folder under its name.
-pub(super) fn read(path: &Path) -> Result<String> {
+pub(crate) fn read(path: &Path) -> Result<String> {
     let mut all = String::new();
     if !path.is_dir() {
         all = text(path)?.ok_or_else(|| unusable(path, "save it as UTF-8 text"))?;

@@ -3,7 +3,7 @@
 //! A plan has the journal of the manifest that it produces, so one budget covers both.
 
 mod aim;
-mod design;
+pub(crate) mod design;
 mod files;
 mod find;
 mod run;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use omac_core::evidence::{Finding, Verdict};
-use omac_core::{Attention, Remedy, Setback, Stage, Status, Task, TaskId};
+use omac_core::{Attention, DefectStop, Kind, Remedy, Setback, Stage, Status, Task, TaskId};
 use serde::Serialize;
 
 use super::{AcceptanceView, Snapshot};
@@ -123,30 +123,49 @@ impl Snapshot {
             reason: &attention.reason,
             output: attention.output.as_deref().filter(|output| !output.is_empty()),
             findings: attention.tasks.first().map_or(&[], |&task| findings(&self.state[task])),
-            next_actions: self.with_more_room(
-                attention,
-                attention.remedies.iter().map(|&it| self.command_for(it)).collect(),
-            ),
+            next_actions: self.with_more_room(attention, self.commands_for(attention)),
         }
     }
 
-    fn command_for(&self, remedy: Remedy) -> String {
+    fn commands_for(&self, attention: &Attention) -> Vec<String> {
+        let mut remedies = attention.remedies.clone();
+        let first = attention.tasks.first().map(|&id| (id, &self.state[id]));
+        match first.map(|(id, task)| (id, task.kind())) {
+            // A flow that no node can repair may be wrong itself.
+            Some((id, Some(Kind::Repair))) if self.state[id].decision().is_some() => {
+                remedies.push(Remedy::Amend(id));
+            }
+            // A person's report of it would be refused too.
+            Some((id, _)) if attention.reason_code == DefectStop::Unroutable.describe().0 => {
+                remedies.retain(|it| *it != Remedy::Report(id));
+            }
+            _ => {}
+        }
+        let key = first.map_or("", |(_, task)| task.key());
+        let mut commands = Vec::from_iter(remedies.iter().map(|&it| self.command_for(it, key)));
+        commands.dedup();
+        commands
+    }
+
+    /// The command for `remedy`, which is meant for the task `key`.
+    fn command_for(&self, remedy: Remedy, key: &str) -> String {
         if let Some(line) = crate::planning::command_for(&self.state, self.engine_flag, remedy) {
             return line;
         }
+        let naming =
+            |words, flag, task: TaskId| self.command_line(words, &[flag, self.state[task].key()]);
         let (words, task, flags): (_, TaskId, &[&str]) = match remedy {
-            Remedy::RunAgain => return self.again(),
-            Remedy::Retry(task) => ("node retry", task, &[]),
+            Remedy::RunAgain => return self.after(key),
+            Remedy::Retry(task) | Remedy::OneMoreRound(task) => ("node retry", task, &[]),
             Remedy::Answer(task) => ("node retry", task, &["--answer", "your answer"]),
             Remedy::RetryReview(task) => ("node retry", task, &["--stage", "review"]),
             Remedy::Accept(task) => ("node accept", task, &[]),
             Remedy::AcceptNits(task) => ("node accept-nits", task, &[]),
             Remedy::Abandon(task) => ("node abandon", task, &[]),
-            Remedy::Confirm(task)
-            | Remedy::Reject(task)
-            | Remedy::OneMoreRound(task)
-            | Remedy::Amend(task)
-            | Remedy::Report(task) => ("node show", task, &[]),
+            Remedy::Confirm(_) => return self.command_line("dag amend accept", &[]),
+            Remedy::Reject(_) => return self.command_line("dag amend reject", &[]),
+            Remedy::Amend(task) => return naming("dag amend propose", "--blocked-node", task),
+            Remedy::Report(task) => return naming("defect report", "--before", task),
         };
         self.command_line(words, &[&[self.state[task].key()], flags].concat())
     }

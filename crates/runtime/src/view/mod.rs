@@ -3,6 +3,7 @@
 
 mod acceptance;
 mod decisions;
+mod defects;
 mod log;
 mod node;
 mod status;
@@ -14,9 +15,10 @@ use std::path::{Path, PathBuf};
 
 pub use acceptance::*;
 pub use decisions::*;
+pub use defects::*;
 pub use log::*;
 pub use node::*;
-use omac_core::{Delivery, Overview, Record, State};
+use omac_core::{Delivery, Kind, Overview, Record, State};
 use omac_manifest::{Diagnostics, Manifest};
 pub use status::*;
 pub use story::{AgentRunView, Attempt, CheckRun, Comment};
@@ -51,6 +53,9 @@ pub struct Snapshot {
 impl Snapshot {
     pub(crate) fn new(project: &Project, manifest: &Manifest, state: State) -> Result<Self> {
         let mut overview = state.overview();
+        // An amendment needs a person too, although no run waits for it.
+        let amendment = state.paper(Kind::Amendment).filter(|&id| state[id].decision().is_some());
+        overview.attention.extend(amendment.and_then(|id| state.attention_to(id)));
 
         if project.goal.is_some() {
             overview.attention.iter_mut().for_each(crate::goal::name_the_flag);
@@ -79,6 +84,20 @@ impl Snapshot {
                 format!("omac run --name {}{}", quoted(name), self.engine_flag)
             }
             None => self.command_line("dag run", &[]),
+        }
+    }
+
+    /// The command that continues the amendment that is under way.
+    pub fn propose_again(&self) -> String {
+        self.command_line("dag amend propose", &[])
+    }
+
+    /// The command that goes on with the task `key`.
+    pub fn after(&self, key: &str) -> String {
+        let task = self.state.find(key).map(|id| &self.state[id]);
+        match task.filter(|it| it.kind() == Some(Kind::Amendment) && !it.stage.is_final()) {
+            Some(_) => self.propose_again(),
+            None => self.again(),
         }
     }
 
