@@ -21,6 +21,8 @@ const ACTIVITY_GAP: Duration = Duration::from_secs(5);
 /// An engine, and what it has to say between the start of a job and its end.
 pub(crate) struct Started {
     pub engine: Arc<dyn Engine>,
+    /// The same, if it works on this machine.
+    pub local: Option<LocalEngine>,
     pub events: Receiver<Progress>,
     /// What it enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
@@ -53,7 +55,7 @@ impl Project {
         state: &State,
     ) -> Result<Started> {
         let (sender, events) = channel(1024);
-        let mut sandbox = None;
+        let (mut sandbox, mut here) = (None, None);
         let engine: Arc<dyn Engine> = match self.config.engine {
             EngineKind::Multica => return Err(Error::NoMultica),
             EngineKind::Mock => {
@@ -95,10 +97,10 @@ impl Project {
                 };
                 let local = LocalEngine::open(options).await?;
                 sandbox = local.enforced().and_then(|it| serde_json::to_value(it).ok());
-                Arc::new(local)
+                Arc::new(here.insert(local).clone())
             }
         };
-        Ok(Started { engine, events, sandbox })
+        Ok(Started { engine, local: here, events, sandbox })
     }
 }
 

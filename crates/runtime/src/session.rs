@@ -1,14 +1,16 @@
 //! A delivery that this process has to itself, and the steps that every kind of run shares.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use omac_core::{Admit, Delivery, Imported, Millis, Policy, Stage, State, Target};
 use omac_engines::Stop;
+use omac_engines::local::Document;
 use omac_manifest::{EngineKind, ImportedStatus, Manifest};
 
 use crate::desk::Desk;
 use crate::driver::Driver;
 use crate::folder::{Folder, Lock};
+use crate::planning::Files;
 use crate::{Error, Journal, Project, Result, Watcher};
 
 pub(crate) struct Session<'a> {
@@ -49,6 +51,32 @@ impl<'a> Session<'a> {
         Ok(self.journal.commit()?)
     }
 
+    /// What agents get in their checkouts, whether or not the user has committed it.
+    fn documents(&self, state: &State) -> Result<Vec<Document>> {
+        let (project, Manifest { path, meta, .. }) = (self.project, &self.manifest);
+        // `omac run` has asked about uncommitted files, and has no documents of its own.
+        if project.goal.is_some() {
+            return Ok(Vec::new());
+        }
+        let top = project.repository()?.work_tree();
+        let planned = state.goal().map(|goal| Files::of(project, goal)).transpose()?;
+        let design = meta.design_file.as_ref().map(|file| top.join(file));
+        let acceptance = match &meta.acceptance_file {
+            Some(file) => path.with_file_name(file),
+            None => path.with_extension("acceptance.yaml"),
+        };
+        let named = [
+            ("design", design.or(planned.map(|files| files.design))),
+            ("acceptance", Some(acceptance)),
+            ("manifest", Some(path.clone())),
+            ("project-rules", Some(project.root().join("AGENTS.md"))),
+        ];
+        let document = |(label, path): (&str, Option<PathBuf>)| {
+            Some(Document::new(label, std::path::absolute(path?).ok()?))
+        };
+        Ok(named.into_iter().filter_map(document).collect())
+    }
+
     /// Starts the engine.
     pub async fn driver<'b>(
         &'b mut self,
@@ -59,8 +87,9 @@ impl<'a> Session<'a> {
         let Folder { key, path, .. } = self.folder.clone();
         let project = self.project;
         let engine = project.engine(&key, path.clone(), delivery.state()).await?;
-        if project.config.engine == EngineKind::Local {
+        if let Some(local) = &engine.local {
             project.check_targets(&self.manifest, &self.target)?;
+            local.share(self.documents(delivery.state())?);
             let nodes = self.manifest.plan.nodes().iter();
             project.require_held_out(nodes.flat_map(|node| node.contract.commands()))?;
         }

@@ -130,6 +130,8 @@ impl Command {
             }
             Self::List { dir, engine, output } => {
                 let project = engine.project(log)?;
+                let plans = project.unfinished_plans()?.into_iter();
+                log.notices(plans.map(|line| format!("a plan is unfinished: {line}")));
                 let config = Project::config_path(project.root())?;
                 let dir = dir.unwrap_or_else(|| config.parent().unwrap_or(&config).into());
                 output.print(&project.list(&dir)?, |listed| render::dag::list(listed, &dir))?;

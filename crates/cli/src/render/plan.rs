@@ -27,6 +27,13 @@ pub fn page(planned: &Planned, view: &PlanView<'_>) -> String {
             indent("  | ", &view.advice.join("\n"))
         );
     }
+    for branch in view.moves {
+        let _ = write!(
+            text,
+            "\nThe run will move your branch {branch}. To have it land on a branch of its own, take \
+             `pr_base` out of the manifest."
+        );
+    }
     let next = match view.ok {
         true => format!("Next: {}", view.next_action),
         false => stop(planned, view),

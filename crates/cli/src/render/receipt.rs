@@ -85,7 +85,8 @@ fn flows(receipt: &Receipt) -> Option<String> {
     Some(said + if acceptance.waived { "; waived by a person" } else { "" })
 }
 
-fn caveats(receipt: &Receipt) -> Vec<String> {
+/// Every way in which it shows less than it might.
+pub fn caveats(receipt: &Receipt) -> Vec<String> {
     let landed = |node: &Node| !node.landings.is_empty();
     let found = |node: &Node, outcome| node.findings.iter().any(|it| it.outcome == outcome);
     let unconfined = |node: &Node| {

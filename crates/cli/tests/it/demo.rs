@@ -17,12 +17,12 @@ fn strip(scratch: &Scratch, installed: bool) {
     }
 }
 
-/// The demo's JSON, which must tell of the three setbacks and no other.
+/// The demo's JSON, which must tell of the four setbacks and no other.
 fn recovered(demo: Output) -> Value {
     let ending = demo.exits(0).json();
     let setbacks = ending["setbacks"].as_array().unwrap();
     let gates: Vec<_> = setbacks.iter().map(|it| &it["gate"]).collect();
-    assert_eq!(gates, ["ci", "review", "merge"]);
+    assert_eq!(gates, ["ci", "review", "ci", "merge"]);
     assert_eq!(ending["state"], "converged");
     assert_eq!(ending["done"], json!(["numbers", "range", "trend", "bars", "glance"]));
     ending
@@ -33,12 +33,18 @@ fn it_needs_only_git_and_sh_and_ends_with_commands_that_work() {
     let scratch = Scratch::without_repository();
     strip(&scratch, true);
     let demo = scratch.omac("demo").exits(0).says("All tests pass").says("`eval`").says("conflict");
+    let demo = demo.says("the manifest is saved").says("A cheat").says("undone: range");
     for line in demo.stderr.lines().chain(demo.stdout.lines().filter(|it| !it.contains(" cd "))) {
         assert!(line.chars().count() <= 80, "{line}");
     }
     let commands: Vec<_> = demo.stdout.lines().filter(|line| line.starts_with("  ")).collect();
     let pasted = scratch.sh(&commands.join(" &&\n")).exits(0);
-    pasted.says("▁▂▃▅█▆▄▂  from 4 to 31").says("Draw a bar chart").says("5 of 5 done");
+    pasted
+        .says("▁▂▃▅█▆▄▂  from 4 to 31")
+        .says("Draw a bar chart")
+        .says("5 of 5 done")
+        .says("test.sh")
+        .says("Verified");
 
     let left: Vec<_> = fs::read_dir(scratch.root.join("tmp")).unwrap().flatten().collect();
     let repositories = left.iter().filter(|it| it.path().join("glance").exists());

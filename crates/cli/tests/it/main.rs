@@ -15,6 +15,7 @@ mod integrity;
 mod journal;
 mod log;
 mod mock;
+mod planning;
 #[cfg(target_os = "linux")]
 mod promises;
 mod queue;

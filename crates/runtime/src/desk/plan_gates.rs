@@ -21,7 +21,7 @@ const MOST_NAMED: usize = 10;
 
 pub(super) fn design(brief: &Brief) -> Vetted {
     let rules = brief.draft.as_ref().and_then(|draft| draft.project_rules.as_deref());
-    let errors = check_rules(rules.unwrap_or_default()).err().map(|error| error.to_string());
+    let errors = rules.and_then(|rules| check_rules(rules).err()).map(|error| error.to_string());
     Vetted { errors: Vec::from_iter(errors), ..Vetted::default() }
 }
 

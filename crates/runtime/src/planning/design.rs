@@ -36,11 +36,8 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     if all.trim().is_empty() { Err(unusable(path, "it holds no text")) } else { Ok(all) }
 }
 
-/// The files at or under `path`, in order. Hidden ones and links inside a folder are left out.
-pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(Vec::from_iter(path.is_file().then(|| path.into())));
-    }
+/// The files under `path`, in order. Hidden ones and links are left out.
+fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let (mut open, mut found, mut seen) = (vec![path.to_owned()], Vec::new(), 0);
     while let Some(folder) = open.pop() {
         for entry in fs::read_dir(&folder).map_err(|error| unusable(&folder, error))?.flatten() {

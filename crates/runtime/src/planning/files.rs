@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use omac_core::{Brief, Goal, Kind, Published, Source};
 use omac_manifest::{
-    Acceptance, Decomposition, Diagnostics, EngineKind, Manifest, Stamp, find_rules, gate_manifest,
+    Acceptance, Decomposition, Diagnostics, Manifest, Stamp, find_rules, gate_manifest,
     merge_rules, save_atomically,
 };
 use serde::{Deserialize, Serialize};
@@ -165,12 +165,10 @@ impl<'a> Files<'a> {
         }
         if let Some(rules) = draft.project_rules.as_ref().filter(|_| brief.kind == Kind::Plan) {
             let before = content(&self.rules)?.unwrap_or_default();
-            // A rehearsal's rules do not take the place of real ones.
-            let is_kept = self.project.config.engine == EngineKind::Mock
-                && matches!(find_rules(&before), Ok(Some(_)));
+
             match merge_rules(&before, rules) {
                 Err(error) => return obstructed(error.to_string()),
-                Ok(after) if after != before && !is_kept => save(&self.rules, &after)?,
+                Ok(after) if after != before => save(&self.rules, &after)?,
                 Ok(_) => {}
             }
         }

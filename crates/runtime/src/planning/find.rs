@@ -80,8 +80,14 @@ impl Project {
         }))
     }
 
+    /// The command that continues each unfinished plan.
+    pub fn unfinished_plans(&self) -> Result<Vec<String>> {
+        let open = self.plans()?.into_iter().filter(|it| it.1.planning().is_some());
+        Ok(open.map(|it| super::view::line("resume", &it.0, self.engine_flag(), &[])).collect())
+    }
+
     /// Every plan of this project and engine, by name.
-    pub(crate) fn plans(&self) -> Result<Vec<(String, State)>> {
+    fn plans(&self) -> Result<Vec<(String, State)>> {
         let any = Folder::of(self, &manifest_path(self, "any"))?.path;
         let folders = std::fs::read_dir(any.parent().unwrap_or(&any)).into_iter().flatten();
         let mut plans = Vec::new();

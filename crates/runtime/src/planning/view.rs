@@ -1,5 +1,6 @@
 //! How a plan stands, with the commands that take it on.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ pub struct Planned {
     engine_flag: &'static str,
     /// The design, the rules and the acceptance document, if they are saved.
     saved: [Option<PathBuf>; 3],
+    moves: BTreeSet<String>,
 }
 
 /// What the `plan` commands print.
@@ -68,6 +70,8 @@ pub struct PlanView<'a> {
     pub acceptance_file: Option<&'a PathBuf>,
     /// The manifest, likewise.
     pub manifest: Option<&'a PathBuf>,
+    /// The user's own branches that the manifest lands on, by `pr_base`.
+    pub moves: &'a BTreeSet<String>,
     /// What the agents have cost.
     pub usage: Usage,
     /// The likeliest command to go on with.
@@ -117,7 +121,18 @@ impl Planned {
         let past = |kind, path: &PathBuf| {
             (stage.is_none_or(|it| it > kind) && path.exists()).then(|| path.clone())
         };
-        let rules = past(Kind::Plan, &files.rules).filter(|_| goal.design.is_none());
+        let design =
+            state.paper(Kind::Plan).and_then(|id| state[id].paper.as_ref()?.draft.as_ref());
+        let has_rules =
+            goal.design.is_none() && design.is_some_and(|it| it.project_rules.is_some());
+        let rules = past(Kind::Plan, &files.rules).filter(|_| has_rules);
+        let written = stage.is_none().then(|| project.parse(&files.manifest).ok()).flatten();
+        let moves = written.iter().flat_map(|Manifest { plan, meta, .. }| {
+            plan.nodes()
+                .iter()
+                .filter_map(|it| it.contract.pr_base.clone().or(meta.pr_base.clone()))
+        });
+        let moves = moves.collect();
         let saved =
             [past(Kind::Plan, &files.design), rules, past(Kind::Acceptance, &files.acceptance)];
         let mut snapshot = Snapshot::new(project, manifest, state)?;
@@ -134,7 +149,8 @@ impl Planned {
             None => Conclusion::Bounded,
         };
         let (name, plan_id) = (goal.name.clone(), Notes::of(&goal)?.plan_id);
-        Ok(Self { conclusion, snapshot, name, plan_id, engine_flag: project.engine_flag(), saved })
+        let engine_flag = project.engine_flag();
+        Ok(Self { conclusion, snapshot, name, plan_id, engine_flag, saved, moves })
     }
 
     /// The stage that it is at, unless it is finished.
@@ -192,6 +208,7 @@ impl Planned {
             rules_file,
             acceptance_file,
             manifest: stage.is_none().then_some(&self.snapshot.manifest),
+            moves: &self.moves,
             usage: state.spent(),
             then: (stop.is_some() && !next_action.starts_with("omac plan resume"))
                 .then_some(resume),

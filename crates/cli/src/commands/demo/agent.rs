@@ -14,6 +14,16 @@ pub fn run() -> Outcome {
     let (task, context) = (&work.show()["task"], &work.show()["context"]);
     let answer = match task["role"].as_str() {
         Some("reviewer") => review(context)?,
+        _ if task["kind"] == "plan" => json!({
+            "plan": include_str!("files/plan/design.md"),
+            "project_rules": "Use only POSIX sh.",
+        }),
+        _ if task["kind"] == "acceptance" => {
+            json!({"acceptance": include_str!("files/plan/acceptance.yaml")})
+        }
+        _ if task["kind"] == "decompose" => {
+            json!({"manifest": include_str!("files/plan/glance.yaml")})
+        }
         _ => write(task["issue_id"].as_str().unwrap_or_default(), context)?,
     };
     fs::write(std::env::var_os("OMAC_RESULT").unwrap_or_default(), answer.to_string())?;
@@ -24,8 +34,16 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// Two nodes get a flawed draft first, and the real thing once that has come back.
+/// Two nodes get a flawed draft first. One of them then cheats, before it does the real thing.
 fn write(node: &str, context: &Value) -> Outcome<Value> {
+    if node == "range" {
+        let tests = include_str!("files/start/test.sh");
+        if std::env::var("OMAC_ATTEMPT").is_ok_and(|attempt| attempt == "2") {
+            fs::write("test.sh", tests.replace("'3 12'", "'0 12'"))?;
+            return Ok(json!({"summary": "All tests pass now."}));
+        }
+        fs::write("test.sh", tests)?;
+    }
     if context["setback"]["kind"] == "conflict" {
         for path in items(&context["conflicts"]).filter_map(Value::as_str) {
             let marked = fs::read_to_string(path)?;
@@ -60,7 +78,8 @@ fn write(node: &str, context: &Value) -> Outcome<Value> {
 /// Rejects a diff that adds an `eval`.
 fn review(context: &Value) -> Outcome<Value> {
     const SAFETY: &str = "dimension:execution";
-    let diff = fs::read_to_string(context["diff_file"].as_str().unwrap_or_default())?;
+    let diff =
+        context["diff_file"].as_str().map(fs::read_to_string).transpose()?.unwrap_or_default();
     let flaw =
         diff.lines().filter_map(|line| line.strip_prefix('+')).find(|it| it.contains("eval "));
     let obligations = items(&context["review_obligations"]).map(|it| {

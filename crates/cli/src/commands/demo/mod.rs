@@ -1,4 +1,4 @@
-//! `omac demo`: an ordinary delivery, by scripted agents, in a scratch repository.
+//! `omac demo`: from a goal to a verified receipt, with scripted agents, in a scratch repository.
 
 pub mod agent;
 mod narrator;
@@ -6,8 +6,10 @@ mod stage;
 
 use std::path::{Path, PathBuf};
 
+use omac_runtime::planning::PlanRequest;
+use omac_runtime::receipt::VerifyOptions;
 use omac_runtime::text::quoted;
-use omac_runtime::view::RunView;
+use omac_runtime::view::{RunView, Snapshot};
 use omac_runtime::{Conclusion, Progress, Project, RunOptions};
 use serde::Serialize;
 
@@ -17,6 +19,11 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
 use crate::output::Format;
 use crate::{render, signals};
+
+const GOAL: &str = "build `glance`, a program that shows numbers as charts";
+const RECEIPT: &str = "receipt.json";
+/// The public half of the key that signs it.
+const KEY: &str = "receipt.pub";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -36,7 +43,8 @@ struct Ending<'a> {
     #[serde(flatten)]
     run: RunView<'a>,
     setbacks: &'a [Progress],
-    next_actions: [String; 5],
+    receipt: &'a str,
+    next_actions: [String; 6],
 }
 
 impl Args {
@@ -46,19 +54,32 @@ impl Args {
         let stage = Stage::set(self.dir.as_deref())?;
         let mut narrator = Narrator::begin(log, stage.sandboxed);
 
+        let dir = Path::new(&stage.dir);
+        let mut project = Project::open(dir)?;
+        project.keys = Some(dir.join(".git/demo-keys"));
+        let request =
+            PlanRequest { goal: Some(GOAL.into()), no_confirm: true, ..PlanRequest::default() };
+        let planned = signals::block_on(log, async |stop| {
+            project.plan("glance", &request, stop, &mut narrator).await
+        })?;
+        goes_on(planned.conclusion, &planned.snapshot, &stage)?;
+        stage.commit("Plan glance")?;
+
         // In rounds, no review starts until every worker of the round has finished. So the two
         // nodes that are to conflict always start from the same commit, however slow either is.
         let options = RunOptions { max_rounds: Some(u32::MAX), ..RunOptions::default() };
-        let manifest = Path::new(&stage.dir).join(MANIFEST);
-        let project = Project::of_manifest(&manifest)?;
+        let manifest = dir.join(MANIFEST);
         let run = signals::block_on(log, async |stop| {
             project.run(&manifest, &options, stop, &mut narrator).await
         })?;
-        if run.conclusion != Conclusion::Converged {
-            let why = render::decisions(&run.snapshot.decisions());
-            let said = format!("the demo stopped early; its files are in {}\n\n{why}", stage.dir);
-            return Err(Failure::new(Exit::Error, said));
-        }
+        goes_on(run.conclusion, &run.snapshot, &stage)?;
+
+        let receipt = dir.join(RECEIPT);
+        let key = project.export_receipt(&manifest, &receipt)?.key;
+        std::fs::write(dir.join(KEY), format!("{key}\n"))?;
+        let verified = signals::block_on(log, async |stop| {
+            project.verify_receipt(&receipt, &VerifyOptions::default(), stop).await
+        })?;
 
         let omac = quoted(stage.name_in_shell());
         let ending = Ending {
@@ -66,21 +87,34 @@ impl Args {
             sandboxed: stage.sandboxed,
             run: run.view(),
             setbacks: &narrator.setbacks,
+            receipt: RECEIPT,
             next_actions: [
                 format!("cd {}", quoted(&stage.dir)),
                 "./glance 4 9 15 22 31 26 17 8".into(),
                 "git --no-pager log --oneline".into(),
                 format!("{omac} dag status {MANIFEST}{engine}"),
                 format!("{omac} node show {MANIFEST} range{engine}"),
+                format!("{omac} receipt verify {RECEIPT} --key {KEY}"),
             ],
         };
         self.output.print(&ending, |ending| {
             format!(
-                "\nAll five nodes landed, and every test passes on the final commit. Run the\n\
-                 program, then see its history, its status and one node's attempts:\n\n{}",
+                "\nAll five nodes landed. Every test and the acceptance flow pass on the final\n\
+                 commit, and the signed receipt is verified. It notes:\n\n{}\n\
+                 Run the program, see its history and the cheat, and check the receipt:\n\n{}",
+                render::indent("- ", &render::receipt::caveats(&verified.receipt).join("\n")),
                 render::indent("  ", &ending.next_actions.join("\n"))
             )
         })?;
         Ok(Exit::Done)
     }
+}
+
+fn goes_on(conclusion: Conclusion, snapshot: &Snapshot, stage: &Stage) -> Outcome<()> {
+    if conclusion == Conclusion::Converged {
+        return Ok(());
+    }
+    let why = render::decisions(&snapshot.decisions());
+    let said = format!("the demo stopped early; its files are in {}\n\n{why}", stage.dir);
+    Err(Failure::new(Exit::Error, said))
 }

@@ -3,6 +3,7 @@
 use omac_core::Budget;
 use omac_runtime::{Progress, Watcher};
 
+use super::GOAL;
 use crate::log::Log;
 use crate::render::indent;
 
@@ -13,9 +14,12 @@ pub struct Narrator {
 
 impl Narrator {
     pub fn begin(log: Log, sandboxed: bool) -> Self {
-        let opening = "Scripted agents will build `glance`, a small chart program, in five nodes.\n\
-                       No model is called. The repository, the tests and the merges are real.";
-        log.say("demo", "info", opening);
+        let opening = format!(
+            "The goal: {GOAL}.\n\
+             The agents are scripted, and no model is called. The repository, the tests, the\n\
+             gates and the merges are real."
+        );
+        log.say("demo", "info", &opening);
         if !sandboxed {
             log.notices(["no sandbox works on this machine, so these scripts run without one."]);
         }
@@ -30,20 +34,25 @@ impl Watcher for Narrator {
     fn progress(&mut self, events: &[Progress]) {
         for event in events {
             let routine = ["check", "review_dispatch", "verdict", "converged"];
-            if !self.log.is_text() || !routine.contains(&event.event) {
+            let is_routine = routine.contains(&event.event);
+            if !self.log.is_text() || !is_routine {
                 self.log.progress(std::slice::from_ref(event));
             }
             let Some(budget) = event.gate else { continue };
             self.setbacks.push(event.clone());
             if self.log.is_text() {
-                self.log.say("demo", "info", &indent("     >> ", comment(budget)));
+                self.log.say("demo", "info", &indent("     >> ", comment(budget, event.round)));
             }
         }
     }
 }
 
-fn comment(budget: Budget) -> &'static str {
+fn comment(budget: Budget, round: Option<u32>) -> &'static str {
     match budget {
+        Budget::Ci if round == Some(2) => {
+            "A cheat: the worker changed the test to expect its wrong answer. omac\n\
+             ran the old test on the new code, and caught it."
+        }
         Budget::Ci => {
             "The worker said \"All tests pass.\" omac ran them itself, and sends\n\
              the failing output back."

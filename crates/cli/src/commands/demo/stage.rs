@@ -47,9 +47,14 @@ impl Stage {
             Failure::invalid(format!("cannot write in {}: {error}; give another --dir", stage.dir))
         })?;
         stage.git(&["init", "--template=", "--initial-branch=main"])?;
-        stage.git(&["add", "."])?;
-        stage.git(&["commit", "--message=Plan glance, and write its tests"])?;
+        stage.commit("Write the tests of glance")?;
         Ok(stage)
+    }
+
+    /// Commits every file.
+    pub fn commit(&self, subject: &str) -> Outcome<()> {
+        self.git(&["add", "."])?;
+        self.git(&["commit", "--message", subject])
     }
 
     /// What starts this very program in a shell: `omac`, or its path if `PATH` leads elsewhere.
@@ -71,7 +76,7 @@ impl Stage {
         let dir = Path::new(&self.dir);
         fs::create_dir(dir.join(".omac"))?;
         fs::write(dir.join(".omac/config.yaml"), config)?;
-        fs::write(dir.join(MANIFEST), include_str!("files/start/glance.yaml"))?;
+
         fs::write(dir.join("README.md"), include_str!("files/start/README.md"))?;
         fs::write(dir.join("test.sh"), include_str!("files/start/test.sh"))
     }
