@@ -61,13 +61,10 @@ impl<'a> Session<'a> {
         let top = project.repository()?.work_tree();
         let planned = state.goal().map(|goal| Files::of(project, goal)).transpose()?;
         let design = meta.design_file.as_ref().map(|file| top.join(file));
-        let acceptance = match &meta.acceptance_file {
-            Some(file) => path.with_file_name(file),
-            None => path.with_extension("acceptance.yaml"),
-        };
+
         let named = [
             ("design", design.or(planned.map(|files| files.design))),
-            ("acceptance", Some(acceptance)),
+            ("acceptance", Some(self.manifest.acceptance_file())),
             ("manifest", Some(path.clone())),
             ("project-rules", Some(project.root().join("AGENTS.md"))),
         ];

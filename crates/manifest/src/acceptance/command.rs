@@ -10,7 +10,7 @@ const PREFIX: &str = "# acceptance flow ";
 /// length is limited. Under `set -e`, bash also says at which line it stopped.
 const RUNNER: &str = r#"
 explain='case $- in *e*) printf "%s: line %s failed: %.200s\n" "$0" $LINENO "$BASH_COMMAND" >&2; esac'
-start='[ -z "$BASH" ] || trap "$1" ERR; shift; omac_script=$(cat) && eval "$omac_script"'
+start='[ -z "$BASH" ] || trap "$1" ERR; shift; omac_script=$(command -p cat) && eval "$omac_script"'
 action() {
     printf '%s\n' "$2" | "${BASH:-/bin/sh}" -c "$start" "$1" "$explain" && return
     printf '\nAction %s failed with exit code %s.\n' "$1" "$?" >&2

@@ -9,6 +9,7 @@ use crate::render::indent;
 
 pub struct Narrator {
     log: Log,
+    named_sandbox: bool,
     pub setbacks: Vec<Progress>,
 }
 
@@ -26,7 +27,7 @@ impl Narrator {
         if log.is_text() {
             crate::output::note("");
         }
-        Self { log, setbacks: Vec::new() }
+        Self { log, named_sandbox: false, setbacks: Vec::new() }
     }
 }
 
@@ -34,9 +35,18 @@ impl Watcher for Narrator {
     fn progress(&mut self, events: &[Progress]) {
         for event in events {
             let routine = ["check", "review_dispatch", "verdict", "converged"];
-            let is_routine = routine.contains(&event.event);
+            // Planning and the delivery each name the sandbox.
+            let is_routine = routine.contains(&event.event)
+                || (event.event == "sandbox" && std::mem::replace(&mut self.named_sandbox, true));
             if !self.log.is_text() || !is_routine {
-                self.log.progress(std::slice::from_ref(event));
+                let mut event = event.clone();
+                // The count of reworks would not fit in 80 columns.
+                if let Some((what, _)) =
+                    event.reason.rsplit_once("; rework ").filter(|_| self.log.is_text())
+                {
+                    event.reason = what.into();
+                }
+                self.log.progress(&[event]);
             }
             let Some(budget) = event.gate else { continue };
             self.setbacks.push(event.clone());

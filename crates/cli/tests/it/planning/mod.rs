@@ -4,6 +4,7 @@ mod choices;
 mod files;
 mod kills;
 mod stages;
+mod whole;
 
 use serde_json::{Value, json};
 
@@ -14,10 +15,10 @@ const DESIGN: &str = "docs/design/feature.md";
 const FLOWS: &str = ".omac/feature.acceptance.yaml";
 
 /// Every agent. It notes each run in `runs`, waits if there is a note `<node>.<role>.hold`, and runs
-/// the note `<node>.<role>.<attempt>.sh`, or else `<node>.<role>.sh`.
+/// the note `<node>.<role>.<attempt>.sh`, or else `<node>.<role>.sh`. A node's id ends at a dot.
 const AGENT: &str = r#"
 record
-part=$OMAC_NODE.$OMAC_ROLE
+part=${OMAC_NODE%%.*}.$OMAC_ROLE
 echo "$part" >> "$NOTES/runs"
 [ ! -e "$NOTES/$part.hold" ] || pause "$part"
 for script in "$NOTES/$part.$OMAC_ATTEMPT.sh" "$NOTES/$part.sh"; do
