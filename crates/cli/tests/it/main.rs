@@ -1,9 +1,12 @@
 //! End-to-end tests: the built `omac`, real git repositories and scripted agents.
 
+mod acceptance;
+mod amendments;
 mod clean;
 mod config;
 mod dag;
 mod decisions;
+mod defects;
 mod demo;
 mod doctor;
 mod editing;

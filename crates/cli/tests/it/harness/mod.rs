@@ -3,6 +3,7 @@
 
 pub mod agents;
 mod call;
+mod crew;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::processes::has_ended;
 use super::{decisions, items};
-use crate::harness::{Call, Output, Scratch, agents};
+use crate::harness::{Call, MANIFEST, Output, Scratch, agents};
 
 const FIRST: &str = "shared-domain-foundation";
 const API: &str = "http-api-and-errors";
@@ -25,6 +25,8 @@ delivery-assets) commit=4b039db ;;
 integration-acceptance) commit=93c3c56 ;;
 esac
 [ "$OMAC_ATTEMPT" != 1 ] || git cherry-pick --no-commit $commit || exit"#;
+
+const DOCUMENT: &str = ".omac/feature.acceptance.yaml";
 
 /// The line of the one command that needs Docker and a package registry.
 const DOCKER: &str = r"(?m)^( *)- bash tests/verify_delivery\.sh\n";
@@ -51,15 +53,20 @@ impl Replay {
             return None;
         };
         let scratch = Scratch::without_repository();
-        scratch.link_all("bash curl dirname mktemp openssl seq sort tail");
+        scratch.link_all("bash curl dirname mktemp openssl seq sort tail timeout");
         scratch.git("init -q -b main");
         scratch.git(&format!("fetch -q --no-tags {source:?} main:refs/source"));
         scratch.git("reset -q --hard 0c67f65");
 
         let real = |name| scratch.read(PathBuf::from(&data).join("webhook-inbox").join(name));
         let (worker, reviewer) = (scratch.root.join("worker"), scratch.root.join("reviewer"));
-        scratch.script(&worker, &format!("{WORKER}\n[ $OMAC_NODE != {API} ] || {sabotage}"));
-        scratch.script(&reviewer, &format!("{}{}", agents::FUNCTIONS, agents::APPROVE));
+        let orchestrates = format!(
+            "[ $OMAC_ROLE != orchestrator ] || exec cp {:?}/$OMAC_NODE \"$OMAC_RESULT\"",
+            scratch.notes
+        );
+        let works = format!("{orchestrates}{WORKER}\n[ $OMAC_NODE != {API} ] || {sabotage}");
+        scratch.script(&worker, &works);
+        scratch.script(&reviewer, &[&orchestrates, agents::FUNCTIONS, agents::APPROVE].concat());
         let config = replace(&real("config.yaml"), "engine: multica", "engine: local");
         let names = Regex::new(r"(?m)^  - (.+)$").unwrap();
         let team = names.captures_iter(&config).map(|name| {
@@ -72,6 +79,12 @@ impl Replay {
         let manifest = replace(&real("webhook-inbox.yaml"), run_state, "");
         scratch.manifest(&replace(&manifest, DOCKER, ""));
         Some(Self { scratch, venv: venv.into(), manifest })
+    }
+
+    /// The acceptance document of `commit`, with each `how` script as its `run` too.
+    fn acceptance(&self, commit: &str) -> String {
+        let text = self.scratch.git(&format!("show {commit}:.omac/webhook-inbox.acceptance.yaml"));
+        replace(&text, r"(?m)^        how: (\|-\n(?:(?:          .*)?\n)+)", "$0        run: $1")
     }
 
     fn in_venv(&self, call: Call) -> Call {
@@ -103,11 +116,25 @@ impl Replay {
 }
 
 #[test]
-fn it_replays_to_a_tree_whose_tests_pass() {
+fn it_replays_to_a_tree_that_passes_once_its_acceptance_document_is_amended() {
     let Some(replay) = Replay::new("true") else { return };
     let (scratch, start) = (&replay.scratch, Instant::now());
-    let report = replay.deliver().exits(0).json();
-    println!("the delivery took {:?}", start.elapsed());
+    scratch.write(DOCUMENT, replay.acceptance("0c67f65"));
+    let blocked = json!({"blocked": "The flows start the wrong application."});
+    scratch.write(scratch.notes.join("@repair"), blocked.to_string());
+    let stopped = replay.deliver().exits(20).says("5 of 5 done, 9 of 11 flows fail").json();
+    println!("the delivery and the first round took {:?}", start.elapsed());
+
+    let operation = json!({"op": "update-acceptance", "document": replay.acceptance("56daf00")});
+    let amendment = json!({"schema": "omac.dag-amendment/v1", "reason": "Wrong app", "operations": [operation]});
+    let answer = json!({"amendment": format!("{amendment:#}")});
+    scratch.write(scratch.notes.join("@amendment"), answer.to_string());
+    scratch.choose(&stopped["report"], "dag amend propose").exits(20).says("compose:app");
+    scratch.omac(&format!("dag amend accept {MANIFEST} .omac/feature.amendment.yaml")).exits(0);
+    let report = replay.deliver().exits(0).says("5 of 5 done, 11 of 11 flows pass").json();
+    let flows = items(&report["acceptance"]["reports"][1]["results"]);
+    assert!(flows.iter().all(|flow| flow["basis"] == "observed"), "{report:#}");
+    assert_eq!(report["dispatched"], json!([]));
 
     let landed = scratch.landed_on("main");
     assert_eq!(landed.len(), 5);
