@@ -132,3 +132,18 @@ fn it_says_that_a_person_waived_a_finding() {
     assert_eq!(node["findings"][0]["answer"], "The word changed.");
     assert_eq!(node["findings"][0]["commit"], node["waivers"][0]["commit"]);
 }
+
+#[test]
+fn it_has_the_proof_and_what_was_observed() {
+    let scratch = Scratch::delivering("a", WRITE, None, "");
+    scratch
+        .write("cover.sh", r"cat a.txt && printf 'SF:a.txt\nDA:1,1\nend_of_record\n' > lcov.info");
+    scratch.manifest("nodes: [{id: a, contract: {objective: A, verification_commands: [sh cover.sh], coverage_gate: 80}}]");
+    scratch.commit("Add a check");
+    scratch.dag("run").exits(0);
+    let node = export(&scratch)["nodes"][0].clone();
+    assert_eq!(node["proof"], "proven");
+    let coverage = &node["measures"][0];
+    assert_eq!([&coverage["basis"], &coverage["source"]], ["observed", "lcov.info"]);
+    assert_eq!([&coverage["required"], &coverage["value"]], [80.0, 100.0]);
+}
