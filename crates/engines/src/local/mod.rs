@@ -79,6 +79,8 @@ struct Shared {
     records: Records,
     recipe: Recipe,
     protected: Vec<String>,
+    /// The project's checks.
+    checks: Vec<Arc<str>>,
     supervisor: Supervisor,
     held_out: HeldOutChecks,
     /// Runs commands in the checkouts of held-out checks, if the project has any.
@@ -154,6 +156,7 @@ impl Shared {
             passes: Mutex::default(),
             documents: Mutex::default(),
             protected: config.protected_paths.clone(),
+            checks: config.checks.clone(),
             repository,
             key,
             home,

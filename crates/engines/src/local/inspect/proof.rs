@@ -54,17 +54,23 @@ impl Gates<'_> {
                 return Ok(Proof::Proven(failed));
             }
         }
-        match self.job.node.as_ref().is_some_and(|node| node.contract.require_proof) {
-            true => self.proof_by_others(&tested).await,
-            false => Ok(Proof::Unproven),
-        }
+        // The node's own runner has had its say on the new tests.
+        let ran_tests = seen.iter().any(|it| it.commit.tests.is_some());
+        self.proof_by_project(if ran_tests { &self.job.base } else { &tested }).await
     }
 
-    /// A contract that demands a proof is worth the checks that were left for the merge queue.
-    async fn proof_by_others(&self, tested: &Oid) -> Result<Proof, Halt> {
+    /// Tries the project's tests that were left for the merge queue. Changes share their run on the
+    /// base, and only a known runner is worth another on `tested`.
+    async fn proof_by_project(&self, tested: &Oid) -> Result<Proof, Halt> {
         let mut others = self.others();
-        others.retain(|it| !is_held_out(it) && !is_inert(it));
-        let mut reds = self.observe("new-tests", tested, &others, true).await?;
+        others.retain(|it| self.engine.0.checks.contains(it));
+        let wanted: Vec<_> = others.iter().filter(|it| self.may_run_tests(it)).cloned().collect();
+        let mut reds = self.observe_some("base", &self.job.base, &others, &wanted).await?;
+        if *tested != self.job.base && reds.iter().all(|it| it.result.passed()) {
+            let runners = reds.iter().filter(|it| it.tests.is_some());
+            let runners: Vec<_> = runners.map(|it| it.result.command.clone()).collect();
+            reds = self.observe_some("new-tests", tested, &others, &runners).await?;
+        }
         reds.retain(|it| !it.result.passed());
         let failed: Vec<_> = reds.iter().map(|it| it.result.command.clone()).collect();
         let greens = self.observe_some("change", &self.job.commit, &others, &failed).await?;

@@ -148,6 +148,21 @@ async fn a_proof_is_a_test_that_fails_without_the_change() {
 }
 
 #[tokio::test]
+async fn a_project_check_that_was_left_for_the_queue_can_give_the_proof() {
+    if !has("python3") {
+        return;
+    }
+    let new_test = "printf '\\n    def test_new(self):\\n        calc.one()\\n' >>test_calc.py";
+    let feature = format!("echo 'def one(): return 1' >>calc.py; {new_test}");
+    for (before, change, test) in [("", FIX, "test_sub"), (FIX, &*feature, "test_new")] {
+        let mut case = Case::new(&format!("{PYTHON}\n{before}"));
+        case.project.config.checks = vec![UNITTEST.into()];
+        let proof = case.inspect(change, &[], &[UNITTEST]).await.proof.clone();
+        assert_eq!(proof, Proof::Proven(vec![format!("test_calc.py::Calc.{test}")]));
+    }
+}
+
+#[tokio::test]
 async fn other_commands_run_only_when_existing_tests_are_altered() {
     if !has("python3") {
         return;
