@@ -44,6 +44,23 @@ pub fn outlive_interrupts() -> std::io::Result<()> {
     signal(SignalKind::interrupt()).map(drop)
 }
 
+/// Runs `wait`, which waits for a person, and ends omac on SIGTERM meanwhile. Once [`block_on`] has
+/// listened for that signal, it would otherwise be ignored.
+pub fn until_terminated<T>(wait: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let mut terminate = runtime.block_on(async { signal(SignalKind::terminate()) })?;
+    let over = Stop::new();
+    std::thread::scope(|scope| {
+        let _ends = over.clone().drop_guard();
+        scope.spawn(|| {
+            if runtime.block_on(over.run_until_cancelled(terminate.recv())).is_some() {
+                std::process::exit(Exit::Error as i32);
+            }
+        });
+        wait()
+    })
+}
+
 fn io_failure(error: std::io::Error) -> crate::exit::Failure {
     error.into()
 }

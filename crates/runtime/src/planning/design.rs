@@ -9,6 +9,9 @@ use crate::{Error, Result};
 
 /// The most entries that a folder may have, at any depth.
 const MOST_ENTRIES: usize = 10_000;
+/// Files that are meant as text, so that one in another encoding is not passed over like a picture.
+const TEXT_ENDINGS: [&str; 8] = ["md", "markdown", "txt", "rst", "adoc", "yaml", "yml", "json"];
+const NOT_TEXT: &str = "save it as UTF-8 text";
 
 fn unusable(path: &Path, why: impl std::fmt::Display) -> Error {
     Error::Request(format!("cannot take {} as a document: {why}", path.display()))
@@ -22,10 +25,15 @@ fn too_long(path: &Path) -> Error {
 pub(crate) fn read(path: &Path) -> Result<String> {
     let mut all = String::new();
     if !path.is_dir() {
-        all = text(path)?.ok_or_else(|| unusable(path, "save it as UTF-8 text"))?;
+        all = text(path)?.ok_or_else(|| unusable(path, NOT_TEXT))?;
     }
     for file in if path.is_dir() { files(path)? } else { Vec::new() } {
-        if let Some(text) = text(&file)?.filter(|text| !text.trim().is_empty()) {
+        let ending = file.extension().unwrap_or_default().to_ascii_lowercase();
+        let text = text(&file)?;
+        if text.is_none() && TEXT_ENDINGS.iter().any(|it| ending == *it) {
+            return Err(unusable(&file, NOT_TEXT));
+        }
+        if let Some(text) = text.filter(|text| !text.trim().is_empty()) {
             let name = file.strip_prefix(path).unwrap_or(&file).display();
             all += &format!("<!-- {name} -->\n\n{}\n\n", text.trim_end());
         }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use omac_core::{Command, Decision};
 use omac_runtime::planning::{PlanRequest, Planned};
-use omac_runtime::{Conclusion, Error, Project};
+use omac_runtime::{Conclusion, Error, Progress, Project, Watcher};
 
 use super::How;
-use crate::exit::{Exit, Outcome};
+use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
 use crate::output::Format;
 use crate::{ask, render, signals};
@@ -21,14 +21,20 @@ pub fn to_the_end(
     mut log: Log,
 ) -> Outcome {
     let asks = ask::is_possible() && log.is_text() && how.output != Some(Format::Json);
+    let (mut is_first, stopping) = (true, log);
     loop {
-        let ran = signals::block_on(log, async |stop| {
-            Ok::<_, Error>(project.plan(name, &request, stop, &mut log).await)
+        let mut tell = |events: &[Progress]| {
+            let is_new = |it: &&Progress| is_first || !["sandbox", "billing"].contains(&it.event);
+            events.iter().filter(is_new).for_each(|it| log.progress(std::slice::from_ref(it)));
+        };
+        let ran = signals::block_on(stopping, async |stop| {
+            Ok::<_, Error>(project.plan(name, &request, stop, &mut tell).await)
         });
         let planned = match ran? {
             Err(Error::InTheWay(paths)) if asks => {
                 log.say("notice", "info", &render::plan::in_the_way(&paths));
-                if ask::pick("Replace", &["no, stop here", "yes (--overwrite)"])? == 0 {
+                let choices = ["no, stop here", "yes (--overwrite)"];
+                if signals::until_terminated(|| ask::pick("Replace", &choices))? == 0 {
                     return Err(Error::InTheWay(paths).into());
                 }
                 request.overwrite = true;
@@ -37,11 +43,18 @@ pub fn to_the_end(
             planned => planned?,
         };
         let waits = asks && planned.conclusion == Conclusion::NeedsDecision;
-        match waits.then(|| interview(&planned, log)).transpose()?.flatten() {
+        let decided = waits.then(|| signals::until_terminated(|| interview(&planned, log)));
+        let left = |_| {
+            Failure::new(
+                Exit::Error,
+                format!("stopped. To go on: {}", planned.command_line("resume", &[])),
+            )
+        };
+        match decided.transpose().map_err(left)?.flatten() {
             Some(command) => drop(project.decide_plan(name, planned.stage(), command)?),
             None => return conclude(&planned, how, asks, log),
         }
-        request = PlanRequest::default();
+        (request, is_first) = (PlanRequest::default(), false);
     }
 }
 

@@ -30,6 +30,8 @@ fn a_given_design_takes_the_place_of_the_first_stage() {
     scratch.write("spec/logo.png", b"\x89PNG\0");
     scratch.write(scratch.home.join("outside.md"), "From outside.\n");
     scratch.omac("plan create --name x --doc spec/logo.png").exits(5).says("UTF-8");
+    scratch.write("wide/design.MD", b"\xff\xfeA\0");
+    scratch.omac("plan create --name x --doc wide").exits(5).says("design.MD").says("UTF-8");
     scratch.omac("plan create --name x --doc missing.md").exits(5).says("missing.md");
 
     next(scratch.omac("plan create --name feature --doc spec"));
