@@ -125,6 +125,8 @@ impl Driver for Codex {
             &format!("sandbox_mode={mode}"),
             "sandbox_workspace_write.network_access=true",
             "approval_policy=never",
+            // A login shell would reset PATH, which leads to `omac` and the checkout's own tools.
+            "allow_login_shell=false",
             "features.unbounded_connection_retries=false",
         ] {
             launch.option("config", Some(setting));
