@@ -209,7 +209,12 @@ fn a_demand_beyond_consumes_is_a_decision_that_an_amendment_settles() {
     let update = format!("{{op: update, node: b, set: {{contract: {contract}}}}}");
     let scratch = Scratch::with_crew("a b:a", "");
     scratch.answers(AUTHOR, amendment(&[&update]));
-    edit(&scratch, MANIFEST, "Write a,", "Write a, evidence_mode: artifact, produces: [{artifact_id: data}],");
+    edit(
+        &scratch,
+        MANIFEST,
+        "Write a,",
+        "Write a, evidence_mode: artifact, produces: [{artifact_id: data}],",
+    );
     edit(&scratch, MANIFEST, "Write b,", "Write b, evidence_mode: artifact, consumes: [],");
     let inputs = r#""required_inputs": [{"artifact_id": "data", "producer": "a", "evidence_mode": "artifact"}]"#;
     let demand =

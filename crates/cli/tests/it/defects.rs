@@ -73,6 +73,7 @@ fn a_persons_report_is_reproduced_at_once() {
         ("suspected_node: a", "", "expected: must not be missing"),
         (&good.replace("repro", "repor"), "", "repro"),
         (&good.replace("\"a\"", "b"), "", "`b` is not a node that is done"),
+        (&good.replace("\"command", "exit_code: '0', \"command"), "", "must fail while"),
         (&good, "--before a", "it is done"),
         (&good, "--before z", "no node `z`"),
         (&defect("echo All is well").to_string(), "", "| All is well"),

@@ -200,6 +200,10 @@ impl<'de> Deserializer<'de> for &mut Reader<'_, '_> {
         visitor.visit_bool(self.parsed(|| "true or false".into(), scalar::boolean))
     }
 
+    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_i32(self.parsed(|| "a whole number".into(), |text| text.parse().ok()))
+    }
+
     fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_u64(self.whole_number(u32::MAX.into()))
     }
@@ -269,7 +273,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'_, '_> {
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i32 i64 u8 u16 f32 char bytes byte_buf unit unit_struct newtype_struct tuple
+        i8 i16 i64 u8 u16 f32 char bytes byte_buf unit unit_struct newtype_struct tuple
         tuple_struct identifier ignored_any
     }
 }
