@@ -75,7 +75,7 @@ fn a_script_beats_the_acceptor_and_out_of_rounds_is_a_decision() {
     let notes = &acceptance["reports"][0]["results"][0]["notes"];
     assert_eq!(notes, "No such page\n\nAction step2 failed with exit code 3.");
 
-    let work = || (scratch.runs(""), scratch.note("ran"));
+    let work = || (scratch.runs(), scratch.note("ran"));
     let before = work();
     let decision = scratch.stops_for("acceptance-rounds-exhausted");
     assert_eq!(work(), before);
@@ -84,10 +84,10 @@ fn a_script_beats_the_acceptor_and_out_of_rounds_is_a_decision() {
     assert!(!scratch.on_manifest("dag log", "").exits(0).stdout.contains("NOTES/ran"));
     scratch.node("abandon", "@final-acceptance").exits(5).says("waives it");
 
-    scratch.choose(&decision, "node retry").exits(0);
+    scratch.paste(&decision, "node retry").exits(0);
     let decision = scratch.stops_for("acceptance-rounds-exhausted");
-    assert_eq!(scratch.runs(ACCEPTOR), 2);
-    scratch.choose(&decision, "node accept").exits(0);
+    assert_eq!(scratch.count(ACCEPTOR), 2);
+    scratch.paste(&decision, "node accept").exits(0);
     assert_eq!(scratch.dag("run").exits(0).json()["acceptance"]["status"], "waived");
 }
 
@@ -99,12 +99,12 @@ fn a_pass_needs_evidence_and_stands_for_its_commit_alone() {
     assert_eq!(stopped["acceptance"]["status"], "pending");
 
     scratch.answers(ACCEPTOR, verdicts(&[("look", "pass", "I saw a.txt.")]));
-    scratch.choose(&stopped["report"], "node retry").exits(0);
+    scratch.paste(&stopped["report"], "node retry").exits(0);
     scratch.dag("run").exits(0);
-    let runs = scratch.runs("");
+    let runs = scratch.runs();
     scratch.write(DOCUMENT, format!("# A comment\n{}", scratch.read(DOCUMENT)));
     assert_eq!(scratch.dag("run").exits(0).json()["acceptance"]["rounds"], 1);
-    assert_eq!(scratch.runs(""), runs);
+    assert_eq!(scratch.runs(), runs);
 
     let later = scratch.git("commit-tree -p omac/feature -m Later omac/feature^{tree}");
     scratch.git(&format!("branch -f omac/feature {later}"));
@@ -131,7 +131,7 @@ fn failures_are_repaired_and_a_regression_is_marked() {
     assert!(scratch.note(&format!("{ORCHESTRATOR}.1.md")).contains("r1.txt: No such file"));
     assert!(scratch.note(&format!("{ORCHESTRATOR}.2.md")).contains("objective"));
     assert_eq!(scratch.landed(), ["a", "r1", "r2"]);
-    assert_eq!((scratch.runs("r1.reviewer"), scratch.runs(ACCEPTOR)), (1, 0));
+    assert_eq!((scratch.count("r1.reviewer"), scratch.count(ACCEPTOR)), (1, 0));
     assert_eq!(scratch.read(MANIFEST), manifest);
     assert_eq!(scratch.dag("status").json()["nodes"][1]["added"], "repair");
     scratch.on_manifest("dag status", "").says("r2 (repair)").says("Round 3 on");
@@ -143,12 +143,12 @@ fn a_repair_node_takes_a_persons_commands() {
     let scratch = delivery(&[("new", &["cat r1.txt"])], "acceptance: {max_rounds: 2}");
     scratch.answers(ORCHESTRATOR, json!({"blocked": "Is the flow right?"}));
     let asked = scratch.stops_for("worker-decision-required");
-    scratch.choose(&asked, "node abandon").exits(0);
-    scratch.choose(&scratch.stops_for("acceptance-not-repaired"), "node retry").exits(0);
+    scratch.paste(&asked, "node abandon").exits(0);
+    scratch.paste(&scratch.stops_for("acceptance-not-repaired"), "node retry").exits(0);
 
     scratch.answers(ORCHESTRATOR, repair("r1", "new"));
     scratch.answers("r1.worker.1", json!({"blocked": "Which file?"}));
-    scratch.choose(&scratch.stops_for("worker-decision-required"), "--answer").exits(0);
+    scratch.paste(&scratch.stops_for("worker-decision-required"), "--answer").exits(0);
     assert_eq!(scratch.node("show", "r1").exits(0).json()["blocked_by"], json!(["a"]));
     scratch.dag("run").exits(0);
 }
@@ -184,13 +184,13 @@ fn a_kill_in_the_scripts_the_judgment_or_the_repair_loses_nothing() {
     scratch.answers(ACCEPTOR, verdicts(&[("look", "pass", "Seen."), ("new", "pass", "Seen.")]));
     scratch.answers(ORCHESTRATOR, repair("r1", "new"));
     let line = format!("dag run {MANIFEST}");
-    scratch.kill_at("script", scratch.call(&line).spawn());
+    scratch.kill_when("script", scratch.call(&line).spawn());
     for run in [ACCEPTOR, ORCHESTRATOR, "r1.reviewer"] {
         scratch.kill_in(run, &line);
     }
     assert_eq!(scratch.dag("run").exits(0).json()["acceptance"]["rounds"], 2);
     assert_eq!(scratch.landed(), ["a", "r1"]);
-    let runs = ["a.worker", ACCEPTOR, ORCHESTRATOR, "r1.worker"].map(|run| scratch.runs(run));
+    let runs = ["a.worker", ACCEPTOR, ORCHESTRATOR, "r1.worker"].map(|run| scratch.count(run));
     assert_eq!(runs, [1, 3, 2, 1]);
 }
 
@@ -199,7 +199,7 @@ fn ticks_go_through_acceptance_and_repair() {
     let scratch = delivery(&[("new", &["cat r1.txt"])], "");
     scratch.answers(ORCHESTRATOR, repair("r1", "new"));
     scratch.dag("run --max-rounds 2").exits(10).says("1 of 1 flows fail");
-    assert_eq!(scratch.runs(ORCHESTRATOR), 0);
+    assert_eq!(scratch.count(ORCHESTRATOR), 0);
     let codes = [(); 3].map(|()| scratch.dag("tick").code.unwrap());
     assert_eq!(codes, [10, 10, 0]);
 }

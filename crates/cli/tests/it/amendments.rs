@@ -59,7 +59,7 @@ fn each_operation_is_applied_in_place_and_only_affected_work_starts_again() {
     let flows = document(&[("one", &["cat new.txt"]), ("wrong", &["false"])]);
     scratch.write(DOCUMENT, format!("# The flows\n{flows}"));
     scratch.answers("asks.worker.1", json!({"blocked": "Which zone?"}));
-    scratch.on("strict.reviewer.1", "review reject");
+    scratch.plays("strict.reviewer.1", "review reject");
     scratch.dag("run").exits(20);
 
     let before = scratch.read(MANIFEST);
@@ -75,7 +75,7 @@ fn each_operation_is_applied_in_place_and_only_affected_work_starts_again() {
     );
     let table = scratch.on_manifest("dag amend propose", "--output table").exits(20);
     table.says("-  - id: gone").says("strict with the checks").says("To drop it");
-    assert_eq!((scratch.read(MANIFEST), scratch.runs(AUTHOR)), (before, 1));
+    assert_eq!((scratch.read(MANIFEST), scratch.count(AUTHOR)), (before, 1));
 
     edit(&scratch, MANIFEST, "nodes:", "# Added meanwhile\nnodes:");
     let applied = scratch.sh(proposal["next_action"].as_str().unwrap()).exits(0).json();
@@ -93,8 +93,8 @@ fn each_operation_is_applied_in_place_and_only_affected_work_starts_again() {
         strings(&scratch.dag("run").exits(0).json()["done"]),
         ["done", "asks", "strict", "new"]
     );
-    let runs = ["done.", "asks.worker", "strict.worker", "strict.reviewer"];
-    assert_eq!(runs.map(|run| scratch.runs(run)), [2, 2, 1, 2]);
+    let runs = ["done.worker", "asks.worker", "strict.worker", "strict.reviewer"];
+    assert_eq!(runs.map(|run| scratch.count(run)), [1, 2, 1, 2]);
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn a_stale_or_altered_proposal_is_refused_and_can_be_proposed_anew() {
     assert_eq!(scratch.read(MANIFEST), before);
 
     scratch.sh(refused.stderr.split_once("anew: ").unwrap().1).exits(20);
-    assert_eq!(scratch.runs(AUTHOR), 2);
+    assert_eq!(scratch.count(AUTHOR), 2);
     accept(&scratch).exits(0);
 }
 
@@ -141,7 +141,7 @@ fn done_nodes_are_frozen_and_the_orchestrator_is_told_why() {
     for (at, (_, why)) in refused.iter().enumerate() {
         assert!(scratch.note(&format!("{AUTHOR}.{}.md", at + 2)).contains(why), "{why}");
     }
-    assert_eq!(scratch.runs(REVIEWER), 1);
+    assert_eq!(scratch.count(REVIEWER), 1);
     // A proposal stops no delivery.
     scratch.dag("run").exits(0);
     accept(&scratch).exits(0);
@@ -160,11 +160,11 @@ fn a_reviewer_and_a_person_can_each_turn_it_down() {
     ] {
         scratch.on_manifest("dag amend propose", &format!("{PROPOSE} {flags}")).exits(5).says(why);
     }
-    scratch.on(&format!("{REVIEWER}.1"), "review reject");
+    scratch.plays(&format!("{REVIEWER}.1"), "review reject");
     let stopped = scratch.on_manifest("dag amend propose", PROPOSE).exits(20).json();
     assert_eq!(stopped["decisions"][0]["reason_code"], "review-budget-exhausted");
     scratch.on_manifest("dag amend accept", "").exits(5).says("has not passed its review");
-    scratch.choose(&stopped["decisions"][0], "node retry").exits(0).says("Next: omac dag amend");
+    scratch.paste(&stopped["decisions"][0], "node retry").exits(0).says("Next: omac dag amend");
 
     let proposal = propose(&scratch);
     let [drop, back] = strings(&proposal["alternatives"]).try_into().unwrap();
@@ -187,7 +187,7 @@ fn a_kill_while_proposing_or_accepting_is_mended_by_the_same_command() {
         scratch.write(DOCUMENT, document(&[("one", &["false"])]));
         scratch.kill_in(REVIEWER, &format!("dag amend propose {MANIFEST} {PROPOSE}"));
         propose(&scratch);
-        assert_eq!(scratch.runs(AUTHOR), 1);
+        assert_eq!(scratch.count(AUTHOR), 1);
 
         // A kill leaves the journal as it was, and only some files edited.
         scratch.sh("cp -R .git/omac ../journal && cp -R .omac ../files").exits(0);
@@ -219,12 +219,12 @@ fn a_demand_beyond_consumes_is_a_decision_that_an_amendment_settles() {
     let inputs = r#""required_inputs": [{"artifact_id": "data", "producer": "a", "evidence_mode": "artifact"}]"#;
     let demand =
         format!("review reject; sed -i 's/\"required_fix\"/{inputs}, &/' \"$OMAC_RESULT\"");
-    scratch.on("b.reviewer.1", &demand);
+    scratch.plays("b.reviewer.1", &demand);
     let decision = scratch.stops_for("contract-boundary-conflict");
-    assert_eq!(scratch.runs("b.worker"), 1);
-    scratch.choose(&decision, "dag amend propose").exits(20);
+    assert_eq!(scratch.count("b.worker"), 1);
+    scratch.paste(&decision, "dag amend propose").exits(20);
     assert!(scratch.note(&format!("{AUTHOR}.1.md")).contains("`data` from a"));
     let waiting = scratch.dag("decisions").json()["decisions"][1].clone();
-    scratch.choose(&waiting, "dag amend accept").exits(0);
+    scratch.paste(&waiting, "dag amend accept").exits(0);
     scratch.dag("run").exits(0);
 }

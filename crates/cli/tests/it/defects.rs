@@ -51,7 +51,7 @@ fn a_workers_or_a_reviewers_defect_is_fixed_ahead_of_its_node_at_no_cost() {
         } else {
             let owner = format!(r#""owner": "a", "repro": {{"command": "{REPRO}"}}"#);
             let edit = format!("sed -i 's/\"required_fix\"/{owner}, &/' \"$OMAC_RESULT\"");
-            scratch.on("b.reviewer.1", &format!("review reject; {edit}"));
+            scratch.plays("b.reviewer.1", &format!("review reject; {edit}"));
         }
         scratch.on_manifest("dag run", "").exits(0).says("(fix)");
         is_fixed_for_free(&scratch, by);
@@ -83,12 +83,12 @@ fn a_persons_report_is_reproduced_at_once() {
     }
     assert_eq!(entries(&scratch, "state"), ["not-reproduced"; 2]);
 
-    let runs = scratch.runs("");
+    let runs = scratch.runs();
     let saved = format!("\u{feff}schema: omac.worker-blocker/v3\r\ndefects:\r\n  - {good}\r\n");
     let first = report(&scratch, &saved, "--before b").exits(0).json();
     assert_eq!(first["entries"][0]["state"], "fixing");
     assert_eq!(report(&scratch, &good, "--before b").exits(0).json(), first);
-    assert_eq!(scratch.runs(""), runs);
+    assert_eq!(scratch.runs(), runs);
     scratch.dag("run").exits(0);
     is_fixed_for_free(&scratch, "person");
 }
@@ -110,7 +110,7 @@ fn a_defect_that_comes_back_is_a_decision_that_a_person_can_take_up() {
     scratch.answers("b.worker.2", blocked_by(defect("ls fix.a.*.again.txt")));
     let decision = scratch.stops_for("defect-recurred");
     assert_eq!(entries(&scratch, "state"), ["fixed", "recurred"]);
-    scratch.choose(&decision, "defect report").exits(0);
+    scratch.paste(&decision, "defect report").exits(0);
     scratch.dag("run").exits(0);
     assert_eq!(scratch.landed().len(), 4);
 }
@@ -119,7 +119,7 @@ fn a_defect_that_comes_back_is_a_decision_that_a_person_can_take_up() {
 fn followups_are_the_nits_of_what_has_landed() {
     let scratch = Scratch::with_crew("a b", "");
     assert_eq!(scratch.dag("followups").exits(0).json()["followups"], json!([]));
-    scratch.on("b.reviewer", "review pass-with-nits 'A typo.'");
+    scratch.plays("b.reviewer", "review pass-with-nits 'A typo.'");
     scratch.dag("run").exits(0);
     let nit = json!({"followup_id": "b#1", "node": "b", "work_item_id": "b", "nit": "A typo."});
     assert_eq!(scratch.dag("followups").json(), json!({"closeout_node": null, "followups": [nit]}));

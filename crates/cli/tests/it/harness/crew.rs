@@ -22,26 +22,32 @@ impl Scratch {
     }
 
     /// Sets the script of `run`, which is `<node>.<role>` or `<node>.<role>.<attempt>`.
-    pub fn on(&self, run: &str, script: &str) {
+    pub fn plays(&self, run: &str, script: &str) {
         self.write(self.notes.join(format!("{run}.sh")), format!("{script}\n"));
     }
 
     /// Has `run` give this answer.
     pub fn answers(&self, run: &str, answer: Value) {
-        self.on(run, &format!("cat > \"$OMAC_RESULT\" <<'END'\n{answer}\nEND"));
+        self.plays(run, &format!("cat > \"$OMAC_RESULT\" <<'END'\n{answer}\nEND"));
     }
 
-    /// How often an agent has run as `<node>.<role>`, or as anything that starts so.
-    pub fn runs(&self, start: &str) -> usize {
-        self.note("runs").lines().filter(|run| run.starts_with(start)).count()
+    /// The agents' runs so far, as `<node>.<role>`.
+    pub fn runs(&self) -> Vec<String> {
+        let runs = std::fs::read_to_string(self.notes.join("runs")).unwrap_or_default();
+        runs.lines().map(String::from).collect()
+    }
+
+    /// How many of those are `run`.
+    pub fn count(&self, run: &str) -> usize {
+        self.runs().iter().filter(|it| *it == run).count()
     }
 
     /// Starts `line`, and kills it once it has reached `run`, whose script stays as it was.
     pub fn kill_in(&self, run: &str, line: &str) {
         let script = self.notes.join(format!("{run}.sh"));
         let usual = std::fs::read(&script);
-        self.on(run, &format!("pause {run}"));
-        self.kill_at(run, self.call(line).spawn());
+        self.plays(run, &format!("pause {run}"));
+        self.kill_when(run, self.call(line).spawn());
         match usual {
             Ok(usual) => self.write(script, usual),
             Err(_) => std::fs::remove_file(script).unwrap(),
@@ -49,7 +55,7 @@ impl Scratch {
     }
 
     /// Kills `running` once a script has reached its pause `name`.
-    pub fn kill_at(&self, name: &str, running: Running) {
+    pub fn kill_when(&self, name: &str, running: Running) {
         self.await_note(&format!("{name}.waiting"));
         running.signal(rustix::process::Signal::KILL);
         assert_eq!(running.wait().code, None);
@@ -68,7 +74,7 @@ impl Scratch {
 
     /// Pastes the one of a decision's commands that holds `words` into a shell.
     #[track_caller]
-    pub fn choose(&self, decision: &Value, words: &str) -> Output {
+    pub fn paste(&self, decision: &Value, words: &str) -> Output {
         let actions = super::strings(&decision["next_actions"]);
         self.sh(actions.iter().find(|it| it.contains(words)).expect(words))
     }

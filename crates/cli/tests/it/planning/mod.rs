@@ -71,25 +71,6 @@ fn project(more: &str) -> Scratch {
 }
 
 impl Scratch {
-    /// Has `part`, which may end in an attempt's number, run `script`.
-    fn plays(&self, part: &str, script: &str) {
-        self.write(self.notes.join(format!("{part}.sh")), script);
-    }
-
-    fn answers(&self, part: &str, answer: Value) {
-        self.plays(part, &format!("cat > \"$OMAC_RESULT\" <<'END'\n{answer}\nEND\n"));
-    }
-
-    /// The agents' runs so far, as `<node>.<role>`.
-    fn runs(&self) -> Vec<String> {
-        let runs = std::fs::read_to_string(self.notes.join("runs")).unwrap_or_default();
-        runs.lines().map(String::from).collect()
-    }
-
-    fn count(&self, part: &str) -> usize {
-        self.runs().iter().filter(|it| *it == part).count()
-    }
-
     /// Runs [`CREATE`] with more flags.
     fn create(&self, flags: &str) -> Output {
         self.sh(&format!("{CREATE} {flags}"))

@@ -129,7 +129,7 @@ fn it_replays_to_a_tree_that_passes_once_its_acceptance_document_is_amended() {
     let amendment = json!({"schema": "omac.dag-amendment/v1", "reason": "Wrong app", "operations": [operation]});
     let answer = json!({"amendment": format!("{amendment:#}")});
     scratch.write(scratch.notes.join("@amendment"), answer.to_string());
-    scratch.choose(&stopped["report"], "dag amend propose").exits(20).says("compose:app");
+    scratch.paste(&stopped["report"], "dag amend propose").exits(20).says("compose:app");
     scratch.omac(&format!("dag amend accept {MANIFEST} .omac/feature.amendment.yaml")).exits(0);
     let report = replay.deliver().exits(0).says("5 of 5 done, 11 of 11 flows pass").json();
     let flows = items(&report["acceptance"]["reports"][1]["results"]);
