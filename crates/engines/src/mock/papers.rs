@@ -28,6 +28,10 @@ impl MockEngine {
             Kind::Acceptance => ACCEPTANCE.into(),
             Kind::Decompose => listed("nodes", plan(&acceptance, &flows)),
             Kind::Amendment => {
+                // It names no flow, since the plan may have no owners for them.
+                let contract =
+                    json!({"objective": "Amend", "verification_commands": ["test -e mock"]});
+                let added = json!({"id": added["id"], "contract": contract});
                 let operations = listed("operations", [json!({"op": "add", "value": added})]);
                 format!("schema: omac.dag-amendment/v1\nreason: A mock amendment\n{operations}")
             }
