@@ -107,7 +107,10 @@ impl Project {
     pub(super) fn stand_in(&self, name: &str) -> Result<Manifest> {
         check_name(name)?;
         let context = Context { level: Level::Shape, ..Context::new(&self.config) };
-        Ok(Manifest::parse("nodes: []", &manifest_path(self, name), None, &context)?)
+        let mut manifest =
+            Manifest::parse("nodes: []", &manifest_path(self, name), None, &context)?;
+        manifest.notices = Default::default();
+        Ok(manifest)
     }
 
     /// The same with the plan's state, if `manifest` is missing because a plan has yet to write it.
