@@ -68,7 +68,7 @@ impl Replay {
         scratch.script(&worker, &works);
         scratch.script(&reviewer, &[&orchestrates, agents::FUNCTIONS, agents::APPROVE].concat());
         let config = replace(&real("config.yaml"), "engine: multica", "engine: local");
-        let names = Regex::new(r"(?m)^  - (.+)$").unwrap();
+        let names = Regex::new(r"(?m)^  (?:-|orchestrator:) (.+)$").unwrap();
         let team = names.captures_iter(&config).map(|name| {
             let script = if name[1].ends_with("newapi") { &worker } else { &reviewer };
             format!("  {}: {{command: [{script:?}]}}\n", &name[1])
@@ -81,9 +81,12 @@ impl Replay {
         Some(Self { scratch, venv: venv.into(), manifest })
     }
 
-    /// The acceptance document of `commit`, with each `how` script as its `run` too.
+    /// The acceptance document of `commit`, with each `how` script as its `run` too. One `how` is
+    /// at first prose around a command, of which only the command is taken.
     fn acceptance(&self, commit: &str) -> String {
         let text = self.scratch.git(&format!("show {commit}:.omac/webhook-inbox.acceptance.yaml"));
+        let prose = Regex::new(r"(?m)^( +)Run: (.*\n).*\n").unwrap();
+        let text = prose.replace(&text, "$1$2");
         replace(&text, r"(?m)^        how: (\|-\n(?:(?:          .*)?\n)+)", "$0        run: $1")
     }
 
