@@ -25,6 +25,8 @@ use std::path::{Path, PathBuf};
 
 pub use error::AgentError;
 use omac_evidence::Oid;
+#[doc(hidden)]
+pub use outcome::of_stream;
 pub use progress::Progress;
 pub use runner::Runner;
 pub use runtime::{

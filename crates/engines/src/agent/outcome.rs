@@ -2,10 +2,10 @@
 
 use omac_core::{AgentEnd, AgentJob, AgentRun, Role};
 use omac_evidence::report;
-use omac_manifest::Prices;
+use omac_manifest::{AgentConfig, Prices, Runtime};
 
 use super::answer::Answer;
-use super::runtime::{Outcome, Scene, Seen, Spend};
+use super::runtime::{Outcome, Scene, Seen, Spend, recite};
 use super::{AgentError, Place, text};
 use crate::process::{Ending, Environment, Record};
 
@@ -63,6 +63,21 @@ pub(super) fn of_runtime(
     };
     let usage = seen.spend.map(|spend| spend.priced(scene.agent.prices));
     Ok(AgentRun { usage, ..end.into() })
+}
+
+/// The run of a program that printed `stream`, for the fuzzer. Nothing is started or written.
+pub fn of_stream(
+    runtime: Runtime,
+    job: &AgentJob,
+    place: &Place,
+    environment: &Environment,
+    stream: &[u8],
+    ending: Ending,
+) -> Result<AgentRun, AgentError> {
+    let agent = &AgentConfig::default();
+    let scene = Scene { runtime, agent, job, place, environment, sandboxed: true };
+    let run = of_runtime(&scene, ending, &recite(&scene, stream, ending))?;
+    Ok(AgentRun { end: masked(&run.end, environment), ..run })
 }
 
 fn answered(scene: &Scene<'_>, seen: &Seen) -> AgentEnd {

@@ -27,7 +27,7 @@ use omac_core::{AgentJob, Role};
 use omac_manifest::{AgentConfig, Runtime};
 pub(super) use seen::{Outcome, Seen, Spend};
 use serde_json::Value;
-pub(super) use watch::{Watch, replay};
+pub(super) use watch::{Watch, recite, replay};
 
 use crate::process::Environment;
 

@@ -51,6 +51,11 @@ impl Stream {
 
     fn finish(mut self, scene: &Scene<'_>, ending: Ending) -> Seen {
         self.follow_sessions();
+        keep_login(scene);
+        self.end(ending)
+    }
+
+    fn end(mut self, ending: Ending) -> Seen {
         if let Ending::Exited(code) = ending {
             self.reader.exited(code, &mut self.seen);
         }
@@ -59,7 +64,6 @@ impl Stream {
         {
             (self.seen.message, self.seen.outcome) = (message, Some(Outcome::Done));
         }
-        keep_login(scene);
         self.seen
     }
 }
@@ -78,6 +82,19 @@ pub fn replay(scene: &Scene<'_>, ending: Ending) -> Seen {
     // A program that is stopped may call that an error.
     seen.outcome.take_if(|it| ending == Ending::Stopped && matches!(it, Outcome::Failed(_)));
     seen
+}
+
+/// What `lines` show, if each was both printed and written to a session file.
+pub fn recite(scene: &Scene<'_>, lines: &[u8], ending: Ending) -> Seen {
+    let mut stream = Stream::new(scene);
+    stream.reader.open("", &scene.place.checkout);
+    for line in lines.split(|byte| *byte == b'\n') {
+        stream.line(line);
+        if let Ok(record) = serde_json::from_slice(line) {
+            stream.reader.session(&scene.state(), &record, &mut stream.seen);
+        }
+    }
+    stream.end(ending)
 }
 
 /// How a run is followed.
