@@ -88,7 +88,7 @@ pub enum Fact {
     Judged { round: Arc<Round> },
     /// An agent of the `reporter`, or a person, found a defect.
     Reported { reporter: Option<TaskId>, by: Option<Role>, defect: Arc<Defect> },
-    /// It was decided what to do about the report with this index.
+    /// It was decided what to do about the report with this index. A new fix joins the plan.
     Ruled { report: usize, ruling: Ruling },
     /// A person approved an amendment, which made these facts so.
     Amended { amended: Amended, facts: Vec<Fact> },

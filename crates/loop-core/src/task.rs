@@ -235,6 +235,11 @@ impl Task {
         self.node.contract.commands().any(|own| **own == *command)
     }
 
+    /// Whether it is held up, and nothing is wrong with its own work.
+    pub(crate) fn is_only_held(&self) -> bool {
+        self.hold.is_some() && self.decision().is_none()
+    }
+
     /// Whether it has landed and is being reworked because that broke something.
     pub(crate) fn is_repairing(&self) -> bool {
         self.landing.is_some() && !self.stage.is_final()

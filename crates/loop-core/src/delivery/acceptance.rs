@@ -43,46 +43,58 @@ impl Delivery {
     /// Judges a final commit that has not been judged, and has a failed one repaired.
     pub(super) fn run_acceptance(&mut self) {
         let acceptance = self.state.acceptance();
-        let (Some(commit), Some((_, branch))) = (self.state.final_commit(), &acceptance.flows)
+        let (Some(commit), &Some((_, branch))) = (self.state.final_commit(), &acceptance.flows)
         else {
             return;
         };
         if !self.is_settled() || acceptance.holds_on(commit) {
             return;
         }
-        let open = |kind| {
-            let id = self.state.paper(kind)?;
-            let current = self.state[id].paper.as_ref().is_some_and(|it| self.state.is_current(it));
-            (current && !self.state[id].stage.is_final()).then_some(id)
-        };
-        let (judge, repair, branch) = (open(Kind::FinalAcceptance), open(Kind::Repair), *branch);
         let assignment = Assignment { commit: Some(commit.clone()), ..Assignment::default() };
-        let may_repair = !acceptance.repaired
-            && acceptance.repairs.saturating_add(1) < self.state.policy().acceptance_rounds;
-        match (acceptance.round_on(commit).is_some(), judge, repair) {
-            (false, Some(id), _) | (true, _, Some(id)) => self.woken.push(id),
-            (false, None, _) => {
-                self.withdraw(Kind::Repair);
-                let id = self.assign(Kind::FinalAcceptance, branch, assignment);
-                self.move_to(id, Stage::Gate);
-            }
-            (true, _, None) if may_repair => {
-                judge.inspect(|&id| self.move_to(id, Stage::Done));
-                self.assign(Kind::Repair, branch, assignment);
-            }
-            (true, Some(_), None) => {}
-            (true, None, None) => {
-                // The branch may have been moved away from this commit and back.
-                let paper = self.state.paper(Kind::FinalAcceptance);
-                let current = |id: &TaskId| {
-                    self.state[*id].paper.as_ref().is_some_and(|it| self.state.is_current(it))
-                };
-                let id = paper
-                    .filter(current)
-                    .unwrap_or_else(|| self.assign(Kind::FinalAcceptance, branch, assignment));
-                self.ask_person(id, Decision::NotAccepted);
-            }
+        match acceptance.round_on(commit) {
+            None => self.judge_flows(branch, assignment),
+            Some(_) => self.repair_flows(branch, assignment),
         }
+    }
+
+    fn judge_flows(&mut self, branch: BranchId, assignment: Assignment) {
+        if let Some(judge) = self.open_paper(Kind::FinalAcceptance) {
+            return self.woken.push(judge);
+        }
+        self.withdraw(Kind::Repair);
+        let judge = self.assign(Kind::FinalAcceptance, branch, assignment);
+        self.move_to(judge, Stage::Gate);
+    }
+
+    /// Has a repair planned or, if there may be none, asks a person.
+    fn repair_flows(&mut self, branch: BranchId, assignment: Assignment) {
+        if let Some(repair) = self.open_paper(Kind::Repair) {
+            return self.woken.push(repair);
+        }
+        let (acceptance, asking) =
+            (self.state.acceptance(), self.open_paper(Kind::FinalAcceptance));
+        let rounds = self.state.policy().acceptance_rounds;
+        if !acceptance.repaired && acceptance.repairs.saturating_add(1) < rounds {
+            asking.inspect(|&judge| self.move_to(judge, Stage::Done));
+            self.assign(Kind::Repair, branch, assignment);
+        } else if asking.is_none() {
+            // There is none if the branch has been moved away from this commit and back.
+            let judge = self.current_paper(Kind::FinalAcceptance);
+            let judge =
+                judge.unwrap_or_else(|| self.assign(Kind::FinalAcceptance, branch, assignment));
+            self.ask_person(judge, Decision::NotAccepted);
+        }
+    }
+
+    /// The paper of this kind, if it is about the final commit.
+    fn current_paper(&self, kind: Kind) -> Option<TaskId> {
+        let id = self.state.paper(kind)?;
+        self.state.is_current(self.state[id].paper.as_ref()?).then_some(id)
+    }
+
+    /// The same, unless it has ended.
+    fn open_paper(&self, kind: Kind) -> Option<TaskId> {
+        self.current_paper(kind).filter(|&id| !self.state[id].stage.is_final())
     }
 
     /// Runs the flows' scripts.
@@ -137,6 +149,13 @@ impl Delivery {
     pub(super) fn repair_fault(&self, nodes: &[Node]) -> Option<String> {
         if let Some(node) = nodes.iter().find(|node| self.state.known(&node.id).is_some()) {
             return Some(format!("the id `{}` has been used: give the new node another", node.id));
+        }
+        // Nobody reviews a repair's contracts, so they may not excuse any check.
+        if let Some(node) = nodes.iter().find(|node| !node.contract.supersedes.is_empty()) {
+            return Some(format!(
+                "`{}` has `supersedes`, which takes an amendment: drop it",
+                node.id
+            ));
         }
         let planned = self.state.tasks().map(|(_, task)| Node::clone(&task.node));
         Plan::new(planned.chain(nodes.iter().cloned())).err().map(|error| error.to_string())

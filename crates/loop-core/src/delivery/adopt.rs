@@ -101,16 +101,20 @@ impl Delivery {
         self.wake_all();
     }
 
-    /// Adds repairs or a fix to the plan. Their ids are new, and their prerequisites are known.
+    /// Adds repairs to the plan. Their ids are new, and their prerequisites are known.
     pub(super) fn add_nodes(&mut self, nodes: Vec<Node>, branch: BranchId) {
         let mut order = self.state.graph.order.clone();
-        for node in nodes {
-            let task = self.state.next_task();
-            self.define(None, Arc::new(node), branch);
-            self.record(Fact::Added { task });
-            order.push(task);
-        }
+        order.extend(nodes.into_iter().map(|node| self.add_node(node, branch)));
         self.replan(order);
+    }
+
+    /// Defines a node that no manifest has. A new plan, or a ruling, must then take it in.
+    pub(super) fn add_node(&mut self, node: Node, branch: BranchId) -> TaskId {
+        let task = self.state.next_task();
+        self.define(None, Arc::new(node), branch);
+        self.record(Fact::Added { task });
+        self.lanes.iter_mut().for_each(|lane| lane.settled = false);
+        task
     }
 
     /// Takes over what another tool knew about a task that has not begun here. `stage` says where

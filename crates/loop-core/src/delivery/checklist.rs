@@ -40,9 +40,10 @@ impl Checklist {
             }
             checks.len()
         };
+        let inherited = |command| matches!(*tasks, [only] if inherits(state, only, command));
         let tasks = || tasks.iter().map(|&id| &state[id]);
         let own = tasks().flat_map(|task| task.node.contract.commands());
-        let own = own.fold(0, |_, command| add(command, false));
+        let own = own.fold(0, |_, command| add(command, inherited(command)));
         for command in state.policy().checks.iter().filter(|_| with_project) {
             add(command, false);
         }
@@ -159,7 +160,22 @@ fn leading_up_to<'a>(state: &'a State, command: &'a Arc<str>) -> Vec<&'a Arc<str
 fn is_superseded(state: &State, branch: BranchId, lander: Option<TaskId>, command: &str) -> bool {
     let by = |later: &TaskId| Some(*later) == lander || state[*later].stands_on(branch);
     let mut owners = state.tasks().filter(|it| it.1.stands_on(branch) && it.1.has_command(command));
-    owners.all(|(id, _)| state.graph.of(id).superseders.iter().any(by))
+    owners.all(|(id, _)| {
+        state.graph.of(id).superseders.iter().any(by) || inherits(state, id, command)
+    })
+}
+
+/// Whether the task is a fix that has `command` only because the node that it fixes does. What
+/// excuses the command there then excuses it here.
+fn inherits(state: &State, id: TaskId, command: &str) -> bool {
+    // Its reproduction comes on top of those, even if it is one of them.
+    let count =
+        |id: TaskId| state[id].node.contract.commands().filter(|it| ***it == *command).count();
+    let is_as_in =
+        |&fixed: &TaskId| state[fixed].stands_on(state[id].branch) && count(fixed) == count(id);
+    state.docket.is_fix(id)
+        && state.graph.of(id).prerequisites.iter().any(is_as_in)
+        && state.policy().checks.iter().all(|it| **it != *command)
 }
 
 impl Delivery {

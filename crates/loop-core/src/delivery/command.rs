@@ -135,9 +135,7 @@ impl Delivery {
             || self.state[task.branch].standing(0).filter(|it| it.1.task == id).count() > 1;
         Ok(match command {
             // Nothing was wrong with the change, so nobody is paid to write it again.
-            Command::Retry(retry)
-                if *retry == Retry::default() && task.hold.is_some() && decision.is_none() =>
-            {
+            Command::Retry(retry) if *retry == Retry::default() && task.is_only_held() => {
                 (task.stage.clone(), false)
             }
             Command::Retry(retry)
@@ -162,7 +160,7 @@ impl Delivery {
                 whole()?;
                 // A person may leave findings to the reviewer.
                 let gated = task.gated || decision == Some(&Decision::Findings);
-                (if gated { Stage::Review } else { Stage::Gate }, true)
+                (if gated && !self.must_undo(id) { Stage::Review } else { Stage::Gate }, true)
             }
             // What a person accepts here is already on the branch.
             Command::Accept if task.stage == Stage::Done && !is_missing => (Stage::Done, false),

@@ -2,13 +2,22 @@
 
 use std::sync::Arc;
 
-use omac_evidence::{CheckResult, Defect, DefectClass, MAX_DEFECTS, Review, Verdict};
-use omac_manifest::{Contract, Node};
+use omac_evidence::{CheckResult, Defect, MAX_DEFECTS, Review, Verdict};
 
+use super::ruling::Remit;
 use super::{Checklist, CommandError, Delivery, Judge, Owner};
-use crate::{
-    BranchId, Decision, DefectStop, Fact, Millis, Report, Role, Ruling, Setback, Stage, TaskId,
-};
+use crate::{BranchId, Decision, Fact, Millis, Report, Role, Ruling, Setback, Stage, TaskId};
+
+/// What became of the reports that a task made together.
+#[derive(Default)]
+struct Rulings {
+    /// The index of the first that a person must decide on.
+    stop: Option<usize>,
+    /// The nodes that fix them.
+    fixes: Vec<String>,
+    /// What to tell the reporter of those that did not reproduce.
+    unshown: Vec<String>,
+}
 
 impl Delivery {
     /// Takes a person's report. Once a run has seen its reproduction fail, a fix is added whatever
@@ -39,7 +48,7 @@ impl Delivery {
         }
     }
 
-    fn suspect(&self, defect: &Defect) -> Option<TaskId> {
+    pub(super) fn suspect(&self, defect: &Defect) -> Option<TaskId> {
         let id = self.state.find(&defect.suspected_node)?;
         let task = &self.state[id];
         (task.paper.is_none() && task.stands_on(task.branch)).then_some(id)
@@ -95,12 +104,15 @@ impl Delivery {
 
     pub(super) fn reproduced(&mut self, index: usize, results: &[CheckResult]) {
         let report = self.state.reports()[index].clone();
-        let ruling = self.rule(&report, results.first()).unwrap_or_else(|suspect| {
-            let fix = self.fix_node(&report, suspect);
-            let id = self.state.next_task();
-            self.add_nodes(vec![fix], self.state[suspect].branch);
-            Ruling::Fix(id)
-        });
+        let ruling = match self.rule(&report, results.first()) {
+            Remit::Ruled(ruling) => ruling,
+            Remit::NewFix(suspect) => {
+                let fix =
+                    self.add_node(self.fix_node(&report, suspect), self.state[suspect].branch);
+                self.woken.push(fix);
+                Ruling::Fix(fix)
+            }
+        };
         self.record(Fact::Ruled { report: index, ruling });
         if let Some(id) = report.reporter.filter(|&id| self.state[id].unruled == 0) {
             self.woken.push(id);
@@ -108,168 +120,50 @@ impl Delivery {
         }
     }
 
-    /// What is to be done about a report or, as the error, the task that needs a new fix.
-    fn rule(&self, report: &Report, seen: Option<&CheckResult>) -> Result<Ruling, TaskId> {
-        let (defect, policy) = (&report.defect, self.state.policy().fixes);
-        let stop = |why| Ok(Ruling::Stop(why));
-        let Some(suspect) = self.suspect(defect).filter(|&id| Some(id) != report.reporter) else {
-            return stop(DefectStop::Unroutable);
-        };
-        let fixes = || {
-            let reports = self.state.reports().iter();
-            reports.filter_map(|it| {
-                if let Some(Ruling::Fix(fix)) = it.ruling { Some((it, fix)) } else { None }
-            })
-        };
-        let same = |it: &Report| it.fingerprint == report.fingerprint;
-        let earlier = fixes().rfind(|it| same(it.0)).map(|it| it.1);
-        let unshown =
-            defect.repro.as_ref().zip(seen).filter(|(repro, seen)| !repro.is_shown_by(seen));
-        let count = |of: &dyn Fn(&Report) -> bool| {
-            let mut tasks: Vec<_> =
-                fixes().filter(|it| it.0.by.is_some() && of(it.0)).map(|it| it.1).collect();
-            tasks.sort();
-            tasks.dedup();
-            tasks.len() as u32
-        };
-        let nodes = self.state.tasks().filter(|it| !it.1.added).count() as u32;
-        let total = policy.total.unwrap_or(nodes.saturating_mul(3).div_ceil(20).max(5));
-        // Only a task that began without the fix can have met the defect honestly.
-        let began_before = |fix: TaskId| {
-            let since = report.reporter.and_then(|id| self.state[id].since);
-            let told =
-                |it: &Report| same(it) && it.reporter == report.reporter && it.ruling.is_some();
-            since.is_some()
-                && self.state[fix].landing >= since
-                && !self.state.reports().iter().any(told)
-        };
-        match (earlier, unshown) {
-            (Some(fix), Some(_)) if began_before(fix) => Ok(Ruling::Fixed(fix)),
-            (_, Some((_, seen))) => Ok(Ruling::NotReproduced(seen.tail.clone())),
-            (Some(fix), _)
-                if Some(fix) != report.reporter
-                    && !self.state[fix].stage.is_final()
-                    && !self.is_fix(report.reporter) =>
-            {
-                Ok(Ruling::Fix(fix))
-            }
-            _ if self.is_fix(report.reporter) && report.by.is_some() => {
-                stop(DefectStop::Generation)
-            }
-            _ if report.by.is_none() => Err(suspect),
-            (Some(_), _) => stop(DefectStop::Recurred),
-            _ if defect.repro.is_none() => stop(DefectStop::Unshown),
-            _ if !policy.automatic || defect.class != DefectClass::DesignGap => {
-                stop(DefectStop::NeedsOwner)
-            }
-            _ if count(&|it| it.defect.suspected_node == defect.suspected_node)
-                >= policy.per_suspected =>
-            {
-                stop(DefectStop::NodeCap)
-            }
-            _ if count(&|it| it.reporter == report.reporter) >= policy.per_reporter
-                || count(&|_| true) >= total =>
-            {
-                stop(DefectStop::Budget)
-            }
-            _ => Err(suspect),
-        }
-    }
-
-    fn is_fix(&self, task: Option<TaskId>) -> bool {
-        task.is_some_and(|id| {
-            self.state.reports().iter().any(|it| it.ruling == Some(Ruling::Fix(id)))
-        })
-    }
-
-    /// The suspected node's contract, for this one defect and with its reproduction as a check.
-    fn fix_node(&self, report: &Report, suspect: TaskId) -> Node {
-        let (node, defect) = (&self.state[suspect].node, &report.defect);
-        let mut id = format!("fix.{}.{}", node.id, &report.fingerprint[4..10]);
-        while self.state.known(&id).is_some() {
-            id.push_str(".again");
-        }
-        let Defect { expected, observed, .. } = &**defect;
-        let places = defect.locations.iter().chain(&defect.design_ref);
-        let places: String = places.map(|place| format!("\nSee: {place}")).collect();
-        let old = &node.contract;
-        let repro = defect.repro.iter().map(|repro| &repro.command);
-        let contract = Contract {
-            objective: format!(
-                "Fix a defect in {}.\nExpected: {expected}\nObserved: {observed}{places}",
-                node.id
-            ),
-            verification_commands: old.verification_commands.iter().chain(repro).cloned().collect(),
-            defect_refs: vec![report.fingerprint.clone()],
-            source_of_truth: old.source_of_truth.clone(),
-            non_goals: old.non_goals.clone(),
-            integration_gates: old.integration_gates.clone(),
-            pr_base: old.pr_base.clone(),
-            scope_paths: old.scope_paths.clone(),
-            evidence_mode: old.evidence_mode,
-            held_out: old.held_out.clone(),
-            ..Contract::default()
-        };
-        Node {
-            id,
-            title: Some(format!("Fix a defect in {}", node.id)),
-            description: Some(format!("What {} had to deliver: {}", node.id, old.objective)),
-            worker: node.worker.clone(),
-            reviewer: node.reviewer.clone(),
-            blocked_by: vec![node.id.clone()],
-            contract,
-            ..Node::default()
-        }
-    }
-
     /// Moves a reporter on, now that all that its last run reported has been ruled on.
     fn go_on_after_defects(&mut self, id: TaskId, by: Option<Role>) {
+        let Rulings { stop, fixes, unshown } = self.rulings_for(id);
         let task = &self.state[id];
-        let all = self.state.reports().iter().enumerate().skip(task.reported_from);
-        let rulings: Vec<_> = all
-            .filter(|it| it.1.reporter == Some(id))
-            .filter_map(|(index, it)| Some((index, it.defect.clone(), it.ruling.clone()?)))
-            .collect();
-        let stop = rulings.iter().find(|it| matches!(it.2, Ruling::Stop(_))).map(|it| it.0);
-        let fixes: Vec<_> = (rulings.iter())
-            .filter_map(|it| {
-                if let Ruling::Fix(fix) | Ruling::Fixed(fix) = it.2 { Some(fix) } else { None }
-            })
-            .map(|fix| self.state[fix].key().to_owned())
-            .collect();
-        let stopped = matches!(task.decision(), Some(Decision::Defect(_) | Decision::Asked(_)));
-        let review = task.review.clone().filter(|_| by == Some(Role::Reviewer));
-        // A person may have sent it elsewhere meanwhile.
-        let waits = matches!((by, &task.stage), (Some(Role::Worker), Stage::Author))
-            || (task.stage == Stage::Review && review.is_some());
+        let review = match (by, &task.stage, &task.review) {
+            (_, Stage::Decision(why), _)
+                if matches!(**why, Decision::Defect(_) | Decision::Asked(_))
+                    && !fixes.is_empty() =>
+            {
+                return self.spare(id, Setback::Upstream { fixes });
+            }
+            (Some(Role::Worker), Stage::Author, _) => None,
+            (Some(Role::Reviewer), Stage::Review, Some(review)) => Some(review.clone()),
+            // The report is a person's, or a person has sent the task elsewhere meanwhile.
+            _ => return,
+        };
         match (stop, review) {
-            _ if stopped && !fixes.is_empty() => self.spare(id, Setback::Upstream { fixes }),
-            _ if !waits => {}
             (Some(index), _) => self.ask_person(id, Decision::Defect(index)),
             (None, Some(review)) if fixes.is_empty() || review.verdict != Verdict::Reject => {
                 self.follow_verdict(id, &review);
             }
-            (None, _) if !fixes.is_empty() => self.spare(id, Setback::Upstream { fixes }),
-            (None, _) => {
-                let error = |(_, defect, ruling): (usize, Arc<Defect>, Ruling)| {
-                    let Ruling::NotReproduced(tail) = ruling else { return None };
-                    let command = &defect.repro.as_ref()?.command;
-                    Some(format!(
-                        "`{command}` does not show the defect on the target, without your change: {tail}"
-                    ))
-                };
-                let errors = rulings.into_iter().filter_map(error).collect();
-                self.send_back(id, Setback::Malformed { errors });
+            (None, _) if fixes.is_empty() => {
+                self.send_back(id, Setback::Malformed { errors: unshown });
             }
+            (None, _) => self.spare(id, Setback::Upstream { fixes }),
         }
     }
 
-    /// Wakes the tasks that waited for `fix`.
-    pub(super) fn release_reporters(&mut self, fix: TaskId) {
-        if self.state[fix].added {
-            let reports =
-                self.state.reports().iter().filter(|it| it.ruling == Some(Ruling::Fix(fix)));
-            self.woken.extend(reports.filter_map(|report| report.reporter));
+    fn rulings_for(&self, id: TaskId) -> Rulings {
+        let mut rulings = Rulings::default();
+        let latest = self.state.reports().iter().enumerate().skip(self.state[id].reported_from);
+        for (index, report) in latest.filter(|it| it.1.reporter == Some(id)) {
+            match (&report.ruling, &report.defect.repro) {
+                (Some(Ruling::Stop(_)), _) => rulings.stop = rulings.stop.or(Some(index)),
+                (Some(Ruling::Fix(fix) | Ruling::Fixed(fix)), _) => {
+                    rulings.fixes.push(self.state[*fix].key().to_owned());
+                }
+                (Some(Ruling::NotReproduced(tail)), Some(repro)) => rulings.unshown.push(format!(
+                    "`{}` does not show the defect on the target, without your change: {tail}",
+                    repro.command
+                )),
+                _ => {}
+            }
         }
+        rulings
     }
 }

@@ -24,6 +24,12 @@ impl Delivery {
         self.state[id].inspection.is_none() && !self.state.policy().simulated
     }
 
+    /// Whether the task's change has a finding that no reviewer may pass.
+    pub(super) fn must_undo(&self, id: TaskId) -> bool {
+        let scope = &self.state[id].node.contract.scope_paths;
+        self.state[id].findings().iter().any(|it| it.route(scope, true) == Route::Rework)
+    }
+
     /// Has the change inspected as its author left it.
     pub(super) fn inspect(&mut self, owner: Owner, id: TaskId, moment: Moment) {
         let others = self.standing_commands(self.state[id].branch);
@@ -97,7 +103,7 @@ impl Delivery {
     }
 
     /// Sends the task to whoever must answer the gravest of `findings`, if there are any.
-    fn route_findings(&mut self, id: TaskId, findings: &[Finding]) -> bool {
+    pub(super) fn route_findings(&mut self, id: TaskId, findings: &[Finding]) -> bool {
         let task = &self.state[id];
         // Whoever waived the review has not seen these.
         let reviewed = self.state.needs_review(id) && task.waiver.is_none();

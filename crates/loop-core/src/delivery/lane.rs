@@ -91,6 +91,12 @@ impl Delivery {
         if self.state.needs_review(id) && !task.approved && task.waiver.is_none() {
             return self.move_to(id, Stage::Review);
         }
+        // Or none may be left to answer for its findings.
+        if !task.approved && task.waiver.is_none() && !task.findings().is_empty() {
+            let findings = task.findings().to_vec();
+            self.route_findings(id, &findings);
+            return;
+        }
         self.start(owner, Work::Merge, self.merge_job(id, candidate, None), Then::Merge);
     }
 
@@ -226,7 +232,7 @@ impl Delivery {
     /// Lets tasks try again that waited for `finished` to be repaired, or for a command that it
     /// has made pass.
     pub(super) fn release_holds(&mut self, finished: TaskId) {
-        self.release_reporters(finished);
+        self.woken.extend(self.state.docket.waiting_for(finished));
         let lander = &self.state[finished];
         let passed = |failure: &CheckResult| {
             lander.stage == Stage::Done

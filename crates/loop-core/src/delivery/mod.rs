@@ -17,6 +17,7 @@ mod integrity;
 mod lane;
 mod paper_command;
 mod papers;
+mod ruling;
 mod schedule;
 mod spend;
 mod times;

@@ -27,6 +27,10 @@ impl Delivery {
     fn route_paper(&self, id: TaskId, command: &Command) -> Result<(Stage, bool), CommandError> {
         let task = &self.state[id];
         let paper = task.paper.as_ref().ok_or(CommandError::Unknown)?;
+        // A round of acceptance may have ended with its acceptor's spend unmeasured.
+        if matches!(command, Command::Retry(_)) && task.is_only_held() {
+            return Ok((task.stage.clone(), false));
+        }
         if task.stage.is_final() || !self.state.is_current(paper) {
             return Err(CommandError::NotWaiting);
         }
@@ -49,7 +53,6 @@ impl Delivery {
             (Command::AcceptNits, Some(Decision::Nits)) => (self.state.after_review(id), false),
             (Command::AcceptNits, _) => return Err(CommandError::NoNits),
             (Command::Retry(_), _) if judges => (Stage::Gate, true),
-            (Command::Retry(_), None) if task.hold.is_some() => (task.stage.clone(), false),
             (Command::Retry(_), _) => (Stage::Author, true),
             (Command::Accept, _) if judges => (Stage::Done, false),
             // No waiver makes an invalid document usable.

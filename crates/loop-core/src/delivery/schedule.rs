@@ -136,8 +136,9 @@ impl Delivery {
             }
             None => vertex.planned && released && self.is_open(task.branch),
         };
-        let fixed =
-            task.unruled == 0 && task.awaits.iter().all(|&fix| self.state[fix].stage.is_final());
+        // A repair waits for no fix, since that one may wait for it.
+        let ended = |&fix: &TaskId| self.state[fix].stage.is_final();
+        let fixed = task.unruled == 0 && (task.is_repairing() || task.awaits.iter().all(ended));
         if !(free && due && fixed) {
             return None;
         }

@@ -45,6 +45,7 @@ impl State {
 
     pub(super) fn paper_commanded(&mut self, id: TaskId, command: &Command) {
         let task = &mut self.tasks[id.index()];
+        let held = task.is_only_held();
         let Some(paper) = &mut task.paper else { return };
         match (command, paper.kind) {
             (Command::Confirm(answers), _) => {
@@ -56,7 +57,7 @@ impl State {
             (Command::Reject(reason), _) => {
                 task.setback = Some(Arc::new(Setback::Declined { reason: reason.to_string() }));
             }
-            (Command::Retry(_), Kind::FinalAcceptance) => self.acceptance.begin_afresh(),
+            (Command::Retry(_), Kind::FinalAcceptance) if !held => self.acceptance.begin_afresh(),
             (Command::Accept, Kind::FinalAcceptance) => {
                 self.acceptance.waived.clone_from(&paper.assignment.commit);
             }
@@ -73,6 +74,9 @@ impl State {
         if let Some(id) = reporter {
             let next = self.reports.len();
             let task = self.task_mut(id)?;
+            if task.paper.is_some() {
+                return Err(ReplayError::UnknownTask(id));
+            }
             if task.unruled == 0 {
                 task.reported_from = next;
             }
@@ -90,8 +94,12 @@ impl State {
         }
         let open = self.unruled.iter().position(|&it| it == index);
         self.unruled.remove(open.ok_or(ReplayError::UnknownReport(index))?);
+        if let Ruling::Fix(fix) = ruling {
+            self.graph.append(*fix, &self.tasks, &self.ids)?;
+        }
         let report = &mut self.reports[index];
         report.ruling = Some(ruling.clone());
+        self.docket.enter(report);
         if let Some(task) = report.reporter.map(|id| &mut self.tasks[id.index()]) {
             task.unruled -= 1;
             if let Ruling::Fix(fix) = ruling {

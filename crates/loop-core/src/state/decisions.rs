@@ -2,7 +2,7 @@
 
 use super::{Attention, Remedy, State};
 use crate::setback::few;
-use crate::{Budget, Decision, Kind, Ruling, Setback, Task, TaskId};
+use crate::{Budget, Decision, DefectStop, Kind, Ruling, Setback, Task, TaskId};
 
 impl State {
     pub(super) fn about_decision(&self, id: TaskId, decision: &Decision) -> Attention {
@@ -22,7 +22,7 @@ impl State {
             other => other.map(Setback::to_string).unwrap_or_default(),
         };
         let mut remedies = vec![Remedy::Retry(id), Remedy::Abandon(id)];
-        let (code, reason) = match decision {
+        let (code, mut reason) = match decision {
             Decision::Exhausted(budget) => {
                 let (name, used) = (budget.as_str(), task.reworks.of(*budget));
                 let reason = format!("{what}, and no rework is left (retry.{name} allowed {used})");
@@ -76,7 +76,11 @@ impl State {
                 ("contract-boundary-conflict".into(), reason)
             }
             Decision::Defect(index) => {
-                remedies.insert(0, Remedy::Report(id));
+                // A person's report about a node that is not done would be refused too.
+                let ruling = self.reports.get(*index).and_then(|report| report.ruling.as_ref());
+                if ruling != Some(&Ruling::Stop(DefectStop::Unroutable)) {
+                    remedies.insert(0, Remedy::Report(id));
+                }
                 self.about_defect(*index).unwrap_or_default()
             }
             Decision::Questions => {
@@ -113,6 +117,7 @@ impl State {
             && *decision != Decision::Nits
         {
             remedies.push(Remedy::Accept(id));
+            reason.extend(also_waived(task, setback));
         }
         fit_to_paper(id, task, decision, &mut remedies);
         let output = match setback {
@@ -163,6 +168,18 @@ impl State {
             format!("{count} of {all} flows fail final acceptance on {commit}: {failed}; {why}");
         Some((code.into(), reason))
     }
+}
+
+/// Names the findings that accepting the task would waive, beyond those of the setback `shown`.
+fn also_waived(task: &Task, shown: Option<&Setback>) -> Option<String> {
+    let shown = match shown {
+        Some(Setback::Findings { findings, .. }) => findings.as_slice(),
+        _ => &[],
+    };
+    let mut rest =
+        task.findings().iter().filter(|it| !task.approved && !shown.contains(it)).peekable();
+    rest.peek()?;
+    Some(format!(". Accepting it also waives: {}", few(rest)))
 }
 
 /// Keeps the remedies that a paper has, and adds those that only it has.

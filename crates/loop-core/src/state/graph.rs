@@ -15,6 +15,8 @@ pub(crate) struct Graph {
     pub sorted: Vec<TaskId>,
     /// How many of them are neither done nor abandoned.
     pub unfinished: usize,
+    /// How many of them come from the manifest.
+    pub written: usize,
     pub crowd: Crowd,
 }
 
@@ -116,11 +118,44 @@ impl Graph {
         }
         let sorted = sort(order, &mut vertices)?;
         let (unfinished, crowd) = (order.len(), Crowd::default());
-        let mut graph = Self { vertices, order: order.to_vec(), sorted, unfinished, crowd };
+        let written = order.iter().filter(|id| !tasks[id.index()].added).count();
+        let mut graph =
+            Self { vertices, order: order.to_vec(), sorted, unfinished, written, crowd };
         for &id in order {
             graph.restage(id, tasks, &mut Vec::new());
         }
         Ok(graph)
+    }
+
+    /// Takes in a fix, unless it is planned already, without going over the other tasks. It is
+    /// dispatched first, since a task that has begun waits for it.
+    pub fn append(
+        &mut self,
+        id: TaskId,
+        tasks: &[Task],
+        ids: &BTreeMap<String, TaskId>,
+    ) -> Result<(), ReplayError> {
+        if self.of(id).planned {
+            return Ok(());
+        }
+        let planned = |key| ids.get(key).copied().filter(|&it| self.of(it).planned);
+        let prerequisites: Option<Vec<_>> =
+            tasks[id.index()].node.blocked_by.iter().map(planned).collect();
+        let prerequisites = prerequisites.ok_or(ReplayError::NotAPlan)?;
+        self.vertices.resize(tasks.len(), Vertex::default());
+        let mut vertex = Vertex { planned: true, rank: 1, ..Vertex::default() };
+        for before in &prerequisites {
+            let before = &mut self.vertices[before.index()];
+            before.dependants.push(id);
+            vertex.unmet += u32::from(!before.releases);
+            vertex.wave = vertex.wave.max(before.wave + 1);
+        }
+        self.vertices[id.index()] = Vertex { prerequisites, ..vertex };
+        self.order.push(id);
+        self.sorted.push(id);
+        self.unfinished += 1;
+        self.restage(id, tasks, &mut Vec::new());
+        Ok(())
     }
 
     pub fn of(&self, id: TaskId) -> &Vertex {

@@ -6,6 +6,7 @@ mod attention;
 mod boundary;
 mod cast;
 mod decisions;
+mod docket;
 mod graph;
 mod overview;
 mod papers;
@@ -22,6 +23,7 @@ use crate::{
     Acceptance, Amended, Branch, BranchId, Goal, JobId, Kind, Millis, Policy, Report, Task, TaskId,
     Work,
 };
+use docket::Docket;
 use graph::Graph;
 
 /// Everything that is known about a delivery. Start from the default and
@@ -40,6 +42,7 @@ pub struct State {
     reports: Vec<Report>,
     /// The indices of the reports that have not been ruled on.
     pub(crate) unruled: Vec<usize>,
+    pub(crate) docket: Docket,
     amendments: Vec<Amended>,
     branches: Vec<Branch>,
     jobs: BTreeMap<JobId, OpenJob>,

@@ -110,7 +110,7 @@ fn a_later_commit_is_judged_afresh_even_after_a_waiver() {
     assert_eq!((rounds(&bench).len(), bench.converged()), (2, false));
 }
 
-fn propose(bench: &mut Bench, amendment: Amendment) {
+pub fn propose(bench: &mut Bench, amendment: Amendment) {
     bench.world.proposal = amendment;
     bench.delivery.focus(Focus::Amendment);
     bench.delivery.propose(bench.now, Assignment::default(), &main_branch());
@@ -160,4 +160,35 @@ fn amended_flows_are_judged_on_the_same_commit() {
     bench.run();
     assert!(bench.converged());
     assert_eq!(rounds(&bench), [vec!["pay"], vec![]]);
+}
+
+#[test]
+fn a_repair_cannot_switch_off_the_checks_of_what_has_landed() {
+    let mut bench = expecting(&["pay"], reviewed());
+    bench.run_with(|_, outcome| {
+        if let Outcome::Vetted(vetted) = outcome {
+            let repair = &mut Arc::make_mut(vetted).nodes[0];
+            (repair.blocked_by, repair.contract.supersedes) = (vec!["a".into()], vec!["a".into()]);
+        }
+    });
+    assert_eq!((bench.landed(), bench.converged()), (vec!["a"], false));
+    let told = bench.agent_jobs(Role::Orchestrator)[1].setback.as_ref().unwrap().to_string();
+    assert!(told.contains("supersedes"), "{told}");
+}
+
+#[test]
+fn the_remedy_for_an_acceptor_that_reports_no_usage_keeps_its_round() {
+    let caps = Caps { tokens: Some(1_000), ..Caps::default() };
+    let mut bench = expecting(&["judged"], Policy { caps, ..reviewed() });
+    let meter = |job: &Job, outcome: &mut Outcome| {
+        if let (Some(job), Outcome::Ran(run)) = (as_agent(job), outcome) {
+            run.usage = (job.role != Role::Acceptor).then(Default::default);
+        }
+    };
+    bench.run_with(meter);
+    let told = bench.delivery.state().overview().attention.remove(0);
+    assert_eq!(told.remedies, [Remedy::Retry(bench.id("@final-acceptance"))]);
+    bench.command("@final-acceptance", Command::Retry(Retry::default())).unwrap();
+    bench.run_with(meter);
+    assert_eq!((bench.converged(), rounds(&bench).len()), (true, 1));
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omac_core::evidence::{Blocker, Defect, Reproduction, Review};
+use omac_core::evidence::{Blocker, CheckStatus, Defect, Reproduction, Review};
 use omac_core::manifest::Consumed;
 use omac_core::sim::BROKEN;
 use omac_core::*;
@@ -130,4 +130,84 @@ fn a_demand_beyond_the_boundary_is_a_decision_and_costs_nothing() {
         assert_eq!(bench.reasons(), reasons);
         assert_eq!(bench.task("b").reworks.review as usize, 1 - reasons.len());
     }
+}
+
+#[test]
+fn a_fix_need_not_pass_what_a_later_node_has_been_excused_from() {
+    for status in [CheckStatus::Failed, CheckStatus::BelowThreshold] {
+        let mut b = node("b", &["a"]);
+        b.contract.supersedes.extend((status == CheckStatus::Failed).then(|| "a".into()));
+        let mut bench = Bench::new([node("a", &[]), b], reviewed());
+        let mut red = regression("b", "test a", status);
+        bench.run_with(&mut red);
+        bench.delivery.report(0, defect(BROKEN), None).unwrap();
+        bench.run_with(&mut red);
+        assert_eq!((bench.reasons(), bench.landed().len()), (vec![], 3));
+        assert!(bench.converged());
+    }
+}
+
+#[test]
+fn a_fix_goes_ahead_of_other_work_and_does_not_repeat_the_plan_in_the_journal() {
+    let rest = (0..8).map(|n| node(&format!("n{n}"), &["a"]));
+    let nodes = [node("a", &[]), node("b", &["a"])].into_iter().chain(rest);
+    let mut bench = Bench::new(nodes, Policy { max_parallel: 1, ..unreviewed() });
+    bench.run_with(reporting(|attempt| (attempt == 1).then(|| BROKEN.into())));
+    assert!(bench.converged());
+    let workers = bench.agent_jobs(Role::Worker);
+    assert_eq!(workers.iter().position(|job| job.node.id.starts_with("fix.")), Some(3));
+    let plans = bench.journal.iter().filter(|it| matches!(it.fact, Fact::Planned { .. }));
+    assert_eq!(plans.count(), 1);
+    bench.restart();
+}
+
+#[test]
+fn two_repairs_that_blame_each_other_end_in_a_decision() {
+    let nodes = ["a", "b"].map(|id| node(id, &[]));
+    let mut bench = Bench::new(nodes, unreviewed());
+    bench.run();
+    for id in ["a", "b"] {
+        let fact = Fact::Moved { task: bench.id(id), to: Stage::Author };
+        bench.journal.push(Record { at: bench.now, fact });
+    }
+    let mut state = State::default();
+    bench.journal.iter().for_each(|record| state.replay(record).unwrap());
+    bench.delivery = state.into();
+    bench.restart();
+    bench.run_with(|job, outcome| {
+        if let Some(job) = as_agent(job).filter(|job| job.attempt == 2) {
+            let suspected_node = if job.node.id == "a" { "b" } else { "a" }.into();
+            let defect = Defect { suspected_node, ..defect(BROKEN) };
+            let report = Some(serde_json::json!({"defects": [defect]}));
+            *outcome =
+                Outcome::Ran(Box::new(AgentEnd::Blocked { reason: "?".into(), report }.into()));
+        }
+    });
+    assert_eq!(bench.reasons(), ["defect-fix-generation-cap"; 2]);
+
+    // A person who asks for both fixes gets them.
+    for (suspect, reporter) in [("a", "b"), ("b", "a")] {
+        let command = format!("{BROKEN} {suspect}");
+        let defect = Defect { suspected_node: suspect.into(), ..defect(&command) };
+        bench.delivery.report(0, defect, Some(bench.id(reporter))).unwrap();
+    }
+    bench.run();
+    assert!(bench.converged());
+}
+
+#[test]
+fn a_report_is_not_offered_for_a_defect_in_no_done_node() {
+    let mut bench = Bench::new([node("b", &[])], reviewed());
+    bench.run_with(reporting(|_| Some(BROKEN.into())));
+    let told = bench.delivery.state().overview().attention.remove(0);
+    assert_eq!(told.reason_code, "defect-unroutable");
+    assert!(!told.remedies.contains(&Remedy::Report(bench.id("b"))));
+}
+
+#[test]
+fn a_journal_in_which_a_paper_reports_a_defect_is_refused() {
+    let mut bench = chain();
+    let reporter = Some(bench.delivery.propose(0, Assignment::default(), &main_branch()));
+    let fact = Fact::Reported { reporter, by: None, defect: Arc::new(defect(BROKEN)) };
+    assert!(bench.delivery.into_state().replay(&Record { at: 0, fact }).is_err());
 }

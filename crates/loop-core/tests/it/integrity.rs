@@ -118,3 +118,63 @@ fn an_inspection_knows_the_commands_of_all_that_has_landed() {
     });
     assert_eq!(last.unwrap(), ["lint", "test a", "test b"].map(Arc::from));
 }
+
+fn tamper_once_merged(job: &Job, outcome: &mut Outcome) {
+    if matches!(job, Job::Inspect(job) if job.merged) {
+        tamper(job, outcome);
+    }
+}
+
+fn is_review(job: &Job) -> bool {
+    as_agent(job).is_some_and(|job| job.role == Role::Reviewer)
+}
+
+#[test]
+fn a_finding_goes_to_a_person_once_its_reviewer_is_no_longer_configured() {
+    let mut bench = Bench::new([scoped(&["tests"])], reviewed());
+    bench.run_with(|job, outcome| {
+        tamper(job, outcome);
+        if is_review(job) {
+            *outcome = Outcome::Fault("it is not installed".into());
+        }
+    });
+    bench.restart_with(unreviewed());
+    bench.run_with(tamper);
+    assert_eq!((bench.landed().len(), bench.reasons()), (0, vec!["integrity-finding".into()]));
+}
+
+#[test]
+fn an_amendment_does_not_take_a_finding_past_a_person() {
+    let mut bench = Bench::new([scoped(&[])], unreviewed());
+    bench.run_with(tamper_once_merged);
+    assert_eq!(bench.reasons(), ["integrity-finding"]);
+    let (nodes, resume) = (vec![scoped(&[])], vec![("a".into(), Resume::Merging)]);
+    crate::acceptance::propose(&mut bench, Amendment { nodes, resume, ..Amendment::default() });
+    bench.delivery.amend(0, "ok".into()).unwrap();
+    bench.run_with(tamper_once_merged);
+    assert_eq!((bench.landed().len(), bench.reasons()), (0, vec!["integrity-finding".into()]));
+}
+
+#[test]
+fn a_second_review_cannot_pass_what_the_queue_found_outside_the_scope() {
+    let mut bench = Bench::new([scoped(&["src"])], reviewed());
+    bench.run_with(tamper_once_merged);
+    assert_eq!(bench.reasons(), ["ci-budget-exhausted"]);
+    bench.command("a", Command::RetryReview).unwrap();
+    bench.run_with(tamper_once_merged);
+    assert_eq!((bench.landed().len(), bench.reasons()), (0, vec!["ci-budget-exhausted".into()]));
+}
+
+#[test]
+fn a_person_is_told_of_every_finding_that_accepting_would_waive() {
+    let mut bench = Bench::new([scoped(&["tests"])], reviewed());
+    bench.run_with(|job, outcome| {
+        tamper(job, outcome);
+        if is_review(job) {
+            *outcome = Outcome::Ran(Box::new(AgentEnd::Malformed { errors: vec![] }.into()));
+        }
+    });
+    let told = bench.delivery.state().overview().attention.remove(0);
+    assert!(told.remedies.contains(&Remedy::Accept(bench.id("a"))));
+    assert!(told.reason.contains("a test is gone"), "{}", told.reason);
+}
