@@ -19,6 +19,9 @@ pub(super) struct Trace {
     points: Vec<(Oid, Option<TaskId>)>,
     /// The first red point is one of these, or the one just after.
     unknown: Range<usize>,
+    /// Once a closing run's failures have led to a culprit: how many more of them may be traced in
+    /// vain. Each culprit allows one, so that many failures with one cause are not all bisected.
+    credit: Option<u32>,
 }
 
 /// Whether the command of `failure`, which is not a task's own, holds among `results`.
@@ -64,11 +67,23 @@ impl Delivery {
         head: Oid,
         failures: Vec<CheckResult>,
     ) {
-        let Some(command) = failures.first().map(|it| &it.command) else { return };
+        self.trace_on(Trace {
+            branch,
+            waiting,
+            failures,
+            points: vec![(head, None)],
+            unknown: 0..0,
+            credit: None,
+        });
+    }
+
+    /// The same, for a trace whose only point is the head.
+    fn trace_on(&mut self, mut trace: Trace) {
+        let Some(command) = trace.failures.first().map(|it| &it.command) else { return };
         // Only what came after the last landing that is known to have passed it is suspect.
         let everywhere = self.state.policy().checks.contains(command);
-        let mut points = vec![(head, None)];
-        for (_, landing) in self.state[branch].standing(0).rev() {
+        let points = &mut trace.points;
+        for (_, landing) in self.state[trace.branch].standing(0).rev() {
             points.pop_if(|(commit, _)| *commit == landing.commit);
             points.push((landing.commit.clone(), Some(landing.task)));
             let own = self.state[landing.task].has_command(command);
@@ -81,8 +96,8 @@ impl Delivery {
             points.push((landing.onto.clone(), None));
         }
         points.reverse();
-        let unknown = 0..points.len() - 1;
-        self.bisect(Trace { branch, waiting, failures, points, unknown });
+        trace.unknown = 0..points.len() - 1;
+        self.bisect(trace);
     }
 
     pub(super) fn traced(&mut self, mut trace: Trace, results: &[CheckResult]) {
@@ -117,6 +132,9 @@ impl Delivery {
                 || (self.state[task].is_repairing() && !repairs)
         });
         let Some((culprit, commit)) = culprit else {
+            if trace.credit.is_some() {
+                return self.trace_next(trace, false);
+            }
             let commit = trace.points.pop().map(|(head, _)| head).unwrap_or_default();
             let hold = Hold::RedTarget { commit, failures: trace.failures };
             return match trace.waiting {
@@ -124,13 +142,25 @@ impl Delivery {
                 None => self.hold_branch(trace.branch, hold),
             };
         };
-        if Some(culprit) == trace.waiting || self.state[culprit].stage == Stage::Done {
-            trace.failures.truncate(1);
-            let on = Tree::Landed(commit);
-            self.send_back(culprit, Setback::ChecksFailed { on, failures: trace.failures });
+        let pays = Some(culprit) == trace.waiting || self.state[culprit].stage == Stage::Done;
+        if pays {
+            let (on, failures) = (Tree::Landed(commit), trace.failures[..1].to_vec());
+            self.send_back(culprit, Setback::ChecksFailed { on, failures });
         }
-        if let Some(task) = trace.waiting.filter(|&task| task != culprit) {
-            self.hold(task, Hold::Repair(culprit));
+        match trace.waiting {
+            Some(task) if task != culprit => self.hold(task, Hold::Repair(culprit)),
+            Some(_) => {}
+            None => self.trace_next(trace, pays),
+        }
+    }
+
+    /// Goes on to a closing run's next failure, since finding it again would take another run of
+    /// every command. Whatever is left untraced is that run's to find.
+    fn trace_next(&mut self, mut trace: Trace, found: bool) {
+        let credit = trace.credit.unwrap_or(0).checked_add_signed(if found { 1 } else { -1 });
+        if let (Some(_), Some((head, _))) = (credit, trace.points.pop()) {
+            trace.failures.remove(0);
+            self.trace_on(Trace { points: vec![(head, None)], credit, ..trace });
         }
     }
 }

@@ -234,10 +234,12 @@ impl Delivery {
     pub(super) fn release_holds(&mut self, finished: TaskId) {
         self.woken.extend(self.state.docket.waiting_for(finished));
         let lander = &self.state[finished];
+        let landing = lander.landing.and_then(|at| self.state[lander.branch].landings.get(at));
         let passed = |failure: &CheckResult| {
             lander.stage == Stage::Done
                 && (lander.has_command(&failure.command)
-                    || self.state.policy().checks.contains(&failure.command))
+                    || self.state.policy().checks.contains(&failure.command)
+                    || landing.is_some_and(|it| it.mended.contains(&failure.command)))
         };
         let released = self.held.extract_if(.., |&task| match self.state[task].hold.as_deref() {
             Some(Hold::Repair(culprit)) => *culprit == finished,

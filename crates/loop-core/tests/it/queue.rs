@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use omac_core::evidence::Oid;
+use omac_core::evidence::{CheckStatus, Oid};
 use omac_core::*;
 
 use crate::bench::*;
@@ -157,4 +157,24 @@ fn a_change_that_cannot_land_is_found_out_during_its_review() {
     assert_eq!(reworked(&bench), ["n2"]);
     assert_eq!(bench.cancelled, [reviews[2]]);
     assert_eq!([bench.status("n0"), bench.status("n1")], [Status::InReview; 2]);
+}
+
+#[test]
+fn one_closing_run_is_enough_to_find_every_landing_that_broke_something() {
+    let link = |n: usize| node(&format!("n{n}"), &[&format!("n{}", n - 1)]);
+    let mut bench =
+        Bench::new([node("n0", &[])].into_iter().chain((1..12).map(link)), unreviewed());
+    // The repair of n5 has to wait for that of n9, which broke its prerequisite.
+    let culprits = [("n5", "test n0"), ("n7", "test n1"), ("n9", "test n4")];
+    let mut red = culprits.map(|(by, command)| regression(by, command, CheckStatus::Failed));
+    bench.run_with(|job, outcome| red.iter_mut().for_each(|red| red(job, outcome)));
+    assert!(bench.converged());
+    assert_eq!(reworked(&bench), ["n5", "n7", "n9"]);
+    let closes = |record: &&Record| {
+        matches!(
+            record.fact,
+            Fact::Started { work: Work::Check { purpose: Purpose::Closing, .. }, .. }
+        )
+    };
+    assert_eq!(bench.journal.iter().filter(closes).count(), 2);
 }
