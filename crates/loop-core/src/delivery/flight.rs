@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use omac_evidence::{CheckResult, Obligation, Oid, Usage};
+use omac_evidence::{CheckResult, Oid, Usage};
 
+use super::agents::Turn;
 use super::batch::{Batch, Step};
 use super::blame::Trace;
 use super::integrity::Moment;
@@ -33,8 +34,7 @@ pub(super) struct Flight {
 /// The step that a job belongs to.
 #[derive(Debug)]
 pub(super) enum Then {
-    /// With what a reviewer must answer, and whether a planner has asked its questions.
-    Agent(Vec<Obligation>, bool),
+    Agent(Turn),
     Observe,
     Merge,
     Advance(Vec<Arc<Landing>>),
@@ -165,8 +165,8 @@ impl Delivery {
             // A job that the end of the run has cut short is done again by the next.
             (Then::Vet, Outcome::Fault(_), ..) if self.admit == Admit::Nothing => {}
             (_, Outcome::Fault(why), Some(task), _) => self.hold(task, Hold::Fault(why)),
-            (Then::Agent(obligations, asked), Outcome::Ran(run), Some(task), _) => {
-                self.agent_ended(task, open.work, *run, &obligations, asked);
+            (Then::Agent(turn), Outcome::Ran(run), Some(task), _) => {
+                self.agent_ended(task, turn, *run);
             }
             (Then::Observe, Outcome::Observed(seen), _, Some(branch)) => {
                 self.observed(branch, seen)

@@ -1,7 +1,9 @@
 //! Everything that is known about a delivery: the fold of its records.
 
 mod apply;
+mod apply_jobs;
 mod apply_papers;
+mod apply_rework;
 mod attention;
 mod boundary;
 mod cast;
