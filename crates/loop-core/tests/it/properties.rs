@@ -109,7 +109,9 @@ fn meddle(sim: &mut Simulation, nodes: &mut [Node], act: u8, pick: Index) {
         9 => drop(sim.command(&key, Command::Retry(Retry::default()))),
         10 => drop(sim.command(&key, Command::RetryReview)),
         11 => drop(sim.command(&key, Command::Accept)),
-        _ => drop(sim.command(&key, Command::Abandon)),
+        12 => drop(sim.command(&key, Command::Abandon)),
+        13 => sim.policy.reviewers.clear(),
+        _ => sim.flows = Some(flows(&["sound", "judged", &key])),
     }
     let plan = Plan::new(nodes.to_vec()).unwrap();
     match Delivery::from(sim.state().clone()).adopt(sim.now(), &plan, &main_branch()) {
@@ -242,7 +244,7 @@ proptest! {
     #[test]
     fn the_promises_hold_through_edits_commands_and_other_peoples_commits(
         mut nodes in nodes(), policy in policy(), odds in odds(), seed: u64,
-        acts in prop::collection::vec(prop::collection::vec((0..13u8, any::<Index>()), 1..5), 5),
+        acts in prop::collection::vec(prop::collection::vec((0..15u8, any::<Index>()), 1..5), 5),
     ) {
         let mut sim = simulation(nodes.clone(), policy, odds, seed);
         for acts in acts {
