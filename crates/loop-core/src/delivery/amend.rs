@@ -103,6 +103,11 @@ impl Delivery {
             let id = id.ok_or(refused(CommandError::Unknown))?;
             let task = &self.state[id];
             let command = match from {
+                // A bare retry would only lift the hold.
+                Resume::Authoring if task.is_only_held() => Command::Retry(Retry {
+                    note: Some(amendment.reason.as_str().into()),
+                    ..Retry::default()
+                }),
                 Resume::Authoring => Command::Retry(Retry::default()),
                 Resume::Review => Command::RetryReview,
                 Resume::Merging if task.stage.is_final() => {

@@ -15,6 +15,8 @@ pub(super) struct Trace {
     waiting: Option<TaskId>,
     /// What fails on the head. The first of them is traced.
     failures: Vec<CheckResult>,
+    /// What is run on each commit that is tried.
+    list: Checklist,
     /// Commits of the branch, oldest first and the head last, with the task that each landed.
     points: Vec<(Oid, Option<TaskId>)>,
     /// The first red point is one of these, or the one just after.
@@ -71,6 +73,7 @@ impl Delivery {
             branch,
             waiting,
             failures,
+            list: Checklist::default(),
             points: vec![(head, None)],
             unknown: 0..0,
             credit: None,
@@ -97,6 +100,7 @@ impl Delivery {
         }
         points.reverse();
         trace.unknown = 0..points.len() - 1;
+        trace.list = Checklist::again(&self.state, &trace.failures[..1]);
         self.bisect(trace);
     }
 
@@ -118,9 +122,8 @@ impl Delivery {
             return self.blame(trace, lander.filter(|_| end > 0).zip(Some(commit)));
         }
         let commit = trace.points[start.midpoint(end)].0.clone();
-        let list = Checklist::again(&self.state, &trace.failures[..1]);
         let owner = Owner { task: trace.waiting, lane: Some(trace.branch) };
-        self.check(owner, commit, list, Judge::Trace(trace));
+        self.check(owner, commit, trace.list.clone(), Judge::Trace(trace));
     }
 
     fn blame(&mut self, mut trace: Trace, culprit: Option<(TaskId, Oid)>) {

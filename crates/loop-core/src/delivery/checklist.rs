@@ -9,7 +9,7 @@ use super::{Delivery, Judge, Owner, Then};
 use crate::{BranchId, Check, CheckJob, Excuse, Excused, Job, Purpose, State, Task, TaskId, Work};
 
 /// Commands without repeats: first a task's own, then the project's, then earlier tasks'.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Checklist {
     checks: Vec<Check>,
     own: usize,

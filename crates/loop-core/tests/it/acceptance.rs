@@ -192,3 +192,16 @@ fn the_remedy_for_an_acceptor_that_reports_no_usage_keeps_its_round() {
     bench.run_with(meter);
     assert_eq!((bench.converged(), rounds(&bench).len()), (true, 1));
 }
+
+#[test]
+fn an_amendment_sends_a_node_that_is_held_in_the_queue_back_to_its_worker() {
+    let mut bench =
+        Bench::new([node("a", &[])], Policy { checks: ["lint".into()].into(), ..reviewed() });
+    bench.world.commit("main", &[("lint", true)]);
+    bench.run();
+    assert_eq!(bench.reasons(), ["target-red"]);
+    let (nodes, resume) = (vec![node("a", &[])], vec![("a".into(), Resume::Authoring)]);
+    propose(&mut bench, Amendment { nodes, resume, ..Amendment::default() });
+    let impact = bench.delivery.amend(0, "ok".into()).unwrap();
+    assert_eq!(impact.restarted, [("a".into(), Resume::Authoring)]);
+}
