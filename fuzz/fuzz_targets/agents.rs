@@ -17,6 +17,10 @@ const SECRET: &str = "made-up-for-fuzzing";
 static ENVIRONMENT: LazyLock<Environment> =
     LazyLock::new(|| Environment::new([("SHOP_API_KEY", SECRET)], &[]));
 
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    omac_fuzz::mutate(data, size, most, seed)
+});
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let role = [Role::Worker, Role::Reviewer, Role::Planner][bytes.len() % 3];
     let ending = [Ending::Exited(0), Ending::Exited(1), Ending::Stopped][bytes.len() / 3 % 3];

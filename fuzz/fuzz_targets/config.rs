@@ -8,6 +8,10 @@ use omac_fuzz::{accepted, assert_printable, from_windows};
 use omac_manifest::{Config, ConfigFile};
 use serde_json::Value;
 
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    omac_fuzz::mutate(data, size, most, seed)
+});
+
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let path = Path::new("config.yaml");
     if let Some((config, notices)) = accepted(Config::parse(text, path)) {

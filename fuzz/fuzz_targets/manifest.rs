@@ -22,6 +22,10 @@ static KNOWN: LazyLock<Manifest> = LazyLock::new(|| {
     Manifest::parse(SHOP, file(), Acceptance::parse(FLOWS, file()).ok(), &CONTEXT).unwrap()
 });
 
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    omac_fuzz::mutate(data, size, most, seed)
+});
+
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if text.contains("operations") {
         amendment(text);
@@ -53,15 +57,12 @@ fn manifest(text: &str) -> Option<()> {
     let loaded = accepted(load(text))?;
     assert_is_a_plan(nodes(&loaded));
     let (known, flows) = (&*KNOWN, KNOWN.acceptance.as_ref());
+    let gated = accepted(gate_manifest(text, file(), flows, &Default::default(), &CONTEXT));
+    assert!(gated.is_none_or(|it| it.manifest.plan == loaded.plan), "what runs was not vetted");
     // Each of these reads the text again, so an input gets one.
-    match text.len() % 4 {
+    match text.len() % 3 {
         0 => assert_eq!(load(&from_windows(text)?).unwrap().plan, loaded.plan),
         1 => {
-            let gated =
-                accepted(gate_manifest(text, file(), flows, &Default::default(), &CONTEXT))?;
-            assert_eq!(gated.manifest.plan, loaded.plan, "what runs is not what was vetted");
-        }
-        2 => {
             let more =
                 gate_increment(text, file(), &known.meta, known.plan.nodes(), flows, &CONTEXT);
             assert_is_a_plan(nodes(known).chain(&accepted(more)?.nodes));

@@ -12,6 +12,10 @@ static THEIRS: LazyLock<SecretKey> = LazyLock::new(|| SecretKey::from_seed(&[2; 
 static SIGNED: LazyLock<Statement> = LazyLock::new(|| Receipt::default().into());
 static ENVELOPE: LazyLock<Vec<u8>> = LazyLock::new(|| seal(&SIGNED, &OURS).unwrap());
 
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    omac_fuzz::mutate(data, size, most, seed)
+});
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let [b'@', high, low, removed, added @ ..] = bytes {
         let start = usize::from(u16::from_be_bytes([*high, *low])) % ENVELOPE.len();

@@ -13,6 +13,10 @@ use omac_evidence::report::*;
 use omac_evidence::{CheckResult, CheckStatus, Finding, FindingKind};
 use omac_fuzz::assert_printable;
 
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    omac_fuzz::mutate(data, size, most, seed)
+});
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
     match text.strip_prefix("$ ").and_then(|rest| rest.split_once('\n')) {

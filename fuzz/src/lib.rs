@@ -1,5 +1,8 @@
-//! What several fuzz targets assert.
+//! What several fuzz targets assert, and how they vary a text.
 
+mod mutate;
+
+pub use mutate::mutate;
 use omac_manifest::Diagnostics;
 
 /// Asserts that `text` holds nothing that would steer a terminal.

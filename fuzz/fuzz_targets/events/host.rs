@@ -18,7 +18,8 @@ struct Host {
     plan: Plan,
     policy: Policy,
     world: World,
-    /// What the stored records give.
+    journal: Vec<String>,
+    /// What its records give.
     replayed: State,
     /// The jobs of this run that are neither reported nor cancelled.
     running: BTreeMap<JobId, Job>,
@@ -34,6 +35,7 @@ pub fn run(choose: &mut Choices<'_>) {
         plan: choose.plan(),
         policy: choose.policy(),
         world: World::new(choose.odds(), choose.seed()),
+        journal: Vec::new(),
         replayed: State::default(),
         running: BTreeMap::new(),
         cancelled: Vec::new(),
@@ -93,6 +95,7 @@ impl Host {
                 let plan = choose.edit(&self.plan);
                 if self.ask(|it| it.adopt(now, &plan, &main_branch())) {
                     self.plan = plan;
+                    self.expect_the_same();
                 }
             }
             21 => {
@@ -111,6 +114,12 @@ impl Host {
         let granted = request(&mut self.delivery).is_ok();
         assert!(granted || *self.delivery.state() == before, "a refusal changed the state");
         granted
+    }
+
+    /// The flows must be named after each plan, since they follow its branches.
+    fn expect_the_same(&mut self) {
+        let flows = self.delivery.state().acceptance().flows.as_ref();
+        self.delivery.expect(self.now, flows.map(|(flows, _)| Flows::clone(flows)));
     }
 
     /// What has not been polled is lost.
@@ -186,6 +195,7 @@ impl Host {
         for record in &records {
             let stored = serde_json::to_string(record).unwrap();
             assert_eq!(self.replayed.replay(&serde_json::from_str(&stored).unwrap()), Ok(()));
+            self.journal.push(stored);
         }
         let state = self.delivery.state();
         assert!(self.replayed == *state, "the replayed state differs after {records:#?}");
@@ -215,7 +225,11 @@ impl Host {
             if self.delivery.is_idle() {
                 let Overview { converged, attention, .. } = self.delivery.state().overview();
                 let is_empty = self.delivery.state().is_empty();
-                return assert!(converged || !attention.is_empty() || is_empty, "it is stuck");
+                return assert!(
+                    converged || !attention.is_empty() || is_empty,
+                    "it is stuck after\n{}",
+                    self.journal.join("\n")
+                );
             }
             self.step();
         }
