@@ -96,8 +96,9 @@ pub enum Command {
     Confirm(BTreeMap<String, String>),
     /// Send a document that waits for approval back to its author, with this reason.
     Reject(Arc<str>),
-    /// Give a document whose review has stopped exactly one more round.
-    OneMoreRound,
+    /// Give a document whose review has stopped exactly one more round. Its author is told the
+    /// reason, if there is one.
+    OneMoreRound(Option<Arc<str>>),
 }
 
 /// The details of [`Command::Retry`].

@@ -201,13 +201,13 @@ impl fmt::Display for Setback {
                 }
             }
             Self::Findings { findings, .. } => f.write_str(&few(findings)),
-            Self::Rejected => f.write_str("the reviewer rejected the change"),
+            Self::Rejected => f.write_str("the reviewer rejected it"),
             Self::Conflict { paths } => write!(f, "it conflicts with the target in {}", few(paths)),
             Self::Invalid { errors } => write!(f, "it is not valid: {}", few(errors)),
             Self::Advised { advice } => write!(f, "it could be better: {}", few(advice)),
             Self::Declined { reason } => write!(f, "a person rejected it: {reason}"),
             Self::Upstream { fixes } => write!(f, "a defect upstream is fixed by {}", few(fixes)),
-            Self::Asked { reason } => write!(f, "the worker asked: {reason}"),
+            Self::Asked { reason } => write!(f, "its author asked: {reason}"),
             Self::Nits { nits } => write!(f, "the reviewer has nits: {}", few(nits)),
         }
     }

@@ -46,7 +46,8 @@ pub fn read(path: &Path) -> Result<String, Diagnostics> {
 
 /// Replaces a file's content so that a crash leaves the old content or the new, never a mix.
 ///
-/// Symbolic links are followed, the file keeps its mode, and missing folders are made.
+/// Symbolic links are followed, the file keeps its mode, and missing folders are made. What a killed
+/// save has left in the folder is removed.
 pub fn save_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     let mut target = std::path::absolute(path)?;
     let mode = match fs::metadata(&target) {
@@ -63,7 +64,11 @@ pub fn save_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = target.parent().ok_or(ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
     let first_mode = mode.clone().unwrap_or_else(|| Permissions::from_mode(0o666));
-    let mut temp = tempfile::Builder::new().permissions(first_mode).tempfile_in(folder)?;
+    remove_unfinished(folder);
+    let mut temp =
+        tempfile::Builder::new().prefix(UNFINISHED).permissions(first_mode).tempfile_in(folder)?;
+    // Where there are no locks, nothing is taken for abandoned either.
+    let _ = temp.as_file().lock();
     if let Some(mode) = mode {
         // The umask has narrowed it.
         temp.as_file().set_permissions(mode)?;
@@ -72,4 +77,18 @@ pub fn save_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     temp.as_file().sync_all()?;
     temp.persist(&target)?;
     File::open(folder)?.sync_all()
+}
+
+/// How the name of a file that is being saved starts. Its writer locks it before the first byte.
+const UNFINISHED: &str = ".omac-saving-";
+
+fn remove_unfinished(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes())
+            && entry.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+            && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }

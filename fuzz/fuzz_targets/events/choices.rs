@@ -168,7 +168,7 @@ impl Choices<'_> {
             4 => Command::Abandon,
             5 => Command::Confirm(Default::default()),
             6 => Command::Reject("Think again".into()),
-            _ => Command::OneMoreRound,
+            _ => Command::OneMoreRound(None),
         }
     }
 

@@ -145,7 +145,7 @@ impl On {
                 affected.sort_unstable();
                 said["affected_downstream"] = affected.into();
             }
-            Core::Confirm(_) | Core::Reject(_) | Core::OneMoreRound => {}
+            Core::Confirm(_) | Core::Reject(_) | Core::OneMoreRound(_) => {}
         }
         on.format().print(&said, |_| format!("{key} is now {}.", row.status.as_str()))?;
         let next = snapshot.after(key);

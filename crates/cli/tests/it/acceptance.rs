@@ -203,3 +203,13 @@ fn ticks_go_through_acceptance_and_repair() {
     let codes = [(); 3].map(|()| scratch.dag("tick").code.unwrap());
     assert_eq!(codes, [10, 10, 0]);
 }
+
+#[test]
+fn a_repair_with_no_nodes_ends_the_rounds() {
+    let scratch = delivery(&[("run", &["false"])], "");
+    scratch.answers(ORCHESTRATOR, json!({"manifest": "nodes: []"}));
+    let said = scratch.dag("run").exits(20).says("further rounds would end the same").json();
+    assert_eq!(strings(&said["report"]["acceptance"]["failed_items"]), ["run"]);
+    scratch.stops_for("acceptance-not-repaired");
+    assert_eq!(scratch.count(ORCHESTRATOR), 1);
+}

@@ -6,7 +6,7 @@ use omac_manifest::{Acceptance, Template};
 use serde_json::{Value, json};
 
 use super::Place;
-use super::guide::{Artifact, Topic};
+use super::guide::{Artifact, TOPICS, Topic};
 use super::sources::INLINE_BYTES;
 use super::task::Rules;
 
@@ -86,6 +86,15 @@ fn add_familiar_keys(context: &mut Value, brief: &Brief) {
         let parse = |text| Acceptance::parse(text, "acceptance".as_ref()).ok();
         contract["acceptance_doc"] = json!(brief.source("acceptance").and_then(|it| parse(it)));
     }
+}
+
+/// The commands that print the guides to the job's role and to its product.
+pub(super) fn guide_refs(job: &AgentJob) -> Vec<String> {
+    let product = job.brief.as_ref().and_then(|brief| artifact(brief.kind));
+    let product = Topic::Artifact(product.unwrap_or(Artifact::Evidence));
+    let role = Topic::named(&format!("role {}", job.role.as_str()));
+    let topics = TOPICS.iter().filter(|(_, topic)| Some(*topic) == role || *topic == product);
+    topics.map(|(name, _)| format!("omac guide {name}")).collect()
 }
 
 fn template(kind: Kind) -> Template {

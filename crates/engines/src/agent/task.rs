@@ -104,6 +104,7 @@ pub(super) fn describe(job: &AgentJob, place: &Place, rules: &Rules, by: AnswerB
         "language": rules.language,
         "protocol": protocol,
         "submit": submit,
+        "guide_refs": paper::guide_refs(job),
         "answer_by": by,
         "answer_schema": expected.schema(),
     })

@@ -88,4 +88,25 @@ impl Repository {
         }
         Ok(oid(editor.write()?))
     }
+
+    /// The tree `left`, less those of `paths` that `base` lacks and that it has just as the user's
+    /// working tree does. A worker that undoes its edit of such a file has not added it.
+    pub(crate) fn without_copies(&self, base: &Oid, left: &Oid, paths: &[String]) -> Result<Oid> {
+        if paths.is_empty() {
+            return Ok(left.clone());
+        }
+        let gix = self.gix();
+        let (old, new) = (gix.find_tree(object_id(base)?)?, gix.find_tree(object_id(left)?)?);
+        let mut editor = gix.edit_tree(object_id(left)?)?;
+        for path in paths {
+            if let (None, Some((_, id))) =
+                (entry(&old, path.as_ref())?, entry(&new, path.as_ref())?)
+                && let Ok(theirs) = std::fs::read(self.work_tree().join(path))
+                && gix.find_blob(id)?.data == theirs
+            {
+                editor.remove(path.as_str())?;
+            }
+        }
+        Ok(oid(editor.write()?))
+    }
 }

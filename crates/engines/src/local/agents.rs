@@ -231,6 +231,7 @@ impl Shared {
             base: start.base.clone(),
             start: tree,
             with_documents,
+            taken_documents: laid.taken,
             conflicted: !start.conflicts.is_empty(),
             baseline,
             excluded: self.recipe.excluded.clone(),

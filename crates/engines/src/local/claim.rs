@@ -37,6 +37,9 @@ pub(super) struct Work {
     /// That tree with the user's documents, if any had to be laid into it.
     #[serde(default)]
     pub(super) with_documents: Option<Oid>,
+    /// The uncommitted documents that are in `start`, because earlier work edited them.
+    #[serde(default)]
+    pub(super) taken_documents: Vec<String>,
     /// Whether that tree may hold conflict markers.
     pub(super) conflicted: bool,
     pub(super) baseline: Baseline,
@@ -107,6 +110,7 @@ impl Work {
             tree = repository.without_overlay(&self.start, laid, &tree)?;
         }
         let (base, base_tree) = (self.base.clone(), repository.tree_of(&self.base)?);
+        let tree = repository.without_copies(&base_tree, &tree, &self.taken_documents)?;
         let paths = repository.changed_paths(&base_tree, &tree)?;
         let mut candidate =
             Candidate { commit: base.clone(), tree, base, paths, unresolved: vec![] };

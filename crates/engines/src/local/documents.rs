@@ -43,6 +43,8 @@ pub(super) struct Laid {
     pub handouts: Vec<Handout>,
     /// Whether any file of the checkout had to be written.
     pub wrote: bool,
+    /// The uncommitted documents that the task's earlier work has taken into its change.
+    pub taken: Vec<String>,
 }
 
 impl Shared {
@@ -75,21 +77,21 @@ impl Shared {
         }
         let changed = BTreeSet::from_iter(changed.iter().map(Path::new));
         for path in &paths {
-            laid.wrote |= self.lay(checkout, path, changed.contains(path.as_path()))?;
+            self.lay(checkout, path, changed.contains(path.as_path()), &mut laid)?;
         }
         Ok(laid)
     }
 
-    /// Adds to the checkout's file what the user has not committed. Says whether there was any.
-    fn lay(&self, checkout: &Path, path: &Path, is_changed: bool) -> Result<bool> {
+    /// Adds to the checkout's file what the user has not committed.
+    fn lay(&self, checkout: &Path, path: &Path, is_changed: bool, laid: &mut Laid) -> Result<()> {
         let to = checkout.join(path);
         if !files::has_no_link_above(checkout, path)?
             || files::inspect(&to)?.is_some_and(|it| !it.is_file())
         {
-            return Ok(false);
+            return Ok(());
         }
         let Some(mut text) = read(&self.repository.work_tree().join(path))? else {
-            return Ok(false);
+            return Ok(());
         };
         let (present, mut hides_change) = (read(&to)?, is_changed);
         if let Some(present) = present.as_ref().filter(|present| **present != text) {
@@ -101,8 +103,9 @@ impl Shared {
                 hides_change = false;
             }
         }
+        laid.taken.extend(path.to_str().filter(|_| hides_change).map(String::from));
         if hides_change || present.as_ref() == Some(&text) {
-            return Ok(false);
+            return Ok(());
         }
         to.parent().map_or(Ok(()), fs::create_dir_all).at(&to)?;
         // Setup may have made it a hard link to a file elsewhere.
@@ -110,7 +113,8 @@ impl Shared {
         files::remove(&to)?;
         fs::write(&to, text).at(&to)?;
         mode.map_or(Ok(()), |mode| fs::set_permissions(&to, mode)).at(&to)?;
-        Ok(true)
+        laid.wrote = true;
+        Ok(())
     }
 }
 

@@ -173,7 +173,7 @@ impl Delivery {
             Command::AcceptNits if decision == Some(&Decision::Nits) => (Stage::Land, false),
             Command::AcceptNits => return Err(CommandError::NoNits),
             Command::Abandon => (Stage::Abandoned, false),
-            Command::Confirm(_) | Command::Reject(_) | Command::OneMoreRound => {
+            Command::Confirm(_) | Command::Reject(_) | Command::OneMoreRound(_) => {
                 return Err(CommandError::NotWaiting);
             }
         })

@@ -47,7 +47,7 @@ impl Delivery {
             }
             (Command::Reject(_), _) if asks => (Stage::Author, false),
             (
-                Command::OneMoreRound,
+                Command::OneMoreRound(_),
                 Some(Decision::Exhausted(Budget::Review) | Decision::Diverged(_) | Decision::Nits),
             ) => (Stage::Author, false),
             (Command::AcceptNits, Some(Decision::Nits)) => (self.state.after_review(id), false),

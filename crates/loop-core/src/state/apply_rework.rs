@@ -35,7 +35,8 @@ impl State {
                 (task.note, task.answer) = (retry.note.clone(), retry.answer.clone());
             }
             Command::RetryReview => task.mishap = None,
-            Command::OneMoreRound => {
+            Command::OneMoreRound(reason) => {
+                task.note.clone_from(reason);
                 if let (Some(Decision::Nits), Some(review)) = (task.decision(), &task.review) {
                     task.setback = Some(Arc::new(Setback::Nits { nits: review.nits.clone() }));
                 }

@@ -22,6 +22,7 @@ impl State {
             other => other.map(Setback::to_string).unwrap_or_default(),
         };
         let mut remedies = vec![Remedy::Retry(id), Remedy::Abandon(id)];
+        let author = task.author().as_str();
         let (code, mut reason) = match decision {
             Decision::Exhausted(budget) => {
                 let (name, used) = (budget.as_str(), task.reworks.of(*budget));
@@ -35,14 +36,14 @@ impl State {
             }
             Decision::NoProgress => (
                 "no-progress".into(),
-                format!("no progress: {what}, and the worker changes nothing"),
+                format!("no progress: {what}, and the {author} changes nothing"),
             ),
             Decision::Diverged(how) => {
                 (how.reason_code.to_string(), format!("{how}: {}", blockers()))
             }
             Decision::Asked(reason) => {
                 remedies.insert(0, Remedy::Answer(id));
-                ("worker-decision-required".into(), format!("the worker is blocked: {reason}"))
+                ("worker-decision-required".into(), format!("the {author} is blocked: {reason}"))
             }
             Decision::Nits => {
                 remedies.insert(0, Remedy::AcceptNits(id));
@@ -157,7 +158,10 @@ impl State {
         });
         let (count, all, failed) = (round.failed().count(), round.results.len(), few(failed));
         let (code, why) = match self.acceptance.repaired {
-            true => ("acceptance-not-repaired", "no repair has landed since that round".into()),
+            true => (
+                "acceptance-not-repaired",
+                "no repair has landed since, so further rounds would end the same".into(),
+            ),
             false => (
                 "acceptance-rounds-exhausted",
                 format!("no round is left (acceptance.max_rounds allowed {most})"),

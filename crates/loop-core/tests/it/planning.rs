@@ -125,7 +125,7 @@ fn an_exhausted_review_can_be_given_exactly_one_more_round() {
         bench.run();
         assert_eq!(bench.reasons(), ["review-budget-exhausted"]);
         assert_eq!(bench.agent_jobs(Role::Reviewer).len(), rounds);
-        bench.command("@acceptance", Command::OneMoreRound).unwrap();
+        bench.command("@acceptance", Command::OneMoreRound(None)).unwrap();
     }
 }
 

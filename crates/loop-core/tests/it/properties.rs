@@ -88,7 +88,7 @@ fn command_for(remedy: Remedy) -> Option<(TaskId, Command)> {
         Remedy::Abandon(task) => (task, Command::Abandon),
         Remedy::Confirm(task) => (task, Command::Confirm(Default::default())),
         Remedy::Reject(task) => (task, Command::Reject("Think again".into())),
-        Remedy::OneMoreRound(task) => (task, Command::OneMoreRound),
+        Remedy::OneMoreRound(task) => (task, Command::OneMoreRound(None)),
         Remedy::RunAgain | Remedy::Amend(_) | Remedy::Report(_) => return None,
     })
 }

@@ -75,12 +75,20 @@ impl Lint<'_, '_> {
             ("verification_commands", contract.verification_commands.is_empty()),
             ("integration_gates", contract.integration_gates.is_empty()),
             ("scope_paths", is_new_plan && contract.scope_paths.is_empty()),
-            ("evidence_mode", is_new_plan && contract.evidence_mode.is_none() && needs_no_mode),
-            ("consumes", is_new_plan && contract.consumes.is_none()),
         ] {
             if is_missing {
                 self.report.missing(&in_contract(index, key));
             }
+        }
+        if is_new_plan && contract.evidence_mode.is_none() && needs_no_mode {
+            self.report
+                .missing(&in_contract(index, "evidence_mode"))
+                .help("write `fixture`, `artifact` or `live`");
+        }
+        if is_new_plan && contract.consumes.is_none() {
+            self.report
+                .missing(&in_contract(index, "consumes"))
+                .help("write `[]` if it uses no other node's artifacts");
         }
         if has_flows && !contract.bears_on_acceptance() {
             let predicate =

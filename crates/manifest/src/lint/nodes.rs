@@ -23,8 +23,7 @@ impl Lint<'_, '_> {
                 .help("update omac");
         }
         let tree = self.report.tree;
-        if self.nodes.len() == self.report.existing && matches!(tree.view(tree.root), View::Map(_))
-        {
+        if self.nodes.is_empty() && matches!(tree.view(tree.root), View::Map(_)) {
             match self.context.level {
                 Level::Full => self.report.missing(at!["nodes"]),
                 _ => self.report.notice(at!["nodes"], "lists no node, so there is nothing to do"),

@@ -118,7 +118,8 @@ pub fn gate_manifest(
 }
 
 /// The gate of an orchestrator's repair: new nodes with full contracts, linted together with the
-/// `existing` ones, on which they may depend. `meta` is that of the delivery's manifest.
+/// `existing` ones, on which they may depend. `meta` is that of the delivery's manifest. With no
+/// nodes, the orchestrator says that it has no repair.
 pub fn gate_increment(
     text: &str,
     file: &Path,

@@ -139,6 +139,18 @@ fn saving_makes_folders_follows_links_and_keeps_the_mode() {
     assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 1);
 }
 
+#[test]
+fn saving_removes_what_a_killed_save_left_and_spares_one_under_way() {
+    let folder = tempfile::tempdir().unwrap();
+    let paths =
+        [".omac-saving-dead", ".omac-saving-live", ".mine"].map(|it| folder.path().join(it));
+    paths.iter().for_each(|path| fs::write(path, "half").unwrap());
+    let live = fs::File::open(&paths[1]).unwrap();
+    live.lock().unwrap();
+    save_atomically(&folder.path().join("AGENTS.md"), b"new").unwrap();
+    assert_eq!(paths.map(|it| it.exists()), [false, true, true]);
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
 

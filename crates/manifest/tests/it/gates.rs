@@ -167,7 +167,7 @@ fn a_repair_is_linted_with_the_existing_nodes() {
     ] {
         assert_errors(gate(&fix.replace(old, new)), &[error]);
     }
-    assert_errors(gate(""), &["`nodes` is empty"]);
+    assert!(gate("").unwrap().nodes.is_empty(), "an orchestrator may have no repair");
 }
 
 #[test]

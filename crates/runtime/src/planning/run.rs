@@ -149,7 +149,7 @@ impl Project {
         let is_unfit = |text: &str| text.trim().is_empty() || text.len() > MOST_REPLY_BYTES;
         let unfit = match command {
             Command::Retry(retry) => return self.check_retry(retry),
-            Command::Reject(reason) => is_unfit(reason),
+            Command::Reject(reason) | Command::OneMoreRound(Some(reason)) => is_unfit(reason),
             Command::Confirm(answers) => answers.values().any(|it| is_unfit(it)),
             _ => false,
         };

@@ -66,7 +66,15 @@ fn in_hindsight(entry: &Entry, state: &State) -> Option<String> {
         Fact::Commanded { command, .. } => match command {
             Command::Retry(retry) => {
                 let words = retry.answer.iter().chain(&retry.note);
-                words.fold("a person had it retried".into(), |all, it| format!("{all}: {it}"))
+                words.fold("a person had it retried".into(), with_words)
+            }
+            Command::Reject(reason) => format!("a person rejected it: {reason}"),
+            Command::OneMoreRound(reason) => {
+                reason.iter().fold("a person gave it one more round".into(), with_words)
+            }
+            Command::Confirm(answers) if !answers.is_empty() => {
+                let answers = answers.iter().map(|(id, text)| format!("{id}={text}"));
+                format!("a person answered: {}", Vec::from_iter(answers).join("; "))
             }
             other => format!("a person said `{}`", tag(other).replace('_', "-")),
         },
@@ -174,4 +182,8 @@ fn inspected(work: &Work, seen: &Inspection) -> Option<String> {
 
 fn listed(items: &[impl ToString]) -> String {
     items.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+}
+
+fn with_words(said: String, words: impl std::fmt::Display) -> String {
+    format!("{said}: {words}")
 }

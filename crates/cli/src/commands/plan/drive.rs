@@ -74,11 +74,11 @@ fn interview(planned: &Planned, log: Log) -> Outcome<Option<Command>> {
         Some(Decision::Confirmation) => {
             log.say("notice", "info", &format!("\n{}", render::plan::document(planned, &view)));
             loop {
-                let choices = ["confirm it", "reject it, with a reason", "decide later"];
-                let reason = match ask::pick("Decide", &choices)? {
-                    0 => return Ok(Some(Command::Confirm(BTreeMap::new()))),
-                    1 => ask::text("What must change", "")?,
-                    _ => return Ok(None),
+                let reason = match choice(&ask::text("Confirm it? yes, no or later", "")?) {
+                    Some(Choice::Confirm) => return Ok(Some(Command::Confirm(BTreeMap::new()))),
+                    Some(Choice::Reject) => ask::text("What must change", "")?,
+                    Some(Choice::Later) => return Ok(None),
+                    None => continue,
                 };
                 if !reason.is_empty() {
                     return Ok(Some(Command::Reject(reason.into())));
@@ -86,6 +86,23 @@ fn interview(planned: &Planned, log: Log) -> Outcome<Option<Command>> {
             }
         }
         _ => Ok(None),
+    }
+}
+
+#[derive(Debug, PartialEq)]
+enum Choice {
+    Confirm,
+    Reject,
+    Later,
+}
+
+/// There is no default, since an Enter that was pressed while the agents worked arrives here.
+fn choice(typed: &str) -> Option<Choice> {
+    match typed.to_lowercase().as_str() {
+        "y" | "yes" | "confirm" => Some(Choice::Confirm),
+        "n" | "no" | "reject" => Some(Choice::Reject),
+        "l" | "later" => Some(Choice::Later),
+        _ => None,
     }
 }
 
@@ -111,4 +128,16 @@ fn conclude(planned: &Planned, how: &How, has_read: bool, log: Log) -> Outcome {
         log.say("advice", "info", &format!("\n{advice}"));
     }
     Ok(exit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Choice, choice};
+
+    #[test]
+    fn only_a_yes_confirms() {
+        let expected =
+            [Some(Choice::Confirm), Some(Choice::Reject), Some(Choice::Later), None, None];
+        assert_eq!(["Y", "no", "later", "", "yes, but"].map(choice), expected);
+    }
 }

@@ -66,7 +66,7 @@ pub enum Command {
     ContinueReview {
         #[command(flatten)]
         on: On,
-        /// Why, for the command's output
+        /// Why. The journal keeps it, and the author is told
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         reason: Option<String>,
     },
@@ -173,18 +173,20 @@ impl Command {
                 Ok(Exit::Done)
             }
             Self::Confirm { on, answer, reject, reason } => match (reject, reason) {
-                (true, Some(reason)) => on.decide(Core::Reject(reason.into()), None, log),
-                (false, None) => on.decide(Core::Confirm(answers(&answer)?), None, log),
+                (true, Some(reason)) => on.decide(Core::Reject(reason.into()), log),
+                (false, None) => on.decide(Core::Confirm(answers(&answer)?), log),
                 _ => Err(Failure::invalid("to reject, give both --reject and --reason")),
             },
-            Self::ContinueReview { on, reason } => on.decide(Core::OneMoreRound, reason, log),
-            Self::Retry { on, review: true, .. } => on.decide(Core::RetryReview, None, log),
+            Self::ContinueReview { on, reason } => {
+                on.decide(Core::OneMoreRound(reason.map(Into::into)), log)
+            }
+            Self::Retry { on, review: true, .. } => on.decide(Core::RetryReview, log),
             Self::Retry { on, worker, note, answer, .. } => {
                 let [worker, note, answer] = [worker, note, answer].map(|it| it.map(Into::into));
-                on.decide(Core::Retry(Retry { worker, note, answer }), None, log)
+                on.decide(Core::Retry(Retry { worker, note, answer }), log)
             }
-            Self::Accept(on) => on.decide(Core::Accept, None, log),
-            Self::AcceptNits(on) => on.decide(Core::AcceptNits, None, log),
+            Self::Accept(on) => on.decide(Core::Accept, log),
+            Self::AcceptNits(on) => on.decide(Core::AcceptNits, log),
         }
     }
 }
@@ -228,31 +230,31 @@ impl On {
         Ok((project, name, stage))
     }
 
-    fn decide(&self, command: Core, reason: Option<String>, log: Log) -> Outcome {
+    fn decide(&self, command: Core, log: Log) -> Outcome {
         let (project, name, stage) = self.find(log)?;
         let (mode, done) = match &command {
             Core::Confirm(answers) if answers.is_empty() => ("confirm", "is confirmed"),
             Core::Confirm(_) => ("answer", "has your answers"),
             Core::Reject(_) => ("reject", "goes back to its author"),
-            Core::OneMoreRound => ("producer-rework", "has one more round"),
+            Core::OneMoreRound(_) => ("producer-rework", "has one more round"),
             Core::RetryReview => ("review-only", "will be reviewed again"),
             Core::Accept => ("accept", "is accepted as it is"),
             Core::AcceptNits => ("accept-nits", "is accepted with its nits"),
             _ => ("retry", "will be tried again"),
         };
-        let is_round = command == Core::OneMoreRound;
-        let planned = project.decide_plan(&name, stage, command)?;
+
+        let planned = project.decide_plan(&name, stage, command.clone())?;
         let view = planned.view();
         let mut said = json!({
             "ok": true, "name": name, "item_id": planned.stage().map(Kind::key),
             "dag_key": view.dag_key, "plan_id": view.plan_id, "stage": view.stage, "mode": mode,
             "next_action": view.next_action,
         });
-        if let Some(task) = planned.task().filter(|_| is_round) {
+        if let (Some(task), Core::OneMoreRound(reason)) = (planned.task(), command) {
             let (round, usual) = (task.ledger.cycles() + 1, project.config.retry.review + 1);
             said["authorized_through_round"] = round.into();
             said["decision_count"] = round.saturating_sub(usual).max(1).into();
-            said["reason"] = reason.into();
+            said["reason"] = reason.as_deref().into();
         }
         let stage = view.stage.unwrap_or_default();
         self.how

@@ -71,3 +71,31 @@ fn a_manifest_that_would_move_the_users_branch_says_so() {
     next(scratch.create("").says("will move your branch main"));
     assert!(scratch.note("@decompose.orchestrator.2.md").contains("is not a branch"));
 }
+
+#[test]
+fn a_worker_may_not_edit_the_flows_and_can_undo_that() {
+    let scratch = project("workflow: {review: false, human_in_loop: false}");
+    scratch.plays("a.worker.1", &format!("echo a > a.txt; echo '# Mine' >> {FLOWS}"));
+    scratch.plays("a.worker.2", &format!("sed '$d' {FLOWS} > less; mv less {FLOWS}"));
+    let run = next(scratch.create(""));
+    let flows = scratch.read(FLOWS);
+    scratch.sh(&run).exits(0).says(&format!("{FLOWS} is protected"));
+    assert_eq!(scratch.count("a.worker"), 2);
+    assert_eq!(scratch.sh("git diff --name-only HEAD omac/feature").stdout, "a.txt\nb.txt\n");
+    assert_eq!(scratch.read(FLOWS), flows);
+}
+
+#[test]
+fn a_node_with_no_prerequisite_is_told_of_defects_and_guides() {
+    let scratch = project("workflow: {review: false, human_in_loop: false}");
+    scratch.plays("a.worker", r#"echo a > a.txt; cp "$OMAC_TASK" "$NOTES/task""#);
+    scratch.sh(&next(scratch.create(""))).exits(0);
+    for role in ["worker", "reviewer"] {
+        assert!(scratch.note(&format!("a.{role}.1.md")).contains("suspected_node"), "{role}");
+    }
+    let task: Value = serde_json::from_str(&scratch.note("task")).unwrap();
+    assert_eq!(
+        task["guide_refs"],
+        json!(["omac guide role worker", "omac guide artifact evidence"])
+    );
+}

@@ -127,6 +127,8 @@ fn a_stopped_review_can_be_continued_by_one_round_or_waived() {
     let stop =
         scratch.omac(&format!("plan resume --plan-id {id}")).exits(20).says("Too vague.").json();
     assert_eq!(scratch.count("@plan.reviewer"), 2);
+    assert!(scratch.note("@plan.planner.2.md").contains("Close"));
+    assert!(scratch.dag("log").exits(0).stdout.contains("Close"));
     let stop =
         stopped(scratch.choose(&stop, "accept"), "acceptance", "review-nits-acceptance-required");
     next(scratch.choose(&stop, "accept-nits"));
@@ -138,7 +140,7 @@ fn a_blocked_planner_is_answered_and_a_failing_one_retried() {
     scratch.answers("@plan.planner.1", json!({"blocked": "Which files?"}));
     scratch.answers("@acceptance.planner.1", json!({"acceptance": "flows: []"}));
     let stop = stopped(
-        scratch.create("--no-confirm").says("Which files?"),
+        scratch.create("--no-confirm").says("the planner is blocked: Which files?"),
         "plan",
         "worker-decision-required",
     );
