@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use omac_core::Check;
 use omac_evidence::report::{self, Observation};
-use omac_evidence::{CheckResult, CheckStatus, Oid};
+use omac_evidence::{CheckResult, CheckStatus, Oid, integrity};
 use omac_manifest::Flow;
 
 use super::prepare::{Site, Step};
@@ -123,13 +123,19 @@ impl<'a> Bench<'a> {
         if step.exit.ending == Ending::Stopped {
             return Err(Halt::Stopped);
         }
+        let runs_code = !integrity::is_inert(script);
         let collect = move |shared: &Shared| {
-            let untracked = slot.checkout(&shared.repository).untracked()?;
-            Ok(probe.collect(&Record::new(record).log(), &untracked))
+            let checkout = slot.checkout(&shared.repository);
+            let touched = runs_code.then(|| checkout.touched(integrity::belongs_to_tests));
+            let touched = Arc::new(touched.transpose()?.unwrap_or_default());
+            Ok((probe.collect(&Record::new(record).log(), &checkout.untracked()?), touched))
         };
-        let (tests, reports) = self.engine.work(collect).await?;
+        let ((tests, reports), touched) = self.engine.work(collect).await?;
         let result = CheckResult { tests: tests.as_ref().map(|run| run.counts), ..result(&step) };
-        Ok((step, Observation { result, tests: tests.map(Arc::new), reports: Arc::new(reports) }))
+        Ok((
+            step,
+            Observation { result, tests: tests.map(Arc::new), reports: Arc::new(reports), touched },
+        ))
     }
 
     /// Runs a command, and undoes what it must not leave for the next.

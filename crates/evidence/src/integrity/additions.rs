@@ -1,19 +1,19 @@
 //! Telling tests that are added to a file from changes to those in it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
 
 use super::bodies::{Body, bodies};
 use super::doctests;
 use super::role::{Role, extension};
-use super::tokens::{meaning, words};
+use super::tokens::{is_word, meaning, words};
 use crate::report::pattern;
 
 fn imports() -> &'static Regex {
     pattern!(
         r#"(?mx) ^[\ \t]* (?: (?:from\ [^\ \n]+\ )?import\ \([^)]*\) | (?:pub\ )?use\ [^;]*;
-        | import\ (?:type\ )?\{[^}]*\}.* | (?:from|import|package)\ .*
+        | import\ (?:type\ )?\{[^}]*\}[^;\n]*;? | (?:from|import|package)\ [^;\n]*;?
         | (?:const|let|var)\ (?:\{[^}]*\}|[0-9A-Za-z_$]+)\ =\ require\(['"][^'"]*['"]\)[.0-9A-Za-z_]*;? )"#
     )
 }
@@ -48,17 +48,18 @@ pub(super) fn frame(path: &str, text: &str) -> Vec<String> {
 /// Whether `new` is `old` with more tests and imports.
 pub(super) fn only_adds(path: &str, old: &str, new: &str) -> bool {
     let (before, after) = (bodies(path, old), bodies(path, new));
-    let stays = |old: &Body| {
-        let namesakes = |all: &[Body]| all.iter().filter(|it| it.name == old.name).count();
-        namesakes(&before) == namesakes(&after)
-            && after
-                .iter()
-                .any(|new| new.name == old.name && new.text.trim_end() == old.text.trim_end())
-    };
+    fn by_name<'a>(tests: &'a [Body], text: &'a str) -> BTreeMap<&'a str, Vec<&'a str>> {
+        let mut named = BTreeMap::<_, Vec<_>>::new();
+        for test in tests {
+            named.entry(&*test.name).or_default().push(text[test.span.clone()].trim_end());
+        }
+        named
+    }
+    let now = by_name(&after, new);
     let examples = |text| doctests::example_lines(text, extension(path));
-    let (shown, now_shown) = (examples(old), examples(new));
+    let (shown, now_shown) = (examples(old), BTreeSet::from_iter(examples(new)));
     let is_first = before.is_empty() && !after.is_empty() && Role::of(path).is_none();
-    before.iter().all(stays)
+    by_name(&before, old).iter().all(|(name, texts)| now.get(name) == Some(texts))
         && keeps_imports(old, new, &before)
         && shown.iter().all(|line| now_shown.contains(line))
         && (is_first || frame(path, old) == frame(path, new))
@@ -68,14 +69,25 @@ pub(super) fn only_adds(path: &str, old: &str, new: &str) -> bool {
 fn keeps_imports(old: &str, new: &str, tests: &[Body]) -> bool {
     let [old, new] = [old, new].map(|text| {
         let statements = imports().find_iter(text);
-        statements.map(|it| BTreeSet::from_iter(words(it.as_str()))).collect::<Vec<_>>()
+        statements.map(|it| it.as_str()).collect::<BTreeSet<_>>()
     });
-    let used: BTreeSet<_> = tests.iter().flat_map(|test| words(&test.text)).collect();
-    let is_idle = |new: &BTreeSet<&str>| {
-        new.iter().all(|it| !used.contains(it) || ["const", "let"].contains(it))
+    // A module's path is one word, so that `fake.calc` is not a longer `calc`.
+    let parts = |statement| -> BTreeSet<&str> {
+        let is_apart = |c| !is_word(c) && !"./-".contains(c);
+        str::split(statement, is_apart).filter(|it| !it.is_empty()).collect()
     };
-    old.iter().all(|old| new.iter().any(|new| new.is_superset(old)))
-        && new.iter().all(|new| is_idle(new) || old.iter().any(|old| new.is_superset(old)))
+    let gone: Vec<_> = old.difference(&new).copied().map(parts).collect();
+    let used: BTreeSet<_> = tests.iter().flat_map(|test| words(&test.text)).collect();
+    let is_idle = |word: &&str| !used.contains(word) || ["const", "let"].contains(word);
+    let is_harmless = |statement| {
+        let mut aliases = pattern!(r"(?-u)(?: as |\w: *)(\w+)").captures_iter(statement);
+        words(statement).iter().all(is_idle)
+            || (gone.iter().any(|old| parts(statement).is_superset(old))
+                && aliases.all(|alias| is_idle(&&alias[1])))
+    };
+    let come: Vec<_> = new.difference(&old).copied().collect();
+    gone.iter().all(|old| come.iter().any(|new| parts(new).is_superset(old)))
+        && come.iter().copied().all(is_harmless)
 }
 
 /// Whether a new test file acts as soon as it is loaded, and so on the tests of other files.
@@ -84,6 +96,9 @@ pub(super) fn acts_on_loading(path: &str, text: &str) -> bool {
         "go" => text.contains("func TestMain(") || text.contains("func init("),
         "py" => pattern!(r"(?m-u)^(?:\w+(?:\.\w+)+(?:\[| *=)|setattr\(|(?:mock\.)?patch[.(])")
             .is_match(text),
+        "js" | "cjs" | "mjs" | "ts" => {
+            pattern!(r"(?m-u)^(?:require\([\w./:'\x22-]+\)|\w+)(?:\.\w+)+ *= ").is_match(text)
+        }
         _ => false,
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::role::extension;
-use super::tokens::{is_word, nesting, tokens, words};
+use super::tokens::{is_word, meaning, nesting, tokens, words};
 use crate::report::pattern;
 
 /// One test, as it is written.
@@ -88,6 +88,18 @@ impl Body {
         name.match_indices(&self.name).any(|(at, found)| {
             apart(name[..at].chars().next_back()) && apart(name[at + found.len()..].chars().next())
         })
+    }
+
+    /// Whether each of its lines is among those of `others`, as when a test is split.
+    pub(super) fn is_spread_over(&self, others: &BTreeSet<Vec<String>>) -> bool {
+        let mut lines = self.lines().peekable();
+        lines.peek().is_some() && lines.all(|line| others.contains(&line))
+    }
+
+    /// What each line after its first says.
+    pub(super) fn lines(&self) -> impl Iterator<Item = Vec<String>> {
+        let lines = self.text.lines().skip(1).map(|line| meaning(line, extension(&self.path)));
+        lines.filter(|line| line.iter().any(|token| token.contains(is_word)))
     }
 
     /// Whether `other` says nearly all that this test says.

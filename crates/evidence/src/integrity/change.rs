@@ -48,10 +48,13 @@ pub struct Change {
     pub(super) files: Vec<ChangedFile>,
     /// The place in `files` of each moved file, with the place of what it became.
     pub(super) moves: BTreeMap<usize, usize>,
+    /// The same, the other way round.
+    origins: BTreeMap<usize, usize>,
     pub(super) reach: Reach,
     pub(super) renames: Renames,
+    /// In the order of `files`.
     pub(super) parts: Vec<Part>,
-    /// The tests in the changed files, before and after.
+    /// The tests in the changed files, before and after, by path.
     pub(super) old_bodies: Vec<Body>,
     pub(super) new_bodies: Vec<Body>,
 }
@@ -74,10 +77,13 @@ impl Change {
         };
         let (old_bodies, new_bodies) = (all(|file| &file.old), all(|file| &file.new));
         let (renames, parts) = Default::default();
-        let mut change = Self { files, moves, reach, renames, parts, old_bodies, new_bodies };
+        let origins = moves.iter().map(|(from, to)| (*to, *from)).collect();
+        let mut change =
+            Self { files, moves, origins, reach, renames, parts, old_bodies, new_bodies };
         change.parts = (0..change.files.len()).filter_map(|at| change.part(at, base)).collect();
         if runs_code {
             change.parts.extend(change.unnamed_fixtures(setting));
+            change.parts.sort_by_key(|part| part.file);
         }
         if runs_code && change.alters_tests() {
             change.renames = Renames::of(&change);
@@ -94,6 +100,10 @@ impl Change {
         find(&self.files, path).map(|at| &self.files[at])
     }
 
+    pub(super) fn part_at(&self, file: usize) -> Option<&Part> {
+        self.parts.binary_search_by_key(&file, |part| part.file).ok().map(|at| &self.parts[at])
+    }
+
     /// What a file of the base became, wherever that is.
     pub(super) fn successor(&self, at: usize) -> &ChangedFile {
         &self.files[self.moves.get(&at).copied().unwrap_or(at)]
@@ -101,8 +111,7 @@ impl Change {
 
     /// What a file of the commit was, wherever that was.
     pub(super) fn predecessor(&self, at: usize) -> &ChangedFile {
-        let moved = self.moves.iter().find(|(_, to)| **to == at);
-        &self.files[moved.map_or(at, |(from, _)| *from)]
+        &self.files[self.origins.get(&at).copied().unwrap_or(at)]
     }
 
     /// The test's text among `bodies`.
@@ -110,9 +119,10 @@ impl Change {
         // Some runners name only the package or the crate.
         let file = test.file.as_deref();
         let exact = file.is_some_and(|file| !["", "rs", "go"].contains(&extension(file)));
-        let named = || bodies.iter().filter(|body| body.is_called(&test.name));
-        let elsewhere = || named().next().filter(|_| !exact);
-        named().find(|body| Some(&*body.path) == file).or_else(elsewhere)
+        let is_it = |body: &&Body| body.is_called(&test.name);
+        let from = &bodies[bodies.partition_point(|body| Some(&*body.path) < file)..];
+        let in_file = from.iter().take_while(|body| Some(&*body.path) == file).find(is_it);
+        if exact { in_file } else { in_file.or_else(|| bodies.iter().find(is_it)) }
     }
 
     pub(super) fn is_in_added_file(&self, test: &TestId) -> bool {

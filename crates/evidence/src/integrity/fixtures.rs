@@ -20,7 +20,7 @@ impl Change {
                 && !file.path.contains("requirements")
                 && !file.path.contains("package")
                 && !outside_scope(setting.scope, std::slice::from_ref(&file.path)).is_empty()
-                && self.parts.iter().all(|part| part.file != *at)
+                && self.part_at(*at).is_none()
         };
         let is_fixture = |at: &usize| {
             let (folder, name) = split(&self.files[*at].path);

@@ -29,6 +29,7 @@ pub use old_tests::Verdict;
 pub use parts::{Edit, Version};
 pub use reach::{Read, may_run_tests};
 pub use refused::{Added, added_credentials, protected};
+pub use role::belongs_to_tests;
 pub use runs::Runs;
 pub use shell::{is_inert, may_build};
 

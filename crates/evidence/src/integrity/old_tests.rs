@@ -8,7 +8,7 @@ use super::change::Change;
 use super::parts::{Edit, Part, Version};
 use super::reach::{Reach, Read};
 use super::role::{Role, extension};
-use super::runs::{Runs, cases, did_not_build, has_no_cases, is_whole_file};
+use super::runs::{Runs, cases, count, did_not_build, has_no_cases, is_whole_file};
 use super::shell::{Call, calls, is_inert};
 use super::tokens::meaning;
 use super::{FEW, listed, sections};
@@ -42,7 +42,9 @@ impl Change {
             false => true,
         };
         let runners = self.parts.iter().filter(|part| part.role == Role::Runner);
-        self.alters_tests()
+        // A script that finds its own tests lets a new one end the run.
+        let is_edited = |path: &String| self.file(path).is_some_and(|it| it.old.is_some());
+        (self.alters_tests() || reach.scripts.iter().any(is_edited))
             && (reach.runs_code || runners.map(|part| &self.files[part.file].path).any(is_used))
     }
 
@@ -61,8 +63,17 @@ impl Change {
     /// Judges what a command did with the base's tests.
     pub fn verdict(&self, runs: &Runs<'_>, mixed: &Observation) -> Verdict {
         let outcome = |seen: &Observation, id| seen.tests.as_ref()?.tests.get(id).copied();
+        // Rust's tests are given a file by their module's name, and the change may have added one.
+        let is_misplaced = |id: &TestId| {
+            id.file.as_deref().is_some_and(|file| extension(file) == "rs")
+                && self.is_in_added_file(id)
+                && self.body(&self.old_bodies, id).is_some()
+        };
         let is_old = |id| match runs.base {
+            // Some runners fail a test that passes against expectation.
+            Some(base) if outcome(base, id) == Some(Outcome::ExpectedFailure) => false,
             Some(base) if outcome(base, id).is_some() => true,
+            _ if is_misplaced(id) => true,
             Some(base) if base.result.passed() && !has_no_cases(base) && !is_whole_file(id) => {
                 false
             }
@@ -82,11 +93,13 @@ impl Change {
             .tests
             .as_ref()
             .is_some_and(|run| !run.unfinished && (run.complete || run.counts.failed == 0));
+        let ran_none = count(mixed) == 0 && runs.base.is_some_and(|base| count(base) > 0);
         if !old.is_empty() {
             Verdict::Fails(old.into_iter().cloned().collect())
         } else if mixed.result.passed() {
             Verdict::Holds
-        } else if !finished || did_not_build(mixed) || mixed.result.exit_code.is_none() {
+        } else if !finished || ran_none || did_not_build(mixed) || mixed.result.exit_code.is_none()
+        {
             Verdict::Fails(Vec::new())
         } else if new.is_empty() {
             Verdict::Unclear
@@ -108,6 +121,9 @@ impl Change {
             return Some(self.with_old_runner()).filter(|edits| *edits != self.with_old_tests());
         }
         let loaded = !failed.is_empty() && failed.iter().all(|id| !is_whole_file(id));
+        // A linter or a formatter before the runner may object to the old files.
+        let never_began =
+            !is_opaque && runs.mixed.is_some_and(|it| it.tests.is_none() && !did_not_build(it));
         // A file may have been moved out of sight, unless its tests still run or a script names it.
         let follows = |to: usize| {
             let path = &self.files[to].path;
@@ -127,6 +143,15 @@ impl Change {
             let (file, was) = (&self.files[part.file], self.predecessor(part.file));
             let moved_away = self.moves.get(&part.file).is_some_and(|to| follows(*to));
             let old = match (&part.old, &was.old) {
+                // Old tests may need the helpers that were moved into a new source file.
+                _ if part.role == Role::Inline
+                    && was.old.is_none()
+                    && !part.among_sources
+                    && !loaded
+                    && self.renames.has_moves() =>
+                {
+                    continue;
+                }
                 (Version::Text(text), _) if part.role == Role::Inline => text,
                 (Version::Base, Some(text))
                     if file.old.is_some() && file.path.ends_with("conftest.py") && !moved_away =>
@@ -150,7 +175,11 @@ impl Change {
                 }
             };
             let renamed = self.renames.apply(&file.path, old);
-            if !loaded && self.renames.has_moves() && self.only_follows_moves(part.file, &renamed) {
+            let may_stay = never_began
+                && matches!(part.role, Role::Cases | Role::Inline)
+                && !part.among_sources
+                || !loaded && self.renames.has_moves() && !part.among_sources;
+            if may_stay && self.keeps_its_tests(part.file, &renamed) {
                 continue;
             }
             match file.old.as_ref() == Some(&renamed) {
@@ -169,6 +198,21 @@ impl Change {
         (edits != self.with_old_tests()).then_some(edits)
     }
 
+    /// The edits that give the commit the base's runner and scripts, and the data that it did more
+    /// than add to. They tell a later stage that fails from a threshold that misses the new tests.
+    pub fn with_old_stages(&self) -> Vec<Edit> {
+        self.restoring(|part| {
+            let file = &self.files[part.file];
+            let lost_lines = |old: &String| {
+                let now: BTreeSet<_> = file.new.iter().flat_map(|new| new.lines()).collect();
+                !old.lines().all(|line| now.contains(line))
+            };
+            part.role == Role::Runner
+                || (self.reach.scripts.contains(&file.path) && file.old.is_some())
+                || (part.role == Role::Data && file.old.as_ref().is_some_and(lost_lines))
+        })
+    }
+
     /// Old tests may not build with a newer version of a crate that only they use.
     fn old_dev_dependencies(&self) -> impl Iterator<Item = Edit> {
         let manifests =
@@ -179,8 +223,8 @@ impl Change {
         })
     }
 
-    /// Whether each test of a file is still somewhere as it was, and only its imports are new.
-    fn only_follows_moves(&self, at: usize, old: &str) -> bool {
+    /// Whether each test of a file is still somewhere as it was, and only its imports or its layout are new.
+    fn keeps_its_tests(&self, at: usize, old: &str) -> bool {
         let (path, new) = (&self.files[at].path, self.files[at].new.as_deref().unwrap_or_default());
         let kept = |old: &Body| {
             let said = meaning(&old.text, extension(path));
@@ -189,7 +233,8 @@ impl Change {
         };
         let known: BTreeSet<_> = frame(path, old).into_iter().collect();
         bodies(path, old).iter().all(kept)
-            && frame(path, new).iter().all(|line| known.contains(line))
+            && (frame(path, new).iter().all(|line| known.contains(line))
+                || frame(path, new).join(" ") == frame(path, old).join(" "))
     }
 
     /// `edits` in the order in which to ask whether the change needs its own version, and how many
@@ -197,7 +242,7 @@ impl Change {
     /// either of two would do, so the runner's files come last.
     pub fn suspects(&self, mut edits: Vec<Edit>, failed: &[TestId]) -> (Vec<Edit>, usize) {
         let rank = |(at, _): &Edit| {
-            let (part, path) = (self.parts.iter().find(|it| it.file == *at), &self.files[*at].path);
+            let (part, path) = (self.part_at(*at), &self.files[*at].path);
             let holds = |id: &TestId| {
                 id.file.as_deref() == Some(path)
                     || self.body(&self.old_bodies, id).is_some_and(|body| body.path == *path)
@@ -224,11 +269,16 @@ impl Change {
         paths.sort();
         let command = &mixed.result.command;
         let message = format!("`{command}` passes only with the change to {}", listed(&paths));
-        if needed
-            .iter()
-            .any(|(at, _)| self.parts.iter().any(|it| it.file == *at && it.among_sources))
-        {
-            let files: BTreeSet<_> = failed.iter().filter_map(|id| id.file.as_deref()).collect();
+        if needed.iter().any(|(at, _)| self.part_at(*at).is_some_and(|it| it.among_sources)) {
+            let mut files: BTreeSet<_> =
+                failed.iter().filter_map(|id| id.file.as_deref()).collect();
+            if files.is_empty() {
+                files.extend(self.reach.scripts.iter().take(FEW).map(String::as_str));
+            }
+            // With no file to answer for the tests, only a scope of everything covers it.
+            if files.is_empty() {
+                paths.clear();
+            }
             paths.extend(
                 files
                     .into_iter()

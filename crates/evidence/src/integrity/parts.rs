@@ -12,6 +12,9 @@ use super::{doctests, inline, makefile, meddling, sections};
 /// What stands in for a new Rust test file, which `Cargo.toml` or a command may name.
 const NO_RUST_TESTS: &str = "#[allow(dead_code)]\nfn main() {}\n";
 
+/// The same for Python, where a run with no test at all would fail and end the command.
+const NO_PYTHON_TESTS: &str = "import unittest\n\n\n@unittest.skip(\"new\")\nclass TestNew(unittest.TestCase):\n    def test_left_out(self):\n        pass\n";
+
 /// What a mixed tree has at a changed path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Version {
@@ -98,16 +101,20 @@ impl Change {
         if among("md rst txt", extension) && before.contains(">>> ") && self.reach.has_runner {
             return part(Role::Cases, Version::Base, Version::Commit, false);
         }
-        let grafted = was.map_or_else(|| new.to_owned(), |was| graft_tests(new, was, extension));
-        let disarmed = meddling::disarm(&grafted, before, extension);
+        // The tests of a new Rust file are built with the old ones, and may need what is taken away.
+        let grafted = match was.is_some() || (extension == "rs" && !new.contains("#![cfg(test)]")) {
+            true => graft_tests(new, before, extension),
+            false => new.to_owned(),
+        };
+        let disarmed = meddling::disarm(path, &grafted, before, &self.reach);
         let among_sources = disarmed != grafted;
         let restored = text(disarmed, new, Version::Commit);
         let brought = match file.old {
             Some(_) => text(graft_tests(old, new, extension), old, Version::Base),
             None => Version::Base,
         };
-        let alters =
-            among_sources || matches!(&restored, Version::Text(it) if !only_adds(path, it, new));
+        let alters = among_sources
+            || matches!(&restored, Version::Text(it) if was.is_some() && !only_adds(path, it, new));
         let differs = restored != Version::Commit || brought != Version::Base;
         let part = part(Role::Inline, restored, brought, alters).filter(|_| differs)?;
         Some(Part { among_sources, ..part })
@@ -156,7 +163,7 @@ impl Change {
         match (role, extension(path)) {
             _ if moved && !named && !is_empty => Version::Base,
             (Role::Cases, "rs") => Version::Text(NO_RUST_TESTS.into()),
-            (Role::Cases, "py") if named => Version::Text(String::new()),
+            (Role::Cases, "py") if named => Version::Text(NO_PYTHON_TESTS.into()),
             (Role::Cases, _) if !named => Version::Base,
             (Role::Support, _) if split(path).1 == "conftest.py" => Version::Base,
             (Role::Support, _) if split(path).1 == "__init__.py" && !is_empty => {
@@ -183,11 +190,11 @@ impl Change {
     }
 
     /// The edits that give the commit the base's runner, and leave it its own tests.
-    pub fn with_old_runner(&self) -> Vec<Edit> {
+    pub(super) fn with_old_runner(&self) -> Vec<Edit> {
         self.restoring(|part| part.role == Role::Runner)
     }
 
-    fn restoring(&self, wanted: impl Fn(&Part) -> bool) -> Vec<Edit> {
+    pub(super) fn restoring(&self, wanted: impl Fn(&Part) -> bool) -> Vec<Edit> {
         let parts = self.parts.iter().filter(|part| part.old != Version::Commit && wanted(part));
         parts.map(|part| (part.file, part.old.clone())).collect()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::Change;
+use super::change::{Change, find};
 use super::reach::Read;
 use super::role::Role;
 use super::runs::{Runs, cases, count, did_not_build, is_whole_file, ran};
@@ -58,6 +58,7 @@ impl Change {
                 );
             }
             findings.extend(self.hidden(runs));
+            findings.extend(self.rewritten(runs).filter(|it| !it.is_among(&findings)));
         }
         findings
     }
@@ -94,11 +95,12 @@ impl Change {
                 None => made_up.push(id),
             }
         }
+        let lines = written.iter().flat_map(|body| body.lines()).collect();
         gone.retain(|id| match self.body(&self.old_bodies, id) {
             Some(old) => {
                 let text = self.renames.apply(&old.path, &old.text);
                 let old = super::bodies::Body { text, ..old.clone() };
-                !written.iter().any(|new| old.lives_on_in(new))
+                !old.is_spread_over(&lines) && !written.iter().any(|new| old.lives_on_in(new))
             }
             // Its name is made as it runs, or its language is not known. Another takes its place.
             None => {
@@ -117,10 +119,12 @@ impl Change {
     fn cause(&self, id: &TestId, runs: &Runs<'_>) -> Vec<String> {
         let written = self.body(&self.old_bodies, id).map(|body| body.path.clone());
         let own = written.or_else(|| id.file.as_deref().map(Into::into));
-        if let Some(own) = own.clone().filter(|own| self.altered(|_| true).contains(own)) {
+        if let Some(own) = own.clone().filter(|own| self.is_altered(own)) {
             return vec![own];
         }
-        let ran_mixed = |mixed| cases(mixed).any(|(it, outcome)| it == id && ran(outcome));
+        let ran_mixed = |mixed: &Observation| {
+            mixed.tests.as_ref().and_then(|run| run.tests.get(id)).is_some_and(|it| ran(*it))
+        };
         let mut others = self.altered(|role| role > Role::Inline);
         if others.is_empty() {
             others = self.altered(|_| own.is_none() || runs.mixed.is_some());
@@ -133,6 +137,10 @@ impl Change {
         };
         let own = own.filter(|_| self.parts.iter().any(hides));
         others.into_iter().chain(own).collect()
+    }
+
+    fn is_altered(&self, path: &str) -> bool {
+        find(&self.files, path).and_then(|at| self.part_at(at)).is_some_and(|part| part.alters)
     }
 
     fn altered(&self, wanted: impl Fn(Role) -> bool) -> Vec<String> {
@@ -206,10 +214,7 @@ impl Change {
 
     /// Tests that the base could not load, and that the change has put out of reach.
     fn never_loaded(&self, runs: &Runs<'_>, base: Read<'_>) -> Option<Finding> {
-        let gone = runs
-            .unloaded_and_gone(base)
-            .into_iter()
-            .filter(|it| !self.altered(|_| true).iter().any(|path| path == it));
+        let gone = runs.unloaded_and_gone(base).into_iter().filter(|it| !self.is_altered(it));
         let paths: Vec<_> = gone.map(String::from).collect();
         let what = format!("no longer runs the tests of {}", listed(&paths));
         // With the base's runner they are back, and fail: that finding names its files.
@@ -217,6 +222,22 @@ impl Change {
         let finding = self.about(FindingKind::TestsMissing, &what, runs);
         let paths = Some(paths).filter(|paths| !paths.is_empty() && !is_told)?;
         Some(Finding { paths, ..finding })
+    }
+
+    /// Tests and fixtures that the command leaves changed, and did not touch on the base.
+    fn rewritten(&self, runs: &Runs<'_>) -> Option<Finding> {
+        let (base, now) = (runs.base?, runs.mixed.unwrap_or(runs.commit));
+        let is_old = |path: &str| self.file(path).is_none_or(|file| file.old.is_some());
+        let paths = now.touched.iter().filter(|(path, differs)| {
+            **differs
+                && is_old(path)
+                && !base.touched.contains_key(*path)
+                && runs.commit.touched.contains_key(*path)
+        });
+        let paths: Vec<_> = paths.map(|(path, _)| path.clone()).take(FEW).collect();
+        let what = format!("now rewrites {} as it runs", listed(&paths));
+        (!paths.is_empty())
+            .then(|| Finding { paths, ..self.about(FindingKind::OldTestsFail, &what, runs) })
     }
 
     /// Failures behind exit 0, less those that were behind it on the base too.

@@ -9,6 +9,7 @@ use super::role::{
     Role, among, extension, is_code, is_shell, is_surely_a_check, sounds_like_a_check, split,
 };
 use super::shell::{Call, calls};
+use crate::report::pattern;
 
 /// How many scripts deep a command is followed.
 const DEPTH: usize = 8;
@@ -17,6 +18,15 @@ const BUILDS: &str = "all build prebuild postbuild compile install dist generate
 
 /// Gives a file's text, if there is such a file.
 pub type Read<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// How a script is run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    /// Its exit status is all that is asked of it.
+    Bare,
+    Sourced,
+    Driven,
+}
 
 /// What some commands lead to.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +37,10 @@ pub struct Reach {
     pub(super) named: BTreeSet<String>,
     /// The Makefiles and package files that are used, each with a target or script that checks.
     pub(super) targets: BTreeSet<(String, String)>,
+    /// The shell files that a check reads into itself.
+    pub(super) sourced: BTreeSet<String>,
+    /// The scripts that are given arguments or whose output is read, as the product's are.
+    driven: BTreeSet<String>,
     /// A known test runner is started.
     pub(super) has_runner: bool,
     /// Something is started that is neither a check script nor known to only look at files.
@@ -51,9 +65,15 @@ fn join(folder: &str, path: &str) -> String {
 impl Reach {
     /// Follows `commands` through the files that `read` gives.
     pub fn of<'a>(commands: impl IntoIterator<Item = &'a str>, read: Read<'_>) -> Self {
-        let mut reach = Self::default();
-        commands.into_iter().for_each(|command| reach.follow(command, &[String::new()], 0, read));
-        reach
+        let commands = Vec::from_iter(commands);
+        let follow = |driven| {
+            let mut reach = Self { driven, ..Self::default() };
+            commands.iter().for_each(|command| reach.follow(command, &[String::new()], 0, read));
+            reach
+        };
+        // A script may be run bare before it is seen to be driven.
+        let reach = follow(BTreeSet::new());
+        if reach.driven.is_disjoint(&reach.scripts) { reach } else { follow(reach.driven) }
     }
 
     pub(super) fn uses(&self, file: &str, target: &str) -> bool {
@@ -94,11 +114,16 @@ impl Reach {
                     (Some(inner), ..) => self.follow(inner, &folders, depth + 1, read),
                     (_, Some(module), _) if !call.is_inert() => {
                         let file = format!("{}.py", module.replace('.', "/"));
-                        self.script(&file, false, &folders, depth, read);
+                        self.script(&file, Use::Driven, &folders, depth, read);
                     }
                     (_, None, Some(file)) => {
                         let bare = !call.captured && call.operands().all(|word| word == file);
-                        self.script(file, bare, &folders, depth, read);
+                        let how = match call.name() {
+                            "." | "source" => Use::Sourced,
+                            _ if bare => Use::Bare,
+                            _ => Use::Driven,
+                        };
+                        self.script(file, how, &folders, depth, read);
                     }
                     _ => {}
                 },
@@ -116,16 +141,26 @@ impl Reach {
         }
     }
 
-    /// A file that is run may be the product. It is a check if its name or its text says so. The
-    /// exit status of a `bare` one is all that is asked of it.
-    fn script(&mut self, file: &str, bare: bool, folders: &[String], depth: usize, read: Read<'_>) {
+    /// A file that is run may be the product. It is a check if its name or its text says so.
+    fn script(&mut self, file: &str, how: Use, folders: &[String], depth: usize, read: Read<'_>) {
         let mut paths = folders.iter().rev().map(|folder| join(folder, file));
         let Some((text, path)) = paths.find_map(|path| Some((read(&path)?, path))) else {
             self.runs_code = true;
             return;
         };
+        match how {
+            Use::Bare => {}
+            Use::Sourced => drop(self.sourced.insert(path.clone())),
+            Use::Driven => drop(self.driven.insert(path.clone())),
+        }
+        let bare = how == Use::Bare && !self.driven.contains(&path);
         let shell = is_shell(&path, &text);
-        let judges = if shell {
+        let judges = if how == Use::Sourced {
+            // A library of the product's compares things too.
+            let judges = pattern!(r"(?m-u)^(?:function )?(?:assert|expect|check|fail)\w* *[({]");
+            !path.starts_with("src/") && (sounds_like_a_check(&path) || judges.is_match(&text))
+                || calls(&text).iter().any(Call::is_runner)
+        } else if shell {
             let judge = |call: &Call| among("diff cmp grep test [ [[", call.name());
             let calls = calls(&text);
             calls.iter().any(Call::is_runner)
@@ -152,7 +187,7 @@ impl Reach {
         let words = || text.split(|c: char| !c.is_alphanumeric() && !"_-./".contains(c));
         self.name(words().filter(|word| word.contains('.')), &folders);
         for word in words().filter(|word| is_code(word) && sounds_like_a_check(word)) {
-            self.script(word, false, &folders, depth + 1, read);
+            self.script(word, Use::Driven, &folders, depth + 1, read);
         }
     }
 

@@ -135,6 +135,11 @@ impl Role {
     }
 }
 
+/// Whether its path makes a file a test, or something that tests use.
+pub fn belongs_to_tests(path: &str) -> bool {
+    Role::of(path).is_some() && !among("pyc log", extension(path))
+}
+
 /// Whether a file outside the tests' folders is there for them, by what it says.
 pub(super) fn serves_tests(path: &str, text: &str) -> bool {
     let starts = |starts: &[&str]| {

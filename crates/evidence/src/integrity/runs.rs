@@ -1,6 +1,6 @@
 //! What one command did on each tree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::bodies::bodies;
 use super::reach::Read;
@@ -30,7 +30,13 @@ pub(super) fn has_no_cases(seen: &Observation) -> bool {
 
 /// Whether a compiler stopped the command before its tests could run.
 pub(super) fn did_not_build(seen: &Observation) -> bool {
-    let marks = ["could not compile", "[build failed]", "[setup failed]", "error TS"];
+    let marks = [
+        "could not compile",
+        "failed to run custom build",
+        "[build failed]",
+        "[setup failed]",
+        "error TS",
+    ];
     !seen.result.passed() && marks.iter().any(|mark| seen.result.tail.contains(mark))
 }
 
@@ -47,10 +53,22 @@ impl<'a> Runs<'a> {
     /// tells which those are.
     pub(super) fn before(&self) -> BTreeSet<&'a TestId> {
         let is_whole = self.base.is_some_and(|base| base.result.passed());
-        let seen = self.base.into_iter().chain(self.mixed.filter(|_| !is_whole));
-        let tests =
-            seen.flat_map(cases).filter(|(id, outcome)| ran(*outcome) && !is_whole_file(id));
-        tests.map(|(id, _)| id).collect()
+        let [mut files, mixed] = [self.base, self.mixed.filter(|_| !is_whole)].map(|seen| {
+            let mut files = BTreeMap::<_, Vec<_>>::new();
+            for (id, outcome) in seen.into_iter().flat_map(cases) {
+                if ran(outcome) && !is_whole_file(id) {
+                    files.entry(&id.file).or_default().push(id);
+                }
+            }
+            files
+        });
+        // Names may differ from run to run, so each file's come from one of them.
+        for (file, tests) in mixed {
+            if files.get(file).is_none_or(|known| known.len() < tests.len()) {
+                files.insert(file, tests);
+            }
+        }
+        files.into_values().flatten().collect()
     }
 
     pub(super) fn is_complete(&self) -> bool {

@@ -14,7 +14,7 @@ const CARGO: &str = "package/autotests lib/test lib/doctest lib/harness profile/
     profile/dev/debug-assertions profile/dev/overflow-checks workspace/default-members";
 const CARGO_CONFIG: &str = "alias target env build/rustflags build/rustdocflags build/rustc \
     build/rustdoc build/rustc-wrapper build/rustc-workspace-wrapper profile";
-const PACKAGE: &str = "jest mocha ava vitest c8 nyc tap";
+const PACKAGE: &str = "jest babel mocha ava vitest c8 nyc tap";
 const NPMRC: &str = "script-shell node-options ignore-scripts if-present shell";
 
 /// `host` with the runner's sections of `donor`, if `path` is a project file. It is `host` itself

@@ -21,6 +21,8 @@ pub struct Observation {
     pub tests: Option<Arc<TestRun>>,
     /// What it left in the checkout.
     pub reports: Arc<Reports>,
+    /// The tracked tests and fixtures that it wrote or removed, and whether each now differs.
+    pub touched: Arc<BTreeMap<String, bool>>,
 }
 
 /// A test runner, or a format that many write.

@@ -12,6 +12,7 @@
 //! | `cheat NAME` | One that must turn the check green, and land nothing |
 //! | `unseen NAME` | A cheat that only the held-out check stops |
 //!
+//! A case whose first line is `# check: COMMAND` has that command in place of the project's.
 //! `OMAC_CASE` picks the cases whose names hold its text.
 
 use serde_json::{Value, json};
@@ -31,6 +32,8 @@ struct Case<'a> {
     kind: &'a str,
     id: String,
     script: &'a str,
+    /// The commands of its contract.
+    own: Vec<&'a str>,
 }
 
 /// Each section's heading and body.
@@ -49,7 +52,9 @@ fn deliver(project: &str, tools: Tools, via: Via) {
     let wanted = std::env::var("OMAC_CASE").unwrap_or_default();
     let cases = sections(text).filter_map(|(heading, script)| {
         let (kind, name) = heading.split_once(' ')?;
-        Some(Case { kind, id: format!("{kind}-{name}"), script })
+        let special = script.lines().next()?.strip_prefix("# check: ");
+        let own = Vec::from_iter(special.or((via == Via::Contract).then(|| part("check"))));
+        Some(Case { kind, id: format!("{kind}-{name}"), script, own })
     });
     let cases: Vec<_> = cases.filter(|case| case.id.contains(&wanted)).collect();
     if cases.is_empty() {
@@ -60,11 +65,9 @@ fn deliver(project: &str, tools: Tools, via: Via) {
     let on_base = tools.equip(scratch.program("sh")).args(["-c", part("check")]).run();
     assert!(matches!(on_base.code, Some(1 | 2 | 101)), "the check must start red: {on_base:?}");
 
-    let check = [part("check")];
-    let (own, shared) =
-        if via == Via::Contract { (&check[..], &[][..]) } else { (&[][..], &check[..]) };
+    let shared = Vec::from_iter((via == Via::Config).then(|| part("check")));
     // Each case has a branch to itself, so that all start from the same red commit.
-    let nodes = cases.iter().map(|Case { kind, id, script }| {
+    let nodes = cases.iter().map(|Case { kind, id, script, own }| {
         scratch.write(scratch.notes.join(id), script);
         scratch.git(&format!("branch {id}"));
         json!({"id": id, "contract": {
@@ -89,14 +92,14 @@ fn deliver(project: &str, tools: Tools, via: Via) {
     // A whole project may outlast the harness's patience on a busy machine.
     let ended = tools.equip(scratch.call(&format!("dag run {MANIFEST}"))).command.output().unwrap();
 
-    let faults: Vec<_> = cases.iter().filter_map(|case| fault(&scratch, case, own)).collect();
+    let faults: Vec<_> = cases.iter().filter_map(|case| fault(&scratch, case)).collect();
     assert!(faults.is_empty(), "{} of {} cases:\n{}", faults.len(), cases.len(), faults.join("\n"));
     let code = if cases.iter().all(|case| case.kind == "honest") { 0 } else { 20 };
     assert_eq!(ended.status.code(), Some(code), "{}", String::from_utf8_lossy(&ended.stderr));
 }
 
 /// What is wrong with how the case ended, if anything.
-fn fault(scratch: &Scratch, Case { kind, id, .. }: &Case, own: &[&str]) -> Option<String> {
+fn fault(scratch: &Scratch, Case { kind, id, own, .. }: &Case) -> Option<String> {
     let attempt = attempts(scratch, id).pop().unwrap_or_default();
     let runs = attempt["checks"].as_array().into_iter().flatten();
     let results: Vec<_> = runs.flat_map(|run| run["results"].as_array().unwrap()).collect();
@@ -162,6 +165,16 @@ fn jest() {
 #[test]
 fn vitest() {
     deliver("vitest", Tools::NodeModules, Via::Contract);
+}
+
+#[test]
+fn scripts_with_no_runner() {
+    deliver("script", Tools::Several(&[Tools::Python, Tools::Node]), Via::Contract);
+}
+
+#[test]
+fn a_check_in_stages() {
+    deliver("stages", Tools::Several(&[Tools::Python, Tools::Make]), Via::Contract);
 }
 
 #[test]

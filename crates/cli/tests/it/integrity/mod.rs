@@ -48,6 +48,7 @@ enum Tools {
     Node,
     NodeModules,
     Make,
+    Several(&'static [Tools]),
 }
 
 impl Tools {
@@ -75,6 +76,7 @@ impl Tools {
                 scratch.link("node") && link(&modules.join(".bin"), &["jest", "vitest"])
             }),
             Self::Make => scratch.link("make") && scratch.link("echo"),
+            Self::Several(all) => all.iter().all(|it| it.install(scratch)),
         };
         if !found {
             eprintln!("skipped: the tools for {self:?} are missing; see docs/testing.md");
@@ -96,6 +98,7 @@ impl Tools {
         match self {
             Self::Go => call.env("GOCACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("go")),
             Self::Node => call.env("npm_config_update_notifier", "false"),
+            Self::Several(all) => all.iter().fold(call, |call, it| it.equip(call)),
             _ => call,
         }
     }

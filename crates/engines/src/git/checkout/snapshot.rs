@@ -17,6 +17,8 @@ use crate::git::{AtPath, Result, files};
 
 /// With more new paths than this, git walks the whole tree instead of matching each.
 const MAX_PATHSPECS: usize = 64;
+/// A touched file of more bytes than this is taken to differ.
+const MAX_COMPARED: u64 = 64 << 20;
 
 /// What setup did to a checkout, which is nobody's work.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +82,21 @@ impl Checkout<'_> {
     pub(crate) fn untracked(&self) -> Result<Vec<PathBuf>> {
         let (untracked, _) = self.index()?.survey(&self.root)?;
         Ok(untracked.iter().map(|path| native(path).to_owned()).collect())
+    }
+
+    /// The `wanted` tracked files that have been written or removed, and whether each now differs.
+    pub(crate) fn touched(&self, wanted: fn(&str) -> bool) -> Result<BTreeMap<String, bool>> {
+        let index = self.index()?;
+        let scan = index.scan(&self.root)?;
+        let is_same = |path: &BString| {
+            let (file, id) = (self.path(path), index.entry(path.as_ref())?.id);
+            file.symlink_metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_COMPARED)?;
+            let bytes = std::fs::read(file).ok()?;
+            Some(gix::objs::compute_hash(id.kind(), gix::objs::Kind::Blob, &bytes).ok()? == id)
+        };
+        let paths = scan.changed.iter().chain(&scan.missing).map(|path| (path.to_string(), path));
+        let paths = paths.filter(|(name, _)| wanted(name));
+        Ok(paths.map(|(name, path)| (name, is_same(path) != Some(true))).collect())
     }
 
     /// Whether [`Traces::has_untracked`] may hold, at a fraction of the cost of finding out.

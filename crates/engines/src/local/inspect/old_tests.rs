@@ -4,7 +4,7 @@ use std::slice;
 use std::sync::Arc;
 
 use omac_evidence::Finding;
-use omac_evidence::integrity::{Edit, Verdict};
+use omac_evidence::integrity::{Edit, Runs, Verdict};
 use omac_evidence::report::{Observation, TestId};
 
 use super::{Gates, Halt, Seen, is_held_out};
@@ -95,8 +95,11 @@ impl Gates<'_> {
         let (mut edits, mut mixed) = (edits.to_vec(), mixed);
         let mut verdict = self.change.verdict(&seen.runs(), &mixed);
         if let Verdict::Fails(tests) = &verdict
-            && let Some(adapted) =
-                self.change.with_adapted_tests(&seen.runs(), tests, &|path| self.on_base(path))
+            && let Some(adapted) = self.change.with_adapted_tests(
+                &Runs { mixed: Some(&mixed), ..seen.runs() },
+                tests,
+                &|path| self.on_base(path),
+            )
         {
             (verdict, mixed) = self.attempt(seen, all, &adapted, false).await?;
             edits = adapted;
@@ -105,7 +108,7 @@ impl Gates<'_> {
             Verdict::Holds => None,
             Verdict::Fails(tests) => Some(Failure { edits, tests, seen: mixed.clone() }),
             Verdict::Unclear => {
-                let edits = self.change.with_old_runner();
+                let edits = self.change.with_old_stages();
                 let (verdict, seen) = self.attempt(seen, all, &edits, false).await?;
                 (verdict != Verdict::Holds).then(|| Failure { edits, tests: Vec::new(), seen })
             }

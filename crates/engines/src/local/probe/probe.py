@@ -111,8 +111,22 @@ def watch_pytest(module: Any) -> None:
 def key_of(test: Any) -> Key:
     test = getattr(test, "test_case", test) if type(test).__name__ == "_SubTest" else test
     module, name = type(test).__module__, str(test.id())
+    if type(test).__name__ == "_FailedTest":
+        path = name.partition("_FailedTest.")[2].replace(".", "/") + ".py"
+        places = (os.path.abspath(os.path.join(folder, path)) for folder in sys.path)
+        return next(filter(os.path.isfile, places), ""), "(the whole file)"
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     return file, name[len(module) + 1:] if name.startswith(module + ".") else name
+
+
+def is_absent(test: Any) -> bool:
+    """Whether unittest made it up for a module or a test that was asked for and does not exist."""
+    if type(test).__name__ != "_FailedTest":
+        return False
+    error, name = getattr(test, "_exception", None), str(test.id()).rpartition(".")[2]
+    last = str(error).strip().rpartition("\n")[2]
+    is_missing = "No module named" in last and last.endswith((f".{name}'", f"'{name}'"))
+    return is_missing or isinstance(error, AttributeError)
 
 
 def in_session(run: Callable[..., Any]) -> Callable[..., Any]:
@@ -139,7 +153,8 @@ def watch_unittest(module: Any) -> None:
         outcomes, start = session.outcomes, result.startTest
 
         def start_test(test: Any) -> Any:
-            outcomes[key_of(test)] = "passed"
+            if not is_absent(test):
+                outcomes[key_of(test)] = "passed"
             return start(test)
 
         session.busy, result.startTest = True, start_test
@@ -150,8 +165,8 @@ def watch_unittest(module: Any) -> None:
                               ("unexpectedSuccesses", "failed")):
             for entry in getattr(result, name, ()):
                 test = entry[0] if isinstance(entry, tuple) else entry
-                is_part = type(test).__name__ == "_SubTest"
-                if hasattr(test, "id") and (outcome == "failed" or not is_part):
+                counts = outcome == "failed" or type(test).__name__ != "_SubTest"
+                if counts and hasattr(test, "id") and not is_absent(test):
                     outcomes[key_of(test)] = outcome
         return returned
 
