@@ -37,6 +37,11 @@ pub fn quoted(word: &str) -> String {
     format!("\"$(printf '{}')\"", spelled.collect::<String>())
 }
 
+/// What to call `command`. An acceptance flow's is mostly omac's own text, so it goes by its name.
+pub fn label(command: &str) -> &str {
+    omac_manifest::Flow::label_of(command).unwrap_or(command.trim())
+}
+
 /// The name that a value of an enum has in JSON.
 pub(crate) fn tag(value: &impl serde::Serialize) -> String {
     match serde_json::to_value(value) {

@@ -20,7 +20,7 @@ pub enum Command {
     Export {
         /// The manifest, such as .omac/feature.yaml
         manifest: PathBuf,
-        /// Where to write it
+        /// Where to write it; with `-`, it is all that is printed
         #[arg(long, value_name = "FILE")]
         output_file: PathBuf,
         #[command(flatten)]
@@ -36,7 +36,7 @@ pub enum Command {
         file: PathBuf,
         /// A public key, or a file with one, to trust beside your own and the config's
         /// `trusted_keys`; repeatable
-        #[arg(long)]
+        #[arg(long, allow_hyphen_values = true)]
         key: Vec<String>,
         /// Also run its checks again, in the sandbox
         #[arg(long)]
@@ -68,6 +68,11 @@ impl Command {
         match self {
             Self::Export { manifest, output_file: file, engine, output } => {
                 let project = engine.project_of(&manifest, log)?;
+                if ["-", "/dev/stdout"].iter().any(|it| file.as_os_str() == *it) {
+                    let signed = project.sign_receipt(&manifest).map_err(unsound)?;
+                    output::write(|out| out.write_all(&signed.envelope))?;
+                    return Ok(Exit::Done);
+                }
                 let Exported { receipt, key, .. } =
                     project.export_receipt(&manifest, &file).map_err(unsound)?;
                 let written = json!({

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use omac_runtime::receipt::{Node, PublicKey, Receipt, Verified};
-use omac_runtime::text::quoted;
+use omac_runtime::text::{label, quoted};
 use omac_runtime::view::Snapshot;
 
 use super::{count, facts, usage};
@@ -94,11 +94,12 @@ pub fn caveats(receipt: &Receipt) -> Vec<String> {
     };
     let basis =
         |node: &Node, basis| landed(node) && node.measures.iter().any(|it| it.basis == basis);
-    let kinds: [(&str, Holds<'_>); 11] = [
+    let kinds: [(&str, Holds<'_>); 12] = [
         ("waived by a person", &|node| !node.waivers.is_empty()),
         ("abandoned", &|node| node.status == "abandoned"),
         ("imported", &|node| node.imported.is_some()),
         ("not reviewed", &|node| landed(node) && node.reviews.is_empty()),
+        ("not seen by the integrity gates", &|node| landed(node) && node.proof.is_none()),
         ("unproven", &|node| landed(node) && node.proof.as_deref() == Some("unproven")),
         ("finding sent back and undone", &|node| found(node, "reworked")),
         ("finding answered by a reviewer", &|node| found(node, "answered")),
@@ -117,7 +118,7 @@ pub fn caveats(receipt: &Receipt) -> Vec<String> {
     let closing = receipt.last_checks().flat_map(|it| &it.results);
     let excused = closing.filter_map(|ran| {
         let why = ran.excused.as_ref()?.replace('_', " ");
-        Some(format!("fails, excused ({why}): {}", ran.result.command.trim()))
+        Some(format!("fails, excused ({why}): {}", label(&ran.result.command)))
     });
     let waived = receipt.documents.iter().filter(|it| it.waived);
     let waived = waived.map(|it| format!("waived by a person: {}", it.id));

@@ -95,6 +95,9 @@ fn a_journal_of_format_1_has_the_same_head_before_and_after_it_is_migrated() {
     let lines = scratch.dag("log").exits(0).stdout;
     let export = "receipt export .omac/feature.yaml --output-file r.json --output json";
     assert_eq!(scratch.omac(export).exits(0).json()["journal"]["head"], old["head"]);
+    scratch
+        .omac(&export.replace("output json", "output table"))
+        .says("not seen by the integrity gates: reworked");
     assert!(before == files(&scratch.repo.join(".git/omac")));
 
     // A migration that fails half way leaves nothing of itself.

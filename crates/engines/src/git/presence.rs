@@ -15,13 +15,13 @@ impl Repository {
         Some(oid(gix.find_commit(id).ok()?.tree_id().ok()?))
     }
 
-    /// Those of `commits`, which must exist, that no ref leads to but omac's own. git keeps such
-    /// commits for a while, and a local clone copies them.
+    /// Those of `commits`, which must exist, that no ref leads to but omac's own or the stash. git
+    /// keeps such commits for a while, and a local clone copies them.
     pub fn unreachable<'a>(&self, commits: impl Iterator<Item = &'a Oid>) -> Result<HashSet<Oid>> {
         let lines = commits.map(|commit| Ok(format!("{}\n", object_id(commit)?)));
         let walk = self.plain_git("rev-list").input(lines.collect::<Result<String>>()?);
-        let found =
-            walk.args(["--stdin", "--not", "--exclude=refs/omac/*", "--all", "--"]).run()?;
+        let refs = ["--exclude=refs/omac/*", "--exclude=refs/stash", "--all"];
+        let found = walk.args(["--stdin", "--not"]).args(refs).args(["--"]).run()?;
         Ok(String::from_utf8_lossy(&found.data).lines().map(Into::into).collect())
     }
 }

@@ -25,6 +25,8 @@ use crate::process::{Ending, Environment, Kind, Record, Supervisor};
 const SCRIPT: &str = "run";
 /// How many failures of one check keep their logs.
 const KEPT_LOGS: usize = 50;
+/// The variables of caches that would keep a check's code or output where agents can read it.
+const COMPILER_CACHES: [&str; 4] = ["GOCACHE", "GOLANGCI_LINT_CACHE", "CCACHE_DIR", "SCCACHE_DIR"];
 
 /// Why a held-out check cannot be run.
 #[derive(Debug, thiserror::Error)]
@@ -199,6 +201,8 @@ impl LocalEngine {
         let command =
             site.command(Kind::Check, r#""$OMAC_CHECK""#, &record, self.variables(site, &[]));
         let command = command.env("OMAC_CHECK", &program).env("OMAC_HELD_OUT", own).writable(&copy);
+        let command = (COMPILER_CACHES.iter())
+            .fold(command, |command, it| command.env(it, site.slot.temp().join(it)));
         let step = self.step(site, command, name).await?;
         if step.exit.ending == Ending::Stopped {
             return Err(Halt::Stopped);

@@ -60,9 +60,9 @@ pub fn open(bytes: &[u8], trusted: &[PublicKey]) -> Result<Opened, Refusal> {
     if bytes.len() > MOST_BYTES {
         return Err(Refusal::TooLarge(MOST_BYTES));
     }
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let text = str::from_utf8(bytes).map_err(|_| malformed("it is not UTF-8 text"))?;
     let Envelope { payload_type, payload, signatures } =
-        serde_json::from_slice(json).map_err(malformed)?;
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(malformed)?;
     if signatures.len() > MOST_SIGNATURES {
         return Err(malformed(format_args!("it has more than {MOST_SIGNATURES} signatures")));
     }

@@ -43,8 +43,9 @@ impl SecretKey {
 impl PublicKey {
     /// Reads a key in PEM form, or as it is displayed.
     pub fn parse(text: &str) -> Option<Self> {
-        let lines = trimmed(text).split(['\r', '\n']).map(str::trim);
-        let body: String = lines.filter(|line| !line.starts_with("-----")).collect();
+        // YAML and shells may have turned its line breaks into spaces.
+        let parts = trimmed(text).split("-----").filter(|part| !part.ends_with(" PUBLIC KEY"));
+        let body: String = parts.flat_map(str::split_whitespace).collect();
         VerifyingKey::from_public_key_der(&BASE64_STANDARD.decode(body).ok()?).ok().map(Self)
     }
 

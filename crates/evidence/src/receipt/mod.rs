@@ -54,7 +54,7 @@ pub enum Refusal {
     /// The repository lacks a commit.
     #[error(
         "commit {commit} is on no branch or tag of this repository; fetch {branch} with its whole \
-         history"
+         history, or if that was squashed or rebased, restore it from before"
     )]
     Missing {
         /// The commit.

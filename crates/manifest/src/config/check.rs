@@ -121,6 +121,14 @@ fn lists(config: &Config, report: &mut Report<'_>) {
                 .help("write it relative to the repository's root, without `..` or `.git`");
         }
     }
+    let protected = &config.protected_paths;
+    lint::no_blanks(report, at!["protected_paths"], protected);
+    lint::globs(report, at!["protected_paths"], protected);
+    for (index, _) in protected.iter().enumerate().filter(|(_, path)| matches_nothing(path)) {
+        report.error(at!["protected_paths", index], "would protect nothing").help(
+            "write it from the repository's top, with `/` between folders and no `..` or `!`",
+        );
+    }
     for (index, name) in config.env.iter().enumerate() {
         if name.is_empty() || name.contains(|c: char| "=$\0".contains(c) || c.is_whitespace()) {
             report
@@ -128,6 +136,15 @@ fn lists(config: &Config, report: &mut Report<'_>) {
                 .help("write only the name; the value comes from omac's environment");
         }
     }
+}
+
+fn matches_nothing(pattern: &str) -> bool {
+    // Before anything else, a backslash is a glob's escape.
+    let mut after_backslashes = pattern.split('\\').skip(1);
+    pattern.starts_with('!')
+        || pattern.starts_with("~/")
+        || pattern.split('/').any(|part| part == "..")
+        || after_backslashes.any(|rest| !rest.starts_with(['[', ']', '{', '}']))
 }
 
 fn is_inside(path: &str) -> bool {

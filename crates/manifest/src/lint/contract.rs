@@ -1,6 +1,6 @@
 //! Rules on one contract.
 
-use super::{Lint, commands, distinct, in_contract, no_blanks};
+use super::{Lint, commands, distinct, globs, in_contract, no_blanks};
 use crate::diagnostic::quote;
 use crate::yaml::{Step, at};
 use crate::{Contract, Gate, Level};
@@ -103,14 +103,6 @@ impl Lint<'_, '_> {
                     .help("the path is relative to the project's root");
             }
         }
-        for (index, pattern) in contract.scope_paths.iter().enumerate() {
-            // Only these characters can make a glob invalid, and most patterns have none.
-            if pattern.contains(['[', '{', '}', '\\'])
-                && let Err(error) = globset::Glob::new(pattern)
-            {
-                let predicate = format!("is not a valid glob: {}", error.kind());
-                self.report.error(at![in_contract(node, "scope_paths"); index], predicate);
-            }
-        }
+        globs(self.report, &in_contract(node, "scope_paths"), &contract.scope_paths);
     }
 }

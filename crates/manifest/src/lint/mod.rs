@@ -116,6 +116,17 @@ pub(crate) fn no_blanks(report: &mut Report<'_>, list: &[Step<'_>], items: &[imp
     }
 }
 
+pub(crate) fn globs(report: &mut Report<'_>, list: &[Step<'_>], patterns: &[String]) {
+    for (index, pattern) in patterns.iter().enumerate() {
+        // Only these characters can make a glob invalid, and most patterns have none.
+        if pattern.contains(['[', '{', '}', '\\'])
+            && let Err(error) = globset::Glob::new(pattern)
+        {
+            report.error(at![list; index], format!("is not a valid glob: {}", error.kind()));
+        }
+    }
+}
+
 pub(crate) fn commands(report: &mut Report<'_>, list: &[Step<'_>], commands: &[Arc<str>]) {
     no_blanks(report, list, commands);
     for (index, _) in commands.iter().enumerate().filter(|(_, command)| command.contains('\0')) {

@@ -132,6 +132,7 @@ impl Project {
                 cast: Cast::of(self, &choices)?,
                 checkout: detect::checkout(&files, &[&verify[..], &self.config.checks].concat()),
                 verify: verify.clone(),
+                held_out: self.config.held_out.clone(),
                 choices,
                 start,
             },

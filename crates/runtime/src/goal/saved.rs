@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use omac_core::evidence::Oid;
 use omac_engines::git::{Current, Repository};
-use omac_manifest::{save_atomically, to_yaml};
+use omac_manifest::{HeldOut, save_atomically, to_yaml};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -25,6 +25,9 @@ pub(crate) struct Saved {
     pub goal: String,
     pub choices: Choices,
     pub verify: Vec<Arc<str>>,
+    /// The config's. They are the task's own, so that one which starts red is the worker's to meet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held_out: Vec<HeldOut>,
     pub cast: Cast,
     pub checkout: detect::Checkout,
     pub start: Start,
@@ -111,6 +114,9 @@ impl Saved {
         }
         node["contract"] =
             json!({"objective": literal(&self.goal), "verification_commands": self.verify});
+        if !self.held_out.is_empty() {
+            node["contract"]["held_out"] = json!(self.held_out);
+        }
         let manifest = to_yaml(&json!({"meta": {"name": self.name}, "nodes": [node]}));
         format!("# Written by `omac run`, which replaces any edit.\n{manifest}\n")
     }

@@ -39,7 +39,7 @@ impl Project {
         own.into_iter().chain(given).chain(listed).collect()
     }
 
-    fn key_file(&self) -> Option<PathBuf> {
+    pub(super) fn key_file(&self) -> Option<PathBuf> {
         Some(self.keys.clone().or_else(|| key_folders().into_iter().next())?.join(KEY_FILE))
     }
 }
@@ -78,16 +78,18 @@ fn read_secret(path: &Path) -> Result<SecretKey> {
 
 /// `entry` is a key, or the path from `folder` of a file with one.
 fn read_public(entry: &str, folder: &Path, source: &str) -> Result<PublicKey> {
-    if let Some(key) = PublicKey::parse(entry) {
-        return Ok(key);
-    }
     let wrong = |what: String| {
         Error::Request(format!("{source}: {what}; `omac receipt key` prints a user's public key"))
     };
-    if entry.contains("PRIVATE KEY") {
-        return Err(wrong("that is a private key, which must stay secret".into()));
+    let public = |text: &str| match text.contains("PRIVATE KEY") {
+        true => Err(wrong("that is a private key, which must stay secret".into())),
+        false => Ok(PublicKey::parse(text)),
+    };
+    if let Some(key) = public(entry)? {
+        return Ok(key);
     }
     let text = text(&folder.join(entry))
         .map_err(|error| wrong(format!("{entry:?} is neither a key nor a file ({error})")))?;
-    PublicKey::parse(&text).ok_or_else(|| wrong(format!("{entry} holds no Ed25519 public key")))
+    public(&text)?
+        .ok_or_else(|| wrong(format!("{entry} holds no Ed25519 public key, or more than one")))
 }

@@ -7,7 +7,7 @@ mod planning;
 mod verify;
 
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use omac_core::{BranchId, State, TaskId};
 use omac_evidence::CheckResult;
@@ -17,10 +17,11 @@ use omac_manifest::{EngineKind, Manifest, Plan, save_atomically};
 use self::gather::Gathered;
 pub use self::verify::{Verified, VerifyOptions};
 use crate::folder::Folder;
+use crate::project::CONFIG;
 use crate::view::Snapshot;
 use crate::{Error, Journal, Project, Result};
 
-/// A receipt that has been written.
+/// A receipt that has been signed.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Exported {
@@ -28,25 +29,46 @@ pub struct Exported {
     pub receipt: Receipt,
     /// The key that verifies it.
     pub key: PublicKey,
+    /// The text of its file.
+    pub envelope: Vec<u8>,
 }
 
 impl Project {
     /// Signs a delivery's [receipt](Self::receipt) with the user's key, which is made if there is
-    /// none, and writes it to `file`.
-    pub fn export_receipt(&self, manifest: &Path, file: &Path) -> Result<Exported> {
-        if file.canonicalize().is_ok_and(|it| manifest.canonicalize().ok() == Some(it)) {
-            return Err(Error::Request("the output file is the manifest; name another".into()));
-        }
+    /// none.
+    pub fn sign_receipt(&self, manifest: &Path) -> Result<Exported> {
         let statement = Statement::from(self.receipt(manifest)?);
         let key = self.signing_key()?;
-        let text = seal(&statement, &key)
+        let envelope = seal(&statement, &key)
             .map_err(|why| Error::Request(format!("the receipt cannot be written: {why}")))?;
+        Ok(Exported { receipt: statement.predicate, key: key.public(), envelope })
+    }
+
+    /// [Signs](Self::sign_receipt) a delivery's receipt, and writes it to `file`.
+    pub fn export_receipt(&self, manifest: &Path, file: &Path) -> Result<Exported> {
+        let exported = self.sign_receipt(manifest)?;
+        let is_in =
+            |it: PathBuf| Some(file.canonicalize().ok()?.starts_with(it.canonicalize().ok()?));
+        for (what, place) in [
+            ("the manifest", Some(manifest.into())),
+            ("the config", Some(self.root().join(CONFIG))),
+            ("your signing key", self.key_file()),
+            (
+                "one of omac's records",
+                self.repository().ok().map(|it| it.common_dir().join("omac")),
+            ),
+        ] {
+            if place.and_then(is_in) == Some(true) {
+                return Err(Error::Request(format!("the output file is {what}; name another")));
+            }
+        }
+        let text = &exported.envelope;
         // A device or a pipe is written to, and not replaced.
         let is_special = file.metadata().is_ok_and(|it| !it.is_file());
         let written =
-            if is_special { std::fs::write(file, text) } else { save_atomically(file, &text) };
+            if is_special { std::fs::write(file, text) } else { save_atomically(file, text) };
         written.map_err(Error::at(file))?;
-        Ok(Exported { receipt: statement.predicate, key: key.public() })
+        Ok(exported)
     }
 
     /// What a delivery's journal shows so far, once its chain has been checked.

@@ -11,6 +11,7 @@ use omac_evidence::receipt::{self, Claim, MOST_BYTES, Opened, Receipt, Refusal};
 use omac_manifest::EngineKind;
 use serde::Serialize;
 
+use crate::text::label;
 use crate::{Error, Project, Result};
 
 /// What to do beyond checking a receipt against the user's and the project's keys.
@@ -79,6 +80,11 @@ impl Project {
         let mut project = self.clone();
         project.config.engine = EngineKind::Local;
         project.config.checkout.setup.get_or_insert_with(|| receipt.setup.clone());
+        // The receipt says which held-out checks are needed, whatever the config lists now.
+        project.config.held_out.clear();
+        let ran = receipt.last_checks().flat_map(|checks| &checks.results);
+        (project.require_held_out(ran.map(|it| &it.result.command)))
+            .map_err(|error| Refusal::NotRun(error.to_string()))?;
         let home = self.repository()?.common_dir();
         let records = tempfile::tempdir_in(home).map_err(Error::at(home))?;
         let started = project.engine("receipt", records.path().into(), &State::default()).await?;
@@ -103,7 +109,7 @@ impl Project {
             };
             for (ran, again) in closing.results.iter().zip(results.iter()) {
                 if !ran.is_borne_out_by(again) {
-                    let (command, tail) = (again.command.to_string(), again.tail.clone());
+                    let (command, tail) = (label(&again.command).into(), again.tail.clone());
                     return Err(Refusal::Fails { command, commit: job.commit, tail }.into());
                 }
                 all.push(super::without_output(again));

@@ -44,7 +44,12 @@ impl Search<'_> {
         }
         // A CI job has the other branches only as the remote's.
         self.nearest(name)?.ok_or_else(|| {
-            let next = self.unless_shallow("check the spelling, or fetch it");
+            let next = match name.contains("..") {
+                true => {
+                    "give one revision, such as the branch that the change is for, and no range"
+                }
+                false => self.unless_shallow("check the spelling, or fetch it"),
+            };
             Error::Request(format!("--base `{name}` names no commit in this repository; {next}"))
         })
     }

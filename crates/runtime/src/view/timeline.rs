@@ -2,13 +2,13 @@
 
 use omac_core::evidence::{CheckResult, CheckStatus, Inspection, Proof};
 use omac_core::{
-    Advanced, AgentEnd, AgentRun, Checked, Command, Fact, Inspected, Merged, Outcome, Ruling,
-    Stage, State, TaskId, Work,
+    Advanced, AgentEnd, AgentRun, Checked, Command, Fact, Inspected, Kind, Merged, Outcome, Stage,
+    State, TaskId, Work,
 };
 
 use crate::Progress;
 use crate::journal::Entry;
-use crate::text::tag;
+use crate::text::{label, tag};
 
 /// The nodes that a record is about.
 pub(super) fn nodes<'a>(entry: &Entry, state: &'a State) -> Vec<&'a str> {
@@ -36,6 +36,7 @@ pub(super) fn nodes<'a>(entry: &Entry, state: &'a State) -> Vec<&'a str> {
         | Fact::Reported { reporter: Some(task), .. }
         | Fact::Waived { task, .. } => vec![*task],
         Fact::Ruled { report, .. } => Vec::from_iter(state.reports()[*report].reporter),
+        Fact::Judged { .. } => Vec::from_iter(state.paper(Kind::FinalAcceptance)),
         _ => Vec::new(),
     };
     tasks.into_iter().map(|task| state[task].key()).collect()
@@ -87,25 +88,6 @@ fn in_hindsight(entry: &Entry, state: &State) -> Option<String> {
         }
         Fact::Aimed { goal, .. } => format!("the goal: {}", goal.text.lines().next()?),
         Fact::Added { .. } => "added to the plan".into(),
-        Fact::Judged { round } => {
-            let failed: Vec<_> = round.failed().map(|flow| &flow.id).collect();
-            let how = if failed.is_empty() {
-                "passed".into()
-            } else {
-                format!("failed: {}", listed(&failed))
-            };
-            format!("final acceptance on {} {how}", round.commit.short())
-        }
-        Fact::Reported { defect, .. } => {
-            format!("a defect in {} was reported: {}", defect.suspected_node, defect.observed)
-        }
-        Fact::Ruled { ruling, .. } => match ruling {
-            Ruling::Fix(fix) => format!("{} is to fix the defect", state[*fix].key()),
-            Ruling::Fixed(fix) => format!("{} has fixed the defect already", state[*fix].key()),
-            Ruling::NotReproduced(_) => "the defect was not reproduced".into(),
-            Ruling::Stop(why) => format!("the defect waits for a person: {}", why.describe().1),
-        },
-        Fact::Amended { amended, .. } => format!("{} was applied: {}", amended.id, amended.reason),
         Fact::Closed { branch, commit, excused } => {
             let but = excused.iter().map(|it| format!("; `{}` is excused", it.command));
             let (branch, but) = (&state[*branch].target.branch, but.collect::<String>());
@@ -164,8 +146,7 @@ fn checked(results: &[CheckResult]) -> String {
             CheckStatus::BelowThreshold => "is below its coverage threshold",
             CheckStatus::Failed => "failed",
         };
-        let flow = omac_manifest::Flow::label_of(&result.command);
-        Some(format!("; `{}` {how}", flow.unwrap_or(result.command.trim())))
+        Some(format!("; `{}` {how}", label(&result.command)))
     });
     let passed = results.iter().filter(|result| result.passed()).count();
     format!("{passed} of {} passed{}", results.len(), notes.collect::<String>())

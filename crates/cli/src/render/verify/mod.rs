@@ -4,7 +4,7 @@ mod markdown;
 mod sarif;
 mod table;
 
-use omac_core::evidence::{CheckResult, CheckStatus, Finding, Proof};
+use omac_core::evidence::{CheckResult, CheckStatus, Finding, FindingKind, Proof};
 use omac_runtime::text::{inert, quoted};
 use omac_runtime::verify::{RuleSource, Verdict};
 
@@ -88,7 +88,9 @@ pub(super) fn places(finding: &Finding, quote: Quote) -> String {
 
 /// The flags that would waive the findings that honest work can lead to, if there are any.
 fn waiver(verdict: &Verdict) -> Option<String> {
-    let honest = verdict.findings.iter().filter(|it| it.kind.may_be_justified());
+    let is_honest =
+        |kind: FindingKind| kind.may_be_justified() || kind == FindingKind::ProtectedPath;
+    let honest = verdict.findings.iter().filter(|it| is_honest(it.kind));
     let paths: std::collections::BTreeSet<_> = honest.flat_map(|it| &it.paths).collect();
     let flag = |path: &String| match path.starts_with('-') {
         true => format!("--allow={}", quoted(path)),

@@ -79,6 +79,15 @@ impl Scratch {
         self.sh(actions.iter().find(|it| it.contains(words)).expect(words))
     }
 
+    /// Writes a held-out check where `refusal` says that it is missing, and gives its path.
+    #[track_caller]
+    pub fn hold_out(&self, refusal: Output, script: &str) -> String {
+        let said = refusal.exits(5).says("is missing").stderr;
+        let path = said.split_whitespace().find(|word| word.contains("/omac/held-out/")).unwrap();
+        self.script(path, script);
+        path.into()
+    }
+
     /// `omac <words> <manifest> <rest>`.
     pub fn on_manifest(&self, words: &str, rest: &str) -> Output {
         self.omac(&format!("{words} {MANIFEST} {rest}"))

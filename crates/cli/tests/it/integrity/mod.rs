@@ -106,9 +106,7 @@ impl Tools {
 
 /// Writes the manifest's one held-out check, where omac says that it is missing.
 fn hold_out(scratch: &Scratch, script: &str) {
-    let said = scratch.dag("run").says("is missing").stderr;
-    let path = said.split_whitespace().find(|word| word.contains("/omac/held-out/")).unwrap();
-    scratch.script(path, script);
+    scratch.hold_out(scratch.dag("run"), script);
 }
 
 /// A node's attempts, as `node show` gives them.

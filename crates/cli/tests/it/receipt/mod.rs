@@ -2,6 +2,7 @@
 
 mod contents;
 mod planned;
+mod rerun;
 mod trust;
 
 use omac_runtime::receipt::{self, PublicKey, Receipt, SecretKey, Statement};
@@ -106,6 +107,9 @@ fn its_commits_must_be_in_the_repository_with_their_trees() {
     let tip = scratch.git(&format!("rev-parse {BRANCH}"));
     scratch.git(&format!("branch -D {BRANCH}"));
     verify(&scratch, "").exits(5).says(&tip).says("fetch omac/feature");
+    let stash = format!("git checkout -q {tip} && echo >> a.txt && git stash && git checkout -q -");
+    scratch.sh(&stash).exits(0);
+    verify(&scratch, "").exits(5).says("on no branch");
     scratch.git(&format!("merge -q --no-ff -m Merge {tip}"));
     verify(&scratch, "").exits(0);
 
@@ -152,8 +156,26 @@ fn what_is_no_receipt_is_refused() {
         scratch.write(file(&scratch), text);
         verify(&scratch, "").exits(5).says("not a receipt");
     }
+    scratch.write(file(&scratch), b"\xff\xfe{\0}\0");
+    verify(&scratch, "").exits(5).says("not UTF-8");
     std::fs::File::create(file(&scratch)).unwrap().set_len(1 << 30).unwrap();
     verify(&scratch, "").exits(5).says("larger than");
     assert!(!scratch.home.join(KEY_FILE).exists());
-    scratch.omac(&format!("receipt export {MANIFEST} --output-file ./{MANIFEST}")).exits(5);
+}
+
+#[test]
+fn an_export_replaces_none_of_the_files_that_it_is_made_from_and_can_be_piped() {
+    let scratch = delivered("a");
+    let (key, journal) = (scratch.home.join(KEY_FILE), crate::journal::journal(&scratch));
+    for path in [MANIFEST.into(), ".omac/config.yaml".into(), key, journal] {
+        let read = || std::fs::read(scratch.repo.join(&path)).unwrap();
+        let before = read();
+        let line = format!("receipt export {MANIFEST} --output-file {}", path.display());
+        scratch.omac(&line).exits(5).says("name another");
+        assert!(before == read());
+    }
+    for name in ["-", "/dev/stdout"] {
+        let printed = scratch.omac(&format!("receipt export {MANIFEST} --output-file {name}"));
+        assert_eq!(printed.exits(0).stdout, scratch.read(file(&scratch)));
+    }
 }

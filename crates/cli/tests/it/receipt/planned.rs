@@ -93,7 +93,7 @@ fn it_has_the_planning_acceptance_defects_and_amendments() {
         let log =
             scratch.omac(&format!("dag log {MANIFEST}")).exits(0).says("the goal: Make a shop");
         if !receipt.amendments.is_empty() {
-            log.says("amend-1 was applied").says("final acceptance on");
+            log.says("amend-1 is applied").says("2 of 2 flows pass on");
             told.insert("an amendment");
         }
     }

@@ -21,7 +21,10 @@ fn a_stranger_with_a_clone_needs_to_be_given_the_key() {
     stranger.write("author.pem", format!("\u{feff}{}", pem.replace('\n', "\r\n")));
     verify(&stranger, "--key author.pem").exits(0);
     verify(&stranger, "--key README.md").exits(5).says("no Ed25519 public key");
-    for entry in [&key, "author.pem"] {
+    stranger.call("receipt verify").args([&file(&stranger), "--key", &pem]).run().exits(0);
+    let secret = author.home.join(KEY_FILE);
+    verify(&stranger, &format!("--key {}", secret.display())).exits(5).says("is a private key");
+    for entry in [&key, "author.pem", &format!("'{pem}'").replace('\n', "\n  ")] {
         stranger.config(&format!("trusted_keys: [{entry}]"));
         verify(&stranger, "").exits(0).says(&key);
     }

@@ -96,3 +96,32 @@ fn a_run_that_was_killed_before_its_agent_started_goes_on_by_its_name() {
     scratch.write(scratch.notes.join("go"), "");
     scratch.omac("run --name fix").exits(0).says("$NOTES/began");
 }
+
+#[test]
+fn a_held_out_check_stops_the_run_until_it_exists_and_may_start_red() {
+    let scratch = project(FIX);
+    let worker = format!("{FIX}; [ $OMAC_ATTEMPT = 1 ] || touch edge");
+    scratch.team(&worker, None, "held_out: [edge]");
+    scratch.omac("doctor").exits(5).says("held-out check");
+    scratch.hold_out(scratch.omac(RUN), "echo wanted 4242; test -e edge");
+    assert_eq!(runs(&scratch), 0);
+    scratch.omac(RUN).exits(0).says("2 iterations");
+    let told = scratch.note("task.worker.2.md") + &scratch.note("task.worker.2.json");
+    assert!(told.contains("The held-out check \"edge\" failed") && !told.contains("wanted 4242"));
+}
+
+#[test]
+fn what_a_held_out_check_compiles_stays_out_of_the_cache_that_agents_share() {
+    let scratch = project(FIX);
+    let worker = format!(
+        r#"{FIX}; touch try$OMAC_ATTEMPT; grep -rl 'sesam[e]' "$HOME" >> "$NOTES/seen"; true"#
+    );
+    scratch.team(&worker, None, "held_out: [edge]");
+    scratch.write(scratch.home.join(".cache/go-build/README"), "");
+    // Go keeps each compiled test, and its output, there.
+    let compile = r#"cache=${GOCACHE:-$HOME/.cache/go-build}; mkdir -p "$cache" && echo sesame > "$cache/test""#;
+    scratch.hold_out(scratch.omac(RUN), &format!("{compile} && test -e try2"));
+    scratch.omac(RUN).exits(0).says("2 iterations");
+    assert_eq!(scratch.note("seen"), "");
+    assert!(!scratch.home.join(".cache/go-build/test").exists());
+}

@@ -104,6 +104,8 @@ fn a_waiver_of_one_finding_hides_no_other() {
     scratch.write("answer.txt", "41\n");
     scratch.script("check.sh", "true");
     scratch.config("checks: [ls]");
+    scratch.omac("verify --base HEAD").exits(5).says("--allow .omac/config.yaml --allow check.sh");
+    verify(&scratch, "--base main...HEAD").exits(5).says("no range");
     let verdict = verify(&scratch, "--base HEAD --allow .omac").exits(5).json();
     assert_eq!(kinds(&verdict["waived"]), ["protected-path"]);
     assert_eq!(kinds(&verdict["findings"]), ["old-tests-fail"]);
