@@ -28,6 +28,7 @@ pub(super) struct Watch {
     valid: BTreeSet<(Kind, Arc<str>)>,
     endorsed: BTreeSet<(Kind, Arc<str>)>,
     any_waiver: bool,
+    any_superseded: bool,
 }
 
 #[derive(Debug, Default)]
@@ -184,10 +185,16 @@ impl Watch {
         }
         seen.landed.push(commit.clone());
         seen.guilty |= world.broke_something(commit);
+        self.any_superseded |= !node.contract.supersedes.is_empty();
         if seen.accepted {
             return Ok(());
         }
-        let mut commands = node.contract.commands().chain(policy.checks.iter());
+        // All of a fix's commands but its reproduction are an earlier node's, and may be excused.
+        let excusable =
+            !node.contract.defect_refs.is_empty() && (self.any_waiver || self.any_superseded);
+        let repro = node.contract.verification_commands.last();
+        let own = node.contract.commands().filter(|&it| !excusable || Some(it) == repro);
+        let mut commands = own.chain(policy.checks.iter());
         let unseen = |it: &&Arc<str>| !self.passed.contains(&(tip.clone(), (*it).clone()));
         if let Some(command) = commands.find(unseen) {
             return Err(Violation::Unchecked(key.clone(), command.to_string()));
