@@ -65,10 +65,15 @@ pub fn save_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let first_mode = mode.clone().unwrap_or_else(|| Permissions::from_mode(0o666));
     remove_unfinished(folder);
-    let mut temp =
-        tempfile::Builder::new().prefix(UNFINISHED).permissions(first_mode).tempfile_in(folder)?;
-    // Where there are no locks, nothing is taken for abandoned either.
-    let _ = temp.as_file().lock();
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(UNFINISHED).permissions(first_mode);
+    let mut temp = loop {
+        let temp = builder.tempfile_in(folder)?;
+        // Another save may remove it until it is locked. Where there are no locks, none does.
+        if temp.as_file().lock().is_err() || temp.path().try_exists()? {
+            break temp;
+        }
+    };
     if let Some(mode) = mode {
         // The umask has narrowed it.
         temp.as_file().set_permissions(mode)?;
@@ -79,14 +84,15 @@ pub fn save_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     File::open(folder)?.sync_all()
 }
 
-/// How the name of a file that is being saved starts. Its writer locks it before the first byte.
+/// How the name of a file that is being saved starts. Its writer holds a lock on it.
 const UNFINISHED: &str = ".omac-saving-";
 
 fn remove_unfinished(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes())
-            && entry.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
-            && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
+            && entry.metadata().is_ok_and(|it| it.is_file())
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock().is_ok()
         {
             let _ = fs::remove_file(entry.path());
         }

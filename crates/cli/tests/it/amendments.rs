@@ -228,3 +228,12 @@ fn a_demand_beyond_consumes_is_a_decision_that_an_amendment_settles() {
     scratch.paste(&waiting, "dag amend accept").exits(0);
     scratch.dag("run").exits(0);
 }
+
+#[test]
+fn the_orchestrator_is_told_of_a_node_that_would_land_apart() {
+    let scratch = delivery("a", &[ADD]);
+    let stray = ADD.replace("objective: o", "objective: o, pr_base: main");
+    scratch.answers(&format!("{AUTHOR}.1"), amendment(&[&stray]));
+    assert!(!propose(&scratch)["diff"].as_str().unwrap().contains("pr_base"));
+    assert!(scratch.note(&format!("{AUTHOR}.2.md")).contains("node new: it would land on another"));
+}

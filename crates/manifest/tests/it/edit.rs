@@ -144,7 +144,7 @@ fn saving_removes_what_a_killed_save_left_and_spares_one_under_way() {
     let folder = tempfile::tempdir().unwrap();
     let paths =
         [".omac-saving-dead", ".omac-saving-live", ".mine"].map(|it| folder.path().join(it));
-    paths.iter().for_each(|path| fs::write(path, "half").unwrap());
+    paths.iter().for_each(|path| fs::write(path, "").unwrap());
     let live = fs::File::open(&paths[1]).unwrap();
     live.lock().unwrap();
     save_atomically(&folder.path().join("AGENTS.md"), b"new").unwrap();

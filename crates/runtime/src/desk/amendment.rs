@@ -1,10 +1,10 @@
 //! The machine gate of an amendment.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use omac_core::{DeskJob, Vetted};
 use omac_engines::Stop;
-use omac_manifest::{EngineKind, NodeChange, OperationKind};
+use omac_manifest::{Amended, EngineKind, Node, NodeChange, OperationKind};
 
 use super::{Desk, capped, refused};
 use crate::amend::{self, Texts};
@@ -30,7 +30,22 @@ pub(super) async fn vet(desk: &Desk, job: &DeskJob, text: &str, stop: &Stop) -> 
             other => other?,
         }
     }
-    Ok(Vetted { errors, amendment: Some(effect), ..Vetted::default() })
+    let advice = capped(strays(&amended));
+    Ok(Vetted { errors, advice, amendment: Some(effect), ..Vetted::default() })
+}
+
+/// Advice on each added node that would land on a branch where no other node does.
+fn strays(Amended { manifest, changes, .. }: &Amended) -> Vec<String> {
+    let added = changes.iter().filter(|it| it.op == OperationKind::Add);
+    let added: HashSet<_> = added.map(|it| &it.node).collect();
+    let (new, old): (Vec<_>, Vec<_>) =
+        manifest.plan.nodes().iter().partition(|it| added.contains(&it.id));
+    let branch = |node: &Node| node.contract.pr_base.clone().or(manifest.meta.pr_base.clone());
+    let used: HashSet<_> = old.iter().map(|it| branch(it)).collect();
+    let strays = new.iter().filter(|it| !used.is_empty() && !used.contains(&branch(it)));
+    let said = "it would land on another branch than the rest, without their work; give it the \
+                `pr_base` that they have, or none if they have none";
+    strays.map(|it| format!("node {}: {said}", it.id)).collect()
 }
 
 /// Why the node cannot be changed so. `landed` is `None` for one that the delivery does not have.
