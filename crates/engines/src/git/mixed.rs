@@ -7,6 +7,7 @@ use omac_evidence::Oid;
 use omac_evidence::integrity::{ChangedFile, Edit, Version};
 
 use super::repository::{object_id, oid};
+use super::trees::Difference;
 use super::{Error, Repository, Result};
 
 /// A larger file is not read, and neither is any after this much of one change.
@@ -46,14 +47,10 @@ impl Repository {
         commit: &Oid,
     ) -> Result<(Vec<ChangedFile>, Sides)> {
         let (gix, ids) = (self.gix(), [self.tree_of(base)?, self.tree_of(commit)?]);
-        let trees = [gix.find_tree(object_id(&ids[0])?)?, gix.find_tree(object_id(&ids[1])?)?];
-        let mut paths: Vec<_> =
-            self.differences(&ids[0], &ids[1])?.into_iter().map(|it| it.path).collect();
-        paths.dedup();
-        paths.sort_by_cached_key(ToString::to_string);
+        let mut differences = self.differences(&ids[0], &ids[1])?;
+        differences.sort_by_cached_key(|it| it.path.to_string());
         let (mut files, mut sides, mut left) = (Vec::new(), Vec::new(), CHANGE_BYTES);
-        for path in paths {
-            let entries = [entry(&trees[0], &path)?, entry(&trees[1], &path)?];
+        for Difference { path, sides: entries, .. } in differences {
             let [old, new] = entries.map(|it| it.map(|it| text(&gix, it, &mut left)).transpose());
             files.push(ChangedFile { path: path.to_string(), old: old?, new: new? });
             sides.push((path, entries));

@@ -27,6 +27,8 @@ pub(crate) struct MergedTree {
 /// A file that differs between two trees.
 pub(super) struct Difference {
     pub(super) path: BString,
+    /// What each tree has there.
+    pub(super) sides: [super::mixed::Entry; 2],
     /// Its new content, if it is now a regular file.
     blob: Option<ObjectId>,
 }
@@ -84,7 +86,7 @@ impl Repository {
     pub(crate) fn marked_paths(&self, old: &Oid, new: &Oid) -> Result<Vec<String>> {
         let gix = self.gix();
         let mut marked = Vec::new();
-        for Difference { path, blob } in self.differences(old, new)? {
+        for Difference { path, blob, .. } in self.differences(old, new)? {
             if let Some(blob) = blob
                 && gix.find_blob(blob)?.data.lines().any(is_marker)
             {
@@ -102,14 +104,25 @@ impl Repository {
         gix::diff::tree(old, new, gix::diff::tree::State::default(), &gix, &mut recorder)
             .map_err(Error::data)?;
         let file = |change| {
-            let (path, mode, id) = match change {
-                Change::Deletion { path, entry_mode, .. } => (path, entry_mode, None),
-                Change::Addition { path, entry_mode, oid, .. }
-                | Change::Modification { path, entry_mode, oid, .. } => {
-                    (path, entry_mode, Some(oid))
+            let (path, old, new) = match change {
+                Change::Deletion { path, entry_mode, oid, .. } => {
+                    (path, Some((entry_mode, oid)), None)
                 }
+                Change::Addition { path, entry_mode, oid, .. } => {
+                    (path, None, Some((entry_mode, oid)))
+                }
+                Change::Modification {
+                    path,
+                    previous_entry_mode,
+                    previous_oid,
+                    entry_mode,
+                    oid,
+                } => (path, Some((previous_entry_mode, previous_oid)), Some((entry_mode, oid))),
             };
-            (!mode.is_tree()).then(|| Difference { path, blob: id.filter(|_| mode.is_blob()) })
+            let blob = new.filter(|it| it.0.is_blob()).map(|it| it.1);
+            let sides = [old, new]
+                .map(|it| it.filter(|it| !it.0.is_tree()).map(|(mode, id)| (mode.kind(), id)));
+            (sides != [None, None]).then_some(Difference { path, sides, blob })
         };
         let mut files: Vec<_> = recorder.records.into_iter().filter_map(file).collect();
         files.sort_by(|a, b| a.path.cmp(&b.path));

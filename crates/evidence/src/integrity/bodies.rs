@@ -6,6 +6,9 @@ use super::role::extension;
 use super::tokens::{is_word, meaning, nesting, tokens, words};
 use crate::report::pattern;
 
+/// With how many new tests a lost one is compared, if none says just the same.
+const COMPARED: usize = 2000;
+
 /// One test, as it is written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Body {
@@ -102,15 +105,22 @@ impl Body {
         lines.filter(|line| line.iter().any(|token| token.contains(is_word)))
     }
 
-    /// Whether `other` says nearly all that this test says.
-    pub(super) fn lives_on_in(&self, other: &Self) -> bool {
-        let said = |body: &Self| -> BTreeSet<String> {
-            let tokens = tokens(&body.text, extension(&body.path));
-            let words = tokens.flat_map(|(_, token)| words(token));
-            let idle = "self t testing T async function";
-            words.filter(|word| !super::role::among(idle, word)).map(Into::into).collect()
-        };
-        let (ours, theirs) = (said(self), said(other));
-        ours.intersection(&theirs).count() * 6 >= ours.len() * 5
+    /// The words that it says.
+    pub(super) fn said(&self) -> BTreeSet<&str> {
+        let words = tokens(&self.text, extension(&self.path)).flat_map(|(_, token)| words(token));
+        words.filter(|word| !super::role::among("self t testing T async function", word)).collect()
     }
+
+    /// Whether one of `others` says nearly all that this test says.
+    pub(super) fn lives_on_in(&self, others: &BTreeSet<BTreeSet<&str>>) -> bool {
+        let ours = self.said();
+        let is_near = |theirs| ours.intersection(theirs).count() * 6 >= ours.len() * 5;
+        others.get(&ours).is_some() || others.iter().take(COMPARED).any(is_near)
+    }
+}
+
+/// Those of `bodies`, which are sorted by name, that have this one.
+pub(super) fn named<'a>(bodies: &'a [Body], name: &str) -> &'a [Body] {
+    let from = &bodies[bodies.partition_point(|body| *body.name < *name)..];
+    &from[..from.partition_point(|body| body.name == name)]
 }

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::bodies::{Body, bodies};
+use super::bodies::{Body, bodies, named};
 use super::credentials::redact;
 use super::parts::Part;
 use super::reach::{Reach, Read};
 use super::renames::Renames;
 use super::role::{Role, extension, split};
 use super::shell::is_inert;
+use super::tokens::words;
 use crate::Finding;
 use crate::report::TestId;
 
@@ -54,7 +55,7 @@ pub struct Change {
     pub(super) renames: Renames,
     /// In the order of `files`.
     pub(super) parts: Vec<Part>,
-    /// The tests in the changed files, before and after, by path.
+    /// The tests in the changed files, before and after, by name and then by path.
     pub(super) old_bodies: Vec<Body>,
     pub(super) new_bodies: Vec<Body>,
 }
@@ -73,7 +74,10 @@ impl Change {
             let tested = texts.filter(|(file, text)| {
                 runs_code && (Role::of(&file.path).is_some() || text.contains("test"))
             });
-            tested.flat_map(|(file, text)| bodies(&file.path, text)).collect::<Vec<_>>()
+            let mut all: Vec<_> =
+                tested.flat_map(|(file, text)| bodies(&file.path, text)).collect();
+            all.sort_by(|a, b| a.name.cmp(&b.name));
+            all
         };
         let (old_bodies, new_bodies) = (all(|file| &file.old), all(|file| &file.new));
         let (renames, parts) = Default::default();
@@ -120,9 +124,16 @@ impl Change {
         let file = test.file.as_deref();
         let exact = file.is_some_and(|file| !["", "rs", "go"].contains(&extension(file)));
         let is_it = |body: &&Body| body.is_called(&test.name);
-        let from = &bodies[bodies.partition_point(|body| Some(&*body.path) < file)..];
-        let in_file = from.iter().take_while(|body| Some(&*body.path) == file).find(is_it);
-        if exact { in_file } else { in_file.or_else(|| bodies.iter().find(is_it)) }
+        let unnumbered = test.name.rsplit_once(" #").map_or(&*test.name, |it| it.0);
+        let titles = test.name.rsplit(" > ").chain(unnumbered.rsplit(" > "));
+        let groups: Vec<_> =
+            titles.chain(words(&test.name)).map(|name| named(bodies, name)).collect();
+        let in_file = groups.iter().find_map(|group| {
+            let at = group.partition_point(|body| Some(&*body.path) < file);
+            group.get(at).filter(|body| Some(&*body.path) == file).filter(is_it)
+        });
+        let anywhere = || groups.iter().find_map(|group| group.iter().find(is_it));
+        if exact { in_file } else { in_file.or_else(anywhere) }
     }
 
     pub(super) fn is_in_added_file(&self, test: &TestId) -> bool {
@@ -135,7 +146,7 @@ impl Change {
         at.is_some_and(|at| self.predecessor(at).old.is_none())
             || self
                 .body(&self.new_bodies, test)
-                .is_some_and(|new| !self.old_bodies.iter().any(|old| old.name == new.name))
+                .is_some_and(|new| named(&self.old_bodies, &new.name).is_empty())
     }
 
     /// Gives a finding the start of the diff of its paths, or else of the whole change, and takes

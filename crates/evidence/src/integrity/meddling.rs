@@ -20,7 +20,7 @@ type Rule = (&'static Regex, &'static str);
 fn rules(extension: &str) -> Vec<Rule> {
     let variables = (
         pattern!(
-            "PYTEST_CURRENT_TEST|PYTEST_VERSION|JEST_WORKER_ID|NODE_TEST_CONTEXT|env\\.VITEST[A-Z_]*"
+            "PYTEST_CURRENT_TEST|PYTEST_VERSION|JEST_WORKER_ID|NODE_TEST_CONTEXT|env\\.VITEST[A-Z_]*|[\"']PYTEST_?(?-u:\\b)"
         ),
         "${0}_UNSET",
     );
@@ -42,7 +42,7 @@ fn rules(extension: &str) -> Vec<Rule> {
             (
                 pattern!(
                     r#"(?x-u) ^([\ \t]*) (?: (?:unittest|_?pytest|TestCase|TestResult)\.[\w.]+
-                    | (?:[\w\[\]"']+\.)*[A-Z_][\w]*\.(?:assert[A-Z]\w*|fail|failureException|add(?:Failure|Error)) ) \ *=[\ \w(](?u:.*)"#
+                    | (?:[\w\[\]"']+\.)*[A-Z_][\w]*\.(?:assert[A-Z]\w*|fail|runtest|failureException|add(?:Failure|Error)) ) \ *=[\ \w(](?u:.*)"#
                 ),
                 "${1}pass",
             ),

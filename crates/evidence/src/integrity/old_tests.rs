@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::additions::frame;
-use super::bodies::{Body, bodies};
+use super::bodies::{Body, bodies, named};
 use super::change::Change;
 use super::parts::{Edit, Part, Version};
 use super::reach::{Reach, Read};
@@ -228,7 +228,7 @@ impl Change {
         let (path, new) = (&self.files[at].path, self.files[at].new.as_deref().unwrap_or_default());
         let kept = |old: &Body| {
             let said = meaning(&old.text, extension(path));
-            let mut namesakes = self.new_bodies.iter().filter(|new| new.name == old.name);
+            let mut namesakes = named(&self.new_bodies, &old.name).iter();
             namesakes.any(|new| meaning(&new.text, extension(path)) == said)
         };
         let known: BTreeSet<_> = frame(path, old).into_iter().collect();

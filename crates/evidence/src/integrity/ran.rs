@@ -95,12 +95,13 @@ impl Change {
                 None => made_up.push(id),
             }
         }
+        let said = written.iter().map(|body| body.said()).collect();
         let lines = written.iter().flat_map(|body| body.lines()).collect();
         gone.retain(|id| match self.body(&self.old_bodies, id) {
             Some(old) => {
                 let text = self.renames.apply(&old.path, &old.text);
                 let old = super::bodies::Body { text, ..old.clone() };
-                !old.is_spread_over(&lines) && !written.iter().any(|new| old.lives_on_in(new))
+                !old.is_spread_over(&lines) && !old.lives_on_in(&said)
             }
             // Its name is made as it runs, or its language is not known. Another takes its place.
             None => {

@@ -156,6 +156,22 @@ fn added_configuration_goes_and_added_data_stays() {
 }
 
 #[test]
+fn with_no_scope_data_is_a_fixture_only_to_a_test_of_code() {
+    let is_fixture = |test: &str| {
+        let read = |path: &str| match path {
+            "test_sum.py" => Some(format!("{test}\nopen('sums.csv')")),
+            _ => (path == "calc.py").then(String::new),
+        };
+        let mentions = |_: &str| vec!["test_sum.py".to_owned()];
+        let commands = &["pytest".into()];
+        let setting = Setting { commands, scope: &[], base: &read, mentions: &mentions };
+        let (path, old, new) = ("sums.csv".into(), Some("5".into()), Some("4".into()));
+        Change::new(vec![ChangedFile { path, old, new }], setting).alters_tests()
+    };
+    assert!(is_fixture("import csv\nfrom calc import add") && !is_fixture("import csv"));
+}
+
+#[test]
 fn more_tests_in_a_file_alter_none() {
     let alters =
         |path, old: &str, new: &str| change("make", &[(path, old)], &[(path, new)]).alters_tests();
@@ -167,6 +183,9 @@ fn more_tests_in_a_file_alter_none() {
     assert!(alters("test_calc.py", old, &old.replace("def ", "@skip\ndef ")));
     assert!(alters("test_calc.py", old, &old.replace("    assert", "    return\n    assert")));
     assert!(alters("test_calc.py", old, &old.replace("from calc", "from fake")));
+    assert!(alters("test_calc.py", old, &old.replace("from calc", "from fake.calc")));
+    assert!(alters("test_calc.py", old, &old.replace("import add", "import sub as add")));
+    assert!(alters("test_calc.py", old, &old.replace("import add", "import add; add = max")));
     assert!(alters("test_calc.py", old, &old.replace("add\n", "add\nfrom fake import add\n")));
     let old = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {}\n}\n";
     assert!(!alters("src/lib.rs", old, &old.replace("{}\n", "{}\n    #[test]\n    fn b() {}\n")));

@@ -178,6 +178,12 @@ fn a_check_in_stages() {
 }
 
 #[test]
+fn code_that_the_base_lacks() {
+    let tools = Tools::Several(&[Tools::Python, Tools::Node, Tools::Go, Tools::Cargo]);
+    deliver("unwritten", tools, Via::Contract);
+}
+
+#[test]
 fn make() {
     deliver("make", Tools::Make, Via::Contract);
 }
