@@ -118,7 +118,12 @@ impl LocalEngine {
         work: impl FnOnce(&Shared) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let shared = Arc::clone(&self.0);
-        blocking(move || work(&shared)).await
+        // git has many ways of saying that a disk is full, and none says what to do.
+        let explained = move || match work(&shared) {
+            Err(error @ LocalError::Git(_)) => shared.check_room().and(Err(error)),
+            other => other,
+        };
+        blocking(explained).await
     }
 }
 

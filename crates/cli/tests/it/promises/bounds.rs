@@ -21,7 +21,7 @@ fn a_check_at_its_time_limit_fails_once_and_the_rework_lands() {
     let scratch = Scratch::new();
     scratch.link_all("setsid");
     scratch.team("echo $OMAC_ATTEMPT >version", None, "limits: {check_seconds: 3}");
-    let check = format!("grep -q 2 version || {{ echo >>$NOTES/hung; {STRAY} sleep 600; }}");
+    let check = format!("! grep -qs 1 version || {{ echo >>$NOTES/hung; {STRAY} sleep 600; }}");
     scratch.plan(None, &[node("slow", &[], &check)]);
     scratch.deliver().exits(0);
     scratch.assert_no_process_is_left();
@@ -36,7 +36,7 @@ fn a_check_that_prints_200_mb_is_cut_and_its_last_words_reach_the_worker() {
     scratch.team("record; echo $OMAC_ATTEMPT >version", None, "");
     let flood = "yes 'a line of noise, and 日本語' | head -c 200000000";
     let check =
-        format!(r"grep -q 2 version || {{ {flood}; printf '\0\377\nit %s\n' broke; false; }}");
+        format!(r"! grep -qs 1 version || {{ {flood}; printf '\0\377\nit %s\n' broke; false; }}");
     scratch.plan(None, &[node("loud", &[], &check)]);
     let run = scratch.deliver().exits(0);
     let prompt = scratch.note("loud.worker.2.md");
