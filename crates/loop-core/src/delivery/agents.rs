@@ -60,7 +60,8 @@ impl Delivery {
                 Admit::LandingOf(task) => open.task == Some(task),
                 Admit::Settling | Admit::Nothing => false,
             };
-            if !admitted {
+            // This run may have fewer slots than the one that crashed.
+            if !admitted || self.queues.agents >= self.state.policy().slots() {
                 self.orphans.push(id);
             } else if let (Some(task), Work::Agent { role, agent, attempt }) =
                 (open.task, open.work)

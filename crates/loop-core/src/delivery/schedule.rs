@@ -43,7 +43,7 @@ pub(super) struct Queues {
     /// Which queue each task was last put in, so that it stands in none twice.
     queued: Vec<Option<Need>>,
     backlog: usize,
-    agents: usize,
+    pub agents: usize,
     gating: usize,
     pub times: Times,
 }

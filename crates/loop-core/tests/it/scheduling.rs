@@ -18,6 +18,18 @@ fn the_longest_path_starts_first_and_ties_go_by_manifest_order() {
 }
 
 #[test]
+fn jobs_that_a_crash_left_open_keep_to_a_lowered_max_parallel() {
+    let mut bench = Bench::new(["a", "b", "c"].map(|id| node(id, &[])), unreviewed());
+    bench.run_except(|job| as_agent(job).is_some());
+    bench.restart_with(Policy { max_parallel: 1, ..unreviewed() });
+    bench.poll();
+    assert_eq!(bench.pending.iter().filter_map(as_agent).count(), 1);
+    bench.run();
+    assert!(bench.converged());
+    assert!(bench.agent_jobs(Role::Worker).iter().all(|job| job.attempt == 1));
+}
+
+#[test]
 fn a_node_in_its_checks_holds_no_slot() {
     let policy = Policy { max_parallel: 1, ..unreviewed() };
     let mut bench = Bench::new([node("a", &[]), node("b", &[])], policy);
