@@ -130,7 +130,7 @@ fn judge(change: &Change, command: &str, base: Read<'_>) {
     let failed: Vec<_> = before.tests.iter().flat_map(|run| run.tests.keys().cloned()).collect();
     let adapted = change.with_adapted_tests(&runs, &failed, base).unwrap_or_default();
     for edits in
-        [change.with_old_tests(), change.with_old_runner(), change.with_new_tests(), adapted]
+        [change.with_old_tests(), change.with_old_stages(), change.with_new_tests(), adapted]
     {
         assert!(edits.iter().all(|(at, _)| *at < change.files().len()));
         assert_eq!(change.suspects(edits.clone(), &failed).0.len(), edits.len());
