@@ -73,16 +73,8 @@ impl Delivery {
         }
         let (to, afresh) = self.route(id, &command, is_missing)?;
 
-        self.supersede(id);
-        let accepted = command == Command::Accept;
-        self.record(Fact::Commanded { task: id, command });
-        if afresh {
-            self.record(Fact::Renewed { task: id });
-        }
-        if accepted {
-            self.record(Fact::Waived { task: id, commands: waived });
-        }
-        let answers_closing = accepted && self.state[id].stage == Stage::Done;
+        let answers_closing = command == Command::Accept && self.state[id].stage == Stage::Done;
+        self.obey(id, command, afresh, waived);
         self.move_to(id, to);
         if is_missing || answers_closing {
             let hold = self.rest_of_hold(id).map(Arc::new);
@@ -96,6 +88,25 @@ impl Delivery {
             self.release_holds(id);
         }
         Ok(())
+    }
+
+    /// Records a command that has been found in order.
+    pub(super) fn obey(
+        &mut self,
+        id: TaskId,
+        command: Command,
+        afresh: bool,
+        waived: Vec<Arc<str>>,
+    ) {
+        self.supersede(id);
+        let accepted = command == Command::Accept;
+        self.record(Fact::Commanded { task: id, command });
+        if afresh {
+            self.record(Fact::Renewed { task: id });
+        }
+        if accepted {
+            self.record(Fact::Waived { task: id, commands: waived });
+        }
     }
 
     /// What is left of the hold on a task's branch once a person has answered for that task.

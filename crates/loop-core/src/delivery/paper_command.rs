@@ -1,7 +1,7 @@
 //! What a person's commands do to a paper.
 
 use super::{CommandError, Delivery};
-use crate::{Budget, Command, Decision, Fact, Kind, Stage, TaskId};
+use crate::{Budget, Command, Decision, Kind, Stage, TaskId};
 
 impl Delivery {
     pub(super) fn command_paper(
@@ -10,15 +10,7 @@ impl Delivery {
         command: Command,
     ) -> Result<(), CommandError> {
         let (to, afresh) = self.route_paper(id, &command)?;
-        self.supersede(id);
-        let accepted = command == Command::Accept;
-        self.record(Fact::Commanded { task: id, command });
-        if afresh {
-            self.record(Fact::Renewed { task: id });
-        }
-        if accepted {
-            self.record(Fact::Waived { task: id, commands: Vec::new() });
-        }
+        self.obey(id, command, afresh, Vec::new());
         self.move_to(id, to);
         Ok(())
     }
