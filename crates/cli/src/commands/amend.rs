@@ -61,7 +61,7 @@ pub struct Propose {
     /// How often a rejection is reworked [default: `retry.review`]
     #[arg(long, value_name = "N")]
     max_revisions: Option<u32>,
-    /// Where to save it [default: <name>.amendment.yaml, beside the manifest]
+    /// Where to save it [default: NAME.amendment.yaml, beside the manifest]
     #[arg(long, value_name = "FILE")]
     output_file: Option<PathBuf>,
     /// Write it anew, although one for the same request waits for you
