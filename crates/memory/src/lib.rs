@@ -1,0 +1,1 @@
+//! What a repository has learned, and search over it.

@@ -1,0 +1,1 @@
+//! omac's MCP server.
