@@ -86,7 +86,7 @@ impl Project {
                     }
                 };
                 let options = LocalOptions {
-                    repository: self.repository()?.clone(),
+                    repository: self.targets()?,
                     config: Arc::new(self.config.clone()),
                     state_dir,
                     key: key.into(),

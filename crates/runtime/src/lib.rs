@@ -34,6 +34,7 @@ mod folder;
 pub mod goal;
 pub mod init;
 mod journal;
+mod landing;
 mod outset;
 mod plan_review;
 pub mod planning;

@@ -33,6 +33,9 @@ impl Repository {
         commit: &Oid,
         why: &str,
     ) -> Result<Advanced> {
+        if let Some(remote) = self.locked_remote()? {
+            return self.advance_on(&remote, target, onto, commit);
+        }
         let lock = self.writer()?;
         if let Some(settled) = self.settled(target, onto, commit)? {
             return Ok(settled);
@@ -58,7 +61,12 @@ impl Repository {
     }
 
     /// What became of the move, unless the target is still at `onto`.
-    fn settled(&self, target: &Target, onto: &Oid, commit: &Oid) -> Result<Option<Advanced>> {
+    pub(super) fn settled(
+        &self,
+        target: &Target,
+        onto: &Oid,
+        commit: &Oid,
+    ) -> Result<Option<Advanced>> {
         let head = self.head_of(target)?;
         if head == *onto && head != *commit {
             return Ok(None);

@@ -77,6 +77,9 @@ pub enum Error {
          key in your gpg or ssh agent, or run `git config commit.gpgSign false` in this repository"
     )]
     Signing(String),
+    /// A remote cannot be used.
+    #[error(transparent)]
+    Remote(#[from] super::RemoteError),
     /// A git command failed or ran out of time.
     #[error("`git {command}` failed: {message}")]
     Command {

@@ -37,6 +37,8 @@ const VARIABLES: &[(&str, &str)] = &[
     ("GIT_LFS_SKIP_SMUDGE", "0"),
 ];
 
+pub(super) static INHERITED: LazyLock<Environment> = LazyLock::new(|| Environment::inherit(&[]));
+
 /// For a run with no settings of its own.
 pub(super) const NO_SETTINGS: &[&str] = &[];
 
@@ -52,10 +54,19 @@ pub(super) struct Output {
     pub(super) warnings: String,
 }
 
+/// How a run ended, and what it wrote.
+#[derive(Default)]
+pub(super) struct Ran {
+    pub(super) succeeded: bool,
+    pub(super) timed_out: bool,
+    status: String,
+    pub(super) data: Vec<u8>,
+    pub(super) said: String,
+}
+
 impl Git {
     /// `git <name>` in `folder`, with `settings` on top of the user's configuration.
     pub(super) fn new(folder: &Path, settings: &[impl AsRef<OsStr>], name: &'static str) -> Self {
-        static INHERITED: LazyLock<Environment> = LazyLock::new(|| Environment::inherit(&[]));
         let mut child = Plain::new("git", &INHERITED).cwd(folder).limit(TIME_LIMIT);
         for (variable, value) in VARIABLES {
             child = child.env(variable, value);
@@ -87,28 +98,44 @@ impl Git {
         Self { child: self.child.stdin(input), ..self }
     }
 
-    /// Runs git, which holds `lock` until it exits, whatever becomes of omac.
+    /// Has git hold `lock` until it exits, whatever becomes of omac.
+    pub(super) fn holding(self, lock: &Lock) -> Result<Self> {
+        Ok(Self { child: self.child.holding(lock.file())?, ..self })
+    }
+
     pub(super) fn run_holding(self, lock: &Lock) -> Result<Output> {
-        Self { child: self.child.holding(lock.file())?, ..self }.run()
+        self.holding(lock)?.run()
     }
 
     pub(super) fn run(self) -> Result<Output> {
-        let message = match self.child.run() {
-            Ok(output) => {
-                let said: String = output.stderr.trim().chars().take(MAX_MESSAGE_CHARS).collect();
-                if output.status.success() {
-                    return Ok(Output { data: output.stdout, warnings: said });
-                }
-                if let Some(signal) = output.status.signal() {
-                    return Err(Error::Killed(self.name, signal));
-                }
-                if said.is_empty() { output.status.to_string() } else { said }
+        let command = self.name;
+        match self.finish()? {
+            Ran { succeeded: true, data, said, .. } => Ok(Output { data, warnings: said }),
+            Ran { said, status, .. } if said.is_empty() => {
+                Err(Error::Command { command, message: status })
             }
+            Ran { said, .. } => Err(Error::Command { command, message: said }),
+        }
+    }
+
+    /// Runs git. To fail or to run out of time is no error here.
+    pub(super) fn finish(self) -> Result<Ran> {
+        match self.child.run() {
+            Ok(output) => match output.status.signal() {
+                Some(signal) => Err(Error::Killed(self.name, signal)),
+                None => Ok(Ran {
+                    succeeded: output.status.success(),
+                    timed_out: false,
+                    status: output.status.to_string(),
+                    said: output.stderr.trim().chars().take(MAX_MESSAGE_CHARS).collect(),
+                    data: output.stdout,
+                }),
+            },
             Err(ProcessError::TimedOut { limit, .. }) => {
-                format!("it did not finish within {} seconds", limit.as_secs())
+                let said = format!("it did not finish within {} seconds", limit.as_secs());
+                Ok(Ran { timed_out: true, said, ..Ran::default() })
             }
-            Err(error) => return Err(error.into()),
-        };
-        Err(Error::Command { command: self.name, message })
+            Err(error) => Err(error.into()),
+        }
     }
 }

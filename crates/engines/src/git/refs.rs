@@ -6,17 +6,20 @@ use gix::ObjectId;
 use omac_core::{Observed, Target};
 use omac_evidence::Oid;
 
-use super::repository::{branch_ref, object_id, oid};
+use super::repository::{object_id, oid};
 use super::{Error, Repository, Result};
 
 impl Repository {
     /// The target's head, or what stands for it while the branch does not exist.
-    pub(crate) fn head_of(&self, target: &Target) -> Result<Oid> {
-        let branch = branch_ref(&target.branch);
+    pub fn head_of(&self, target: &Target) -> Result<Oid> {
+        let branch = self.target_ref(&target.branch);
         if let Some(head) = self.resolve(&branch)? {
             return Ok(oid(head));
         }
-        let name = target.cut_from.as_deref().unwrap_or(&branch);
+        let source = target.cut_from.as_deref();
+        let source_branch =
+            source.and_then(|it| Some(self.target_ref(it.strip_prefix("refs/heads/")?)));
+        let name = source_branch.as_deref().or(source).unwrap_or(&branch);
         let head = match object_id(name) {
             Ok(commit) => Some(commit).filter(|commit| self.gix().has_object(commit)),
             Err(_) => self.resolve(name)?,
@@ -27,6 +30,7 @@ impl Repository {
     /// Finds which of `landed`, oldest first, are not on the target, in one walk that ends at the
     /// oldest of them.
     pub(crate) fn observe(&self, target: &Target, landed: &[Oid]) -> Result<Observed> {
+        self.refresh(target)?;
         let (gix, head) = (self.gix(), self.head_of(target)?);
         let ids = landed.iter().map(|id| object_id(id)).collect::<Result<Vec<_>>>()?;
         let mut unseen: HashSet<ObjectId> = ids.iter().copied().collect();

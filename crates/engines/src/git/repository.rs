@@ -14,7 +14,7 @@ use super::{AtPath, Error, Result};
 
 /// The user's repository. Clones are cheap and share their caches.
 #[derive(Clone)]
-pub struct Repository(Arc<Shared>);
+pub struct Repository(Arc<Shared>, Option<Arc<str>>);
 
 struct Shared {
     gix: gix::ThreadSafeRepository,
@@ -79,13 +79,25 @@ impl Repository {
             .object_store_slots(Slots::AsNeededByDiskState { multiplier: 2.0, minimum: 256 });
         let gix = gix::open_opts(work_tree.as_ref().unwrap_or(git_dir), options)?;
         let real = |path: &Path| path.canonicalize().at(path);
-        Ok(Self(Arc::new(Shared {
+        let shared = Shared {
             work_tree: real(gix.workdir().ok_or_else(|| Error::Bare(dir.to_owned()))?)?,
             git_dir: real(gix.git_dir())?,
             common_dir: real(gix.common_dir())?,
             gix: gix.into_sync(),
             tags: OnceLock::new(),
-        })))
+        };
+        Ok(Self(Arc::new(shared), None))
+    }
+
+    /// The same repository, whose targets are the branches of the remote with this name.
+    #[must_use]
+    pub fn landing_on(&self, remote: &str) -> Self {
+        Self(Arc::clone(&self.0), Some(remote.into()))
+    }
+
+    /// The name of the remote that changes land on, unless they land here.
+    pub fn landing_remote(&self) -> Option<&str> {
+        self.1.as_deref()
     }
 
     /// The top folder of the user's checkout.

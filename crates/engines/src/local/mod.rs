@@ -19,6 +19,7 @@ mod passes;
 mod pool;
 mod prepare;
 mod probe;
+mod pushed;
 mod records;
 mod submodules;
 mod variables;

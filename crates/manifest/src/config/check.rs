@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Component, Path};
 
-use super::{AgentConfig, Config, EngineKind, Runtime};
+use super::{AgentConfig, Config, EngineKind, Runtime, Via};
 use crate::diagnostic::{did_you_mean, quote};
 use crate::lint;
 use crate::yaml::{Report, at};
@@ -35,16 +35,33 @@ pub(super) fn read(report: &mut Report<'_>) -> Config {
     }
     successors(&config, report, "escalate_to", |agent| agent.escalate_to.as_deref());
     successors(&config, report, "fallback", |agent| agent.fallback.as_deref());
-    if config.engine == EngineKind::Local {
-        for path in [at!["ci", "check_command"], at!["merge", "command"]] {
-            if report.tree.scalar(path).is_some() {
-                report
-                    .notice(path, "has no effect with the local engine")
-                    .help("list the commands that every change must pass under `checks`");
-            }
+    landing(&config, report);
+    config
+}
+
+fn landing(config: &Config, report: &mut Report<'_>) {
+    let Config { landing, ci, merge, .. } = config;
+    report.require(at!["landing", "remote"], &landing.remote);
+    let via = landing.via.or((config.engine == EngineKind::Local).then_some(Via::Local));
+    if config.engine == EngineKind::Multica && via == Some(Via::Local) {
+        report
+            .error(at!["landing", "via"], "cannot be `local` with the multica engine")
+            .help("its agents work on other machines; use `push` or `pull-request`");
+    }
+    for (path, command) in [
+        (at!["landing", "open_command"], &landing.open_command),
+        (at!["ci", "check_command"], &ci.check_command),
+        (at!["merge", "command"], &merge.command),
+    ] {
+        if command.is_some() && via.is_some_and(|via| via != Via::PullRequest) {
+            report
+                .notice(path, "has no effect without `landing.via: pull-request`")
+                .help("list the commands that every change must pass under `checks`");
         }
     }
-    config
+    if ci.pending_exit_code.is_some_and(|code| !(1..=255).contains(&code)) {
+        report.error(at!["ci", "pending_exit_code"], "must be from 1 to 255");
+    }
 }
 
 /// Checks for keys that are missing, as they are while an agent is set up one key at a time.

@@ -3,6 +3,7 @@
 mod agents;
 mod check;
 mod edit;
+mod landing;
 mod planning;
 mod run;
 
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 pub use self::agents::*;
 pub use self::edit::{ConfigFile, to_yaml};
+pub use self::landing::*;
 pub use self::planning::*;
 pub use self::run::*;
 use crate::yaml::{Report, Tree};
@@ -73,9 +75,11 @@ pub struct Config {
     pub workspace_slug: Option<String>,
     /// The Multica project.
     pub project: Option<String>,
-    /// How the Multica engine waits for a pull request's checks.
+    /// Where changes land, and how.
+    pub landing: Landing,
+    /// How omac waits for a pull request's checks.
     pub ci: Ci,
-    /// How the Multica engine merges a pull request.
+    /// How omac merges a pull request.
     pub merge: Merge,
 }
 

@@ -154,27 +154,3 @@ pub struct Dispatch {
     /// Whether a node with `evidence_mode: live` waits to be released.
     pub hold_live: bool,
 }
-
-/// How the Multica engine waits for a pull request's checks.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default)]
-pub struct Ci {
-    /// A shell command, in which `{pr_url}` is replaced.
-    pub check_command: Option<String>,
-    /// The longest wait.
-    pub timeout_minutes: Option<f64>,
-    /// The command's exit code for "still running".
-    pub pending_exit_code: Option<u32>,
-}
-
-/// How the Multica engine merges a pull request.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default)]
-pub struct Merge {
-    /// A shell command, in which `{pr_url}` is replaced.
-    pub command: Option<String>,
-    /// The longest wait.
-    pub timeout_minutes: Option<f64>,
-}
