@@ -288,7 +288,14 @@ impl<'a, H: Harness> Suite<'a, H> {
         };
         let same_tree = onto != change.work.base || tree == change.work.tree;
         require(same_tree, "a merge on the change's own base has its tree", &merged)?;
-        Ok(AdvanceJob { id: self.id(), node: job.node, target: job.target, onto, commit })
+        Ok(AdvanceJob {
+            id: self.id(),
+            node: job.node,
+            target: job.target,
+            onto,
+            commit,
+            request: None,
+        })
     }
 
     async fn advance(&self, job: &AdvanceJob, expected: Advanced, rule: &'static str) -> Result {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use omac_evidence::{CheckResult, Divergence, Oid};
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, TaskId};
+use crate::{Budget, RequestStop, TaskId};
 
 /// Why a task waits for a person. It stands until they give a [`Command`] or edit the node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,8 @@ pub enum Decision {
     Confirmation,
     /// Flows fail on the final commit, and no further repair is to be had.
     NotAccepted,
+    /// Someone else has done this to its pull request.
+    Request(RequestStop),
 }
 
 /// What holds up a task or a branch through no fault of its own. It costs no rework, and the next
@@ -75,6 +77,8 @@ pub enum Hold {
     Missing(Vec<TaskId>),
     /// The target has moved every time that a commit was ready for it.
     KeepsMoving,
+    /// Its pull request is not getting anywhere, for this reason.
+    Request(String),
 }
 
 /// What a person can say about a task.

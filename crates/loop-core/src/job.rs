@@ -7,7 +7,7 @@ use omac_evidence::{Candidate, CheckResult, Inspection, Obligation, Oid, Tracked
 use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
-use crate::{Brief, Caps, Commands, Retries, Setback};
+use crate::{Brief, Caps, Commands, Request, RequestJob, Retries, Setback, WorkItem};
 
 /// Names one job of one delivery, for good. It is the job's idempotency key: after a crash the
 /// same job is issued again under the same id.
@@ -44,6 +44,8 @@ pub enum Job {
     Advance(AdvanceJob),
     /// Look at a target.
     Observe(ObserveJob),
+    /// Open, watch or close a pull request. It comes only under [`Policy::requests`](crate::Policy).
+    Request(Box<RequestJob>),
     /// Put a document through its machine gate.
     Vet(DeskJob),
     /// Save a finished document of planning where the user will find it. Asked again, it does no
@@ -61,6 +63,7 @@ impl Job {
             Self::Merge(job) => job.id,
             Self::Advance(job) => job.id,
             Self::Observe(job) => job.id,
+            Self::Request(job) => job.id,
             Self::Vet(job) | Self::Publish(job) => job.id,
         }
     }
@@ -157,6 +160,12 @@ pub struct AgentJob {
     pub project_checks: Arc<[Arc<str>]>,
     /// For a worker: what the planner wrote.
     pub plan: Option<Arc<str>>,
+    /// For a worker: what the repository's memory has on the task. The host fills it in.
+    pub memory: Option<Arc<str>>,
+    /// The task's issue, if one has been noted.
+    pub work_item: Option<Arc<WorkItem>>,
+    /// The task's pull request, if one is open.
+    pub request: Option<Arc<Request>>,
     /// A person's note for this run.
     pub note: Option<Arc<str>>,
     /// A person's answer to the worker's question.
@@ -201,6 +210,9 @@ impl AgentJob {
             inspection: None,
             project_checks: Arc::default(),
             plan: None,
+            memory: None,
+            work_item: None,
+            request: None,
             note: None,
             answer: None,
             reworks: Retries::default(),
@@ -291,6 +303,9 @@ pub struct AdvanceJob {
     pub onto: Oid,
     /// Its new head.
     pub commit: Oid,
+    /// The pull request to merge in its place, pinned to its head, if the target is still at `onto`.
+    /// The answer is then [`Advanced::Request`](crate::Advanced::Request), or that it has moved.
+    pub request: Option<Arc<Request>>,
 }
 
 /// Work on a document that needs no agent. It is done by the host, which has the user's files.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use omac_evidence::{Candidate, CheckResult, Draft, Inspection, Oid, Review, Usage};
 use serde::{Deserialize, Serialize};
 
-use crate::Vetted;
+use crate::{Request, Standing, Vetted};
 
 /// How a job ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub enum Outcome {
     Advanced(Advanced),
     /// Of [`Job::Observe`](crate::Job::Observe).
     Observed(Observed),
+    /// Of [`Job::Request`](crate::Job::Request).
+    Request(Standing),
     /// Of [`Job::Vet`](crate::Job::Vet).
     Vetted(Arc<Vetted>),
     /// Of [`Job::Publish`](crate::Job::Publish).
@@ -49,11 +51,14 @@ pub struct AgentRun {
     /// The file with its output, relative to the delivery's state folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<String>,
+    /// The pull request that a worker has opened for `work` itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Arc<Request>>,
 }
 
 impl From<AgentEnd> for AgentRun {
     fn from(end: AgentEnd) -> Self {
-        Self { end, work: None, edited: false, usage: None, log: None }
+        Self { end, work: None, edited: false, usage: None, log: None, request: None }
     }
 }
 
@@ -168,7 +173,7 @@ pub enum Merged {
 }
 
 /// What became of moving a target.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Advanced {
     /// The commit was read back from the target.
@@ -180,6 +185,8 @@ pub enum Advanced {
         /// What is in the way, and in which folder.
         reason: String,
     },
+    /// How the job's pull request stands after the attempt to merge it.
+    Request(Standing),
 }
 
 /// What became of saving a document.

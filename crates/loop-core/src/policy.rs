@@ -56,6 +56,9 @@ pub struct Policy {
     /// How long a job may take beyond those limits, for checkouts and their setup, before the core
     /// takes its report for lost.
     pub overhead_ms: Millis,
+    /// Set if changes land through pull requests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requests: Option<Requests>,
     /// What the engine enforces on agents and checks. It is recorded, never interpreted.
     pub sandbox: Option<serde_json::Value>,
     /// Whether this is a rehearsal in which no command is run. Nothing in it counts as observed.
@@ -85,6 +88,7 @@ impl Default for Policy {
             agent_ms: 3_600_000,
             check_ms: 1_800_000,
             overhead_ms: 3_600_000,
+            requests: None,
             sandbox: None,
             simulated: false,
         }
@@ -100,6 +104,15 @@ impl Policy {
     pub(crate) fn provider<'a>(&'a self, agent: &'a Arc<str>) -> &'a Arc<str> {
         self.agents.get(agent).and_then(|it| it.provider.as_ref()).unwrap_or(agent)
     }
+}
+
+/// How long to wait on pull requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requests {
+    /// For hosted CI.
+    pub ci_ms: Millis,
+    /// For a merge that has been asked for.
+    pub merge_ms: Millis,
 }
 
 /// What is known about an agent beyond its name.

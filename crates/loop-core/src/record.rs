@@ -11,13 +11,13 @@ use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Amended, Assignment, BranchId, Command, Flows, Goal, Hold, JobId, Kind, Landing, Millis,
-    Outcome, Policy, Role, Round, Ruling, Setback, Stage, Target, TaskId,
+    Amended, Assignment, BranchId, Command, Flows, Goal, Hold, JobId, Kind, Landing, Millis, Note,
+    Outcome, Policy, RequestStep, Role, Round, Ruling, Setback, Stage, Target, TaskId,
 };
 
 /// The version of the serialised form of [`Record`]. It rises when an older reader would misread
 /// a newer journal.
-pub const RECORD_FORMAT: u32 = 2;
+pub const RECORD_FORMAT: u32 = 3;
 
 /// One entry of the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +51,8 @@ pub enum Fact {
     Started { job: JobId, task: Option<TaskId>, work: Work },
     /// A job's result will no longer count.
     Superseded { job: JobId },
+    /// The host had this to say about an agent's job.
+    Noted { job: JobId, task: TaskId, note: Note },
     /// A job ended.
     Finished { job: JobId, outcome: Outcome },
     /// The integrity gates found more in a task's change once it was merged with the target.
@@ -60,6 +62,11 @@ pub enum Fact {
     /// A task failed. With `charged` it cost a rework; with `repeated` it had failed in the same
     /// way on the same tree before. The worker's role stands for whoever is the task's author.
     SetBack { task: TaskId, role: Role, setback: Arc<Setback>, charged: bool, repeated: bool },
+    /// A forge merged a task's pull request, as a commit that omac has yet to check. Unless it is
+    /// `whole`, the task has been reworked since, and the rest is still to land.
+    Arrived { landing: Arc<Landing>, whole: bool },
+    /// The commit that arrived for a task has passed its checks, but for those excused.
+    Confirmed { landing: Arc<Landing> },
     /// A stronger agent took over as the task's worker.
     Escalated { task: TaskId, to: Arc<str> },
     /// No agent of this provider starts before `until`.
@@ -125,6 +132,8 @@ pub enum Work {
     },
     /// Reading a branch.
     Observe { branch: BranchId },
+    /// A step with a pull request.
+    Request(RequestStep),
     /// A document's machine gate.
     Vet,
     /// Saving a document.

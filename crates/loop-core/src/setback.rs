@@ -30,6 +30,11 @@ pub enum Setback {
         /// The failures.
         failures: Vec<CheckResult>,
     },
+    /// Hosted CI failed on the change's pull request.
+    HostedCi {
+        /// The failures. Each `command` is the name of a check there, which omac cannot run.
+        failures: Vec<CheckResult>,
+    },
     /// The integrity gates doubt the change.
     Findings {
         /// What they saw.
@@ -155,7 +160,7 @@ impl Setback {
             Self::RunFailed { .. } | Self::Malformed { .. } => Budget::Worker,
             Self::NoChange | Self::Asked { .. } | Self::Upstream { .. } => Budget::Worker,
             Self::ChecksFailed { .. } | Self::Findings { .. } => Budget::Ci,
-            Self::Invalid { .. } | Self::Advised { .. } => Budget::Ci,
+            Self::Invalid { .. } | Self::Advised { .. } | Self::HostedCi { .. } => Budget::Ci,
             Self::Rejected | Self::Nits { .. } | Self::Declined { .. } => Budget::Review,
             Self::Conflict { .. } => Budget::Merge,
         }
@@ -164,7 +169,7 @@ impl Setback {
     /// The commands that failed, if that is what happened.
     pub fn failures(&self) -> &[CheckResult] {
         match self {
-            Self::ChecksFailed { failures, .. } => failures,
+            Self::ChecksFailed { failures, .. } | Self::HostedCi { failures } => failures,
             _ => &[],
         }
     }
@@ -173,7 +178,8 @@ impl Setback {
     /// it holds times and paths that differ on every run.
     pub(crate) fn repeats(&self, before: &Self) -> bool {
         match (self, before) {
-            (Self::ChecksFailed { failures: now, .. }, Self::ChecksFailed { failures, .. }) => {
+            (Self::ChecksFailed { failures: now, .. }, Self::ChecksFailed { failures, .. })
+            | (Self::HostedCi { failures: now }, Self::HostedCi { failures }) => {
                 now.iter().all(|now| failures.iter().any(|then| then.command == now.command))
             }
             (Self::Findings { findings: now, .. }, Self::Findings { findings, .. }) => {
@@ -200,6 +206,7 @@ impl fmt::Display for Setback {
                     Tree::Landed(commit) => write!(f, " since it landed as {}", commit.short()),
                 }
             }
+            Self::HostedCi { failures } => write!(f, "{} in hosted CI", failed(failures)),
             Self::Findings { findings, .. } => f.write_str(&few(findings)),
             Self::Rejected => f.write_str("the reviewer rejected it"),
             Self::Conflict { paths } => write!(f, "it conflicts with the target in {}", few(paths)),

@@ -8,7 +8,10 @@ use omac_evidence::{
 use omac_manifest::Node;
 use serde::{Deserialize, Serialize};
 
-use crate::{BranchId, Decision, Hold, Imported, JobId, Kind, Paper, Retries, Role, Setback};
+use crate::{
+    BranchId, Decision, Hold, Imported, JobId, Kind, Paper, Request, Retries, Role, Setback,
+    WorkItem,
+};
 
 /// Names one task of one delivery, for good: it survives edits to the plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -99,6 +102,16 @@ pub struct Task {
     pub spent: Usage,
     /// What the planner wrote for it.
     pub plan: Option<Arc<str>>,
+    /// Its issue on a platform.
+    pub work_item: Option<Arc<WorkItem>>,
+    /// Its latest pull request.
+    pub request: Option<Arc<Request>>,
+    /// That request has been merged, or omac has closed it.
+    pub(crate) request_ended: bool,
+    /// The commit that was last put forward as the request's head, for the present candidate.
+    pub(crate) offer: Option<Oid>,
+    /// A forge made its latest landing, which is still to be checked.
+    pub(crate) unconfirmed: bool,
     /// How many of its reports of defects have not been ruled on.
     pub(crate) unruled: u32,
     /// The index of the first of those that came together.
@@ -169,6 +182,11 @@ impl Task {
             imported: None,
             spent: Usage::default(),
             plan: None,
+            work_item: None,
+            request: None,
+            request_ended: false,
+            offer: None,
+            unconfirmed: false,
             seats: Default::default(),
             strikes: 0,
             chosen: None,
@@ -221,6 +239,15 @@ impl Task {
     /// How many runs there have been in `role`.
     pub fn runs(&self, role: Role) -> u32 {
         self.seat(role).runs
+    }
+
+    pub(crate) fn open_request(&self) -> Option<&Arc<Request>> {
+        self.request.as_ref().filter(|_| !self.request_ended)
+    }
+
+    /// The index of its landing, if a forge has made that and it is still to be checked.
+    pub(crate) fn arrival(&self) -> Option<usize> {
+        self.landing.filter(|_| self.unconfirmed)
     }
 
     pub(crate) fn seat(&self, role: Role) -> &Seat {

@@ -231,7 +231,8 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn heard(&mut self, agent::Progress { job, usage, activity }: agent::Progress) {
+    fn heard(&mut self, agent::Progress { job, usage, activity, note }: agent::Progress) {
+        self.inbox.extend(note.map(|note| Event::Noted(job, note)));
         self.inbox.extend(usage.map(|usage| Event::Spending(job, usage)));
         let (now, state) = (self.clock.now(), self.delivery.state());
         self.untold.extend(activity.and_then(|doing| Progress::activity(now, job, &doing, state)));
@@ -245,6 +246,10 @@ impl<'a> Driver<'a> {
             )
         });
         self.untold.extend(self.found.try_recv());
+        // A note counts only while its job is open.
+        while let Ok(news) = self.events.try_recv() {
+            self.heard(news);
+        }
         if let Some((job, _)) = self.jobs.remove(&task) {
             self.inbox.push(Event::Finished(job, outcome));
         }

@@ -81,7 +81,10 @@ impl Project {
                         *next = Instant::now() + ACTIVITY_GAP;
                     }
                     // Each report is a running total, so one that finds no room can be dropped.
-                    if progress.usage.is_some() || progress.activity.is_some() {
+                    if progress.usage.is_some()
+                        || progress.activity.is_some()
+                        || progress.note.is_some()
+                    {
                         let _ = sender.try_send(progress);
                     }
                 };

@@ -65,6 +65,7 @@ impl Project {
             agent_ms: limits.agent_seconds.saturating_mul(1000),
             check_ms,
             overhead_ms: check_ms.saturating_mul(setups).saturating_add(GIT_MS),
+            requests: None,
             sandbox: None,
             simulated,
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use omac_core::evidence::Verdict;
 use omac_core::{
     Budget, Checked, Decision, Fact, Focus, Hold, JobId, Kind, Millis, Outcome, Purpose, Record,
-    Role, Ruling, Setback, Stage, State, TaskId, Work,
+    RequestStep, Role, Ruling, Setback, Stage, State, TaskId, Work,
 };
 use serde::Serialize;
 
@@ -158,6 +158,17 @@ impl Progress {
             }
             Fact::Started { task, work: Work::Vet, .. } => {
                 (*task, info("check", format!("checking {}", document(state[(*task)?].kind()?))))
+            }
+            Fact::Started { task, work: Work::Request(RequestStep::Watch), .. } => {
+                let url = &state[(*task)?].request.as_ref()?.url;
+                (*task, info("ci_pending", format!("waiting for hosted CI on {url}")))
+            }
+            Fact::Arrived { landing, .. } => {
+                let (url, commit) = (&state[landing.task].request.as_ref()?.url, &landing.commit);
+                (
+                    Some(landing.task),
+                    info("merged", format!("{url} is merged as {}", commit.short())),
+                )
             }
             Fact::Reviewed { task } => {
                 let verdict = state[*task].review.as_ref()?.verdict;

@@ -83,6 +83,7 @@ impl Choices<'_> {
             workers: agents(self.of(&[1, 2, 3])),
             reviewers: agents(self.of(&[0, 3, 2])),
             checks: self.one_in(2).then(|| "make lint".into()).into_iter().collect(),
+            requests: self.one_in(4).then_some(Requests { ci_ms: 1, merge_ms: 1 }),
             ..Policy::default()
         };
         for _ in 0..self.below(4) {

@@ -48,6 +48,19 @@ pub fn distort(honest: Outcome, choose: &mut Choices<'_>) -> Outcome {
             Outcome::Vetted(Arc::new(Vetted { nodes, ..Vetted::default() }))
         }
         Outcome::Published(_) => Outcome::Published(Published::Obstructed { reason: reason() }),
+        Outcome::Request(_) => Outcome::Request(choose.of(&[
+            Standing::Passed,
+            Standing::Failed(Vec::new()),
+            Standing::Stale,
+            Standing::Closed,
+            Standing::Interrupted,
+            Standing::Merged {
+                commit: "x".into(),
+                tree: "x".into(),
+                onto: "y".into(),
+                head: "z".into(),
+            },
+        ])),
         Outcome::Fault(_) => honest,
     }
 }

@@ -1,6 +1,6 @@
 //! What a running agent reports.
 
-use omac_core::JobId;
+use omac_core::{JobId, Note};
 use omac_evidence::Usage;
 
 /// News of a running agent.
@@ -12,4 +12,6 @@ pub struct Progress {
     pub usage: Option<Usage>,
     /// What it is doing, as one line that is safe to print, if that has changed.
     pub activity: Option<String>,
+    /// Something for the journal.
+    pub note: Option<Note>,
 }

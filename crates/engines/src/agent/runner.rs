@@ -103,7 +103,7 @@ impl Runner {
         }
         let run = self.keep(run, place)?;
         if run.usage.is_some() {
-            (self.progress)(Progress { job: job.id, usage: run.usage, activity: None });
+            (self.progress)(Progress { job: job.id, usage: run.usage, activity: None, note: None });
         }
         Ok(run)
     }

@@ -199,6 +199,9 @@ fn setback(job: &AgentJob, setback: Option<&Setback>) -> Option<Value> {
         (_, Setback::Conflict { paths }) => json!({"kind": "conflict", "paths": paths}),
         (_, Setback::Asked { reason }) => json!({"kind": "asked", "reason": reason}),
         (_, Setback::Nits { nits }) => json!({"kind": "nits", "nits": nits}),
+        (_, Setback::HostedCi { failures }) => {
+            json!({"kind": "checks_failed", "on": "hosted", "landed_commit": null, "failures": checks(failures)})
+        }
         (_, Setback::ChecksFailed { on, failures }) => {
             let (on, landed) = match on {
                 Tree::Candidate => ("candidate", None),

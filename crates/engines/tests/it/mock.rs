@@ -38,7 +38,7 @@ fn landing(engine: &MockEngine, id: u64) -> AdvanceJob {
     let merged = now(engine, merge_job(id + 1, work(engine, id).work.unwrap()));
     let Outcome::Merged(Merged::Clean { commit, onto, .. }) = merged else { panic!("{merged:?}") };
     let AgentJob { node, target, .. } = job(Role::Worker);
-    AdvanceJob { id: JobId(id + 2), node, target, onto, commit }
+    AdvanceJob { id: JobId(id + 2), node, target, onto, commit, request: None }
 }
 
 fn advance(engine: &MockEngine, job: &AdvanceJob) -> Outcome {

@@ -61,12 +61,12 @@ impl Delivery {
     /// Whether the change can share its checks. One that bends a rule must answer for itself.
     pub(super) fn may_share(&self, id: TaskId) -> bool {
         let task = &self.state[id];
-        task.waiver.is_none()
+        self.state.policy().requests.is_none()
+            && task.waiver.is_none()
             && task.findings().is_empty()
             && task.node.contract.supersedes.is_empty()
             && !task.is_repairing()
-            && !self.is_uninspected(id)
-            && (task.approved || !self.state.needs_review(id))
+            && self.is_cleared(id)
     }
 
     pub(super) fn start_batch(&mut self, branch: BranchId, tasks: &[TaskId], preview: bool) {
@@ -151,6 +151,7 @@ impl Delivery {
     pub(super) fn may_preview(&self, id: TaskId) -> bool {
         let task = &self.state[id];
         matches!(task.stage, Stage::Review | Stage::Land)
+            && task.arrival().is_none()
             && task.hold.is_none()
             && task.waiver.is_none()
             && self.state.graph.of(id).planned

@@ -57,7 +57,7 @@ impl Delivery {
         if failures.is_empty() {
             self.trace(self.state[id].branch, Some(id), head, red);
         } else {
-            self.send_back(id, Setback::ChecksFailed { on: Tree::Merged, failures });
+            self.failed_to_land(id, failures);
         }
     }
 

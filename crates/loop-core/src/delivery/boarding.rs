@@ -66,7 +66,8 @@ impl Delivery {
         let coming = (crowd.in_gate > 0 && quick(times.gate.get()))
             || (crowd.with_agent > 0 && quick(times.agent.get()));
         let since = *self.lanes[branch.index()].waiting_since.get_or_insert(self.now);
-        let room = crowd.in_queue < BATCH && !self.flights.is_empty();
+        let batches = self.state.policy().requests.is_none();
+        let room = batches && crowd.in_queue < BATCH && !self.flights.is_empty();
         Some(since.saturating_add(patience)).filter(|&until| coming && room && until > self.now)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Delivery;
-use crate::{Command, Decision, Fact, Hold, Millis, Retry, Role, Stage, TaskId};
+use crate::{Command, Decision, Fact, Hold, Millis, RequestStop, Retry, Role, Stage, TaskId};
 
 /// Why a command was refused. Nothing has changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -144,13 +144,18 @@ impl Delivery {
         // Its last change is then only the repair, and not the whole of its work.
         let repaired =
             || self.state[task.branch].standing(0).filter(|it| it.1.task == id).count() > 1;
+        let lost_request = matches!(
+            decision,
+            Some(Decision::Request(RequestStop::Closed | RequestStop::Moved(_)))
+        );
         Ok(match command {
             // Nothing was wrong with the change, so nobody is paid to write it again.
             Command::Retry(retry) if *retry == Retry::default() && task.is_only_held() => {
                 (task.stage.clone(), false)
             }
             Command::Retry(retry)
-                if *retry == Retry::default() && task.stage == Stage::Done && !repaired() =>
+                if *retry == Retry::default()
+                    && (lost_request || (task.stage == Stage::Done && !repaired())) =>
             {
                 (Stage::Land, false)
             }

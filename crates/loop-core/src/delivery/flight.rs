@@ -11,8 +11,8 @@ use super::blame::Trace;
 use super::integrity::Moment;
 use super::{Admit, Checklist, Delivery};
 use crate::{
-    AgentEnd, BranchId, Checked, Effect, Fact, Hold, Inspected, Job, JobId, Landing, Millis,
-    Outcome, State, TaskId, Work,
+    Advanced, AgentEnd, BranchId, Checked, Effect, Fact, Hold, Inspected, Job, JobId, Landing,
+    Millis, Outcome, RequestStep, Standing, State, TaskId, Work,
 };
 
 /// How many of a task's jobs may be cut off in one run unasked before that counts as a fault.
@@ -41,6 +41,7 @@ pub(super) enum Then {
     Checks(Checklist, Judge),
     Inspect(Moment),
     Batch(Box<Batch>),
+    Request(RequestStep),
     Vet,
     Publish,
 }
@@ -101,7 +102,9 @@ impl Delivery {
             Job::Inspect(job) => {
                 job.limit_ms.saturating_mul(16 * (job.checked.len() + job.others.len()) as u64)
             }
-            Job::Merge(_) | Job::Advance(_) | Job::Observe(_) => 0,
+            Job::Request(job) => job.limit_ms,
+            Job::Advance(_) => self.state.policy().requests.map_or(0, |it| it.merge_ms),
+            Job::Merge(_) | Job::Observe(_) => 0,
         };
         let allowed = limit.saturating_add(self.state.policy().overhead_ms).max(1);
         if let Some(lane) = lane {
@@ -158,6 +161,8 @@ impl Delivery {
         let owner = Owner { task: open.task, lane };
         match (then, outcome, open.task, lane) {
             (Then::Batch(batch), outcome, ..) => self.batch_stepped(batch, outcome),
+            // A request that stays open holds nothing up. The next run tries again.
+            (Then::Request(RequestStep::Close), ..) => {}
             (Then::Advance(_), Outcome::Fault(why), _, Some(branch))
             | (_, Outcome::Fault(why), None, Some(branch)) => {
                 self.hold_branch(branch, Hold::Fault(why));
@@ -173,6 +178,9 @@ impl Delivery {
             }
             (Then::Vet, Outcome::Vetted(vetted), Some(task), _) => self.vetted(task, &vetted),
             (Then::Publish, Outcome::Published(it), Some(task), _) => self.published(task, it),
+            (Then::Request(_), Outcome::Request(standing), Some(task), _) => {
+                self.request_stands(task, standing);
+            }
             (Then::Merge, Outcome::Merged(merged), Some(task), _) => self.merged(task, merged),
             (Then::Advance(landings), Outcome::Advanced(advanced), _, Some(branch)) => {
                 self.advanced(branch, &landings, advanced);
@@ -196,6 +204,7 @@ impl Delivery {
         let cut_off = match outcome {
             Outcome::Ran(run) => matches!(run.end, AgentEnd::Interrupted | AgentEnd::NotStarted),
             Outcome::Checked(checked) => *checked == Checked::Interrupted,
+            Outcome::Request(standing) => *standing == Standing::Interrupted,
             other => *other == Outcome::Inspected(Inspected::Interrupted),
         };
         if !cut_off {
@@ -220,6 +229,14 @@ impl Delivery {
                 (Step::Merge, Outcome::Merged(_)) | (Step::Inspect, Outcome::Inspected(_)) => true,
                 (_, outcome) => matches!(outcome, Outcome::Fault(_)),
             },
+            (Then::Request(step), Outcome::Request(standing)) => match (step, standing) {
+                (RequestStep::Open(commit), Standing::Open(request)) => request.head == *commit,
+                (RequestStep::Open(_), Standing::Passed) | (_, Standing::Open(_)) => false,
+                _ => true,
+            },
+            (Then::Advance(_), Outcome::Advanced(Advanced::Request(standing))) => {
+                !matches!(standing, Standing::Open(_) | Standing::Passed | Standing::Interrupted)
+            }
             (_, Outcome::Fault(_))
             | (Then::Agent(..), Outcome::Ran(_))
             | (Then::Vet, Outcome::Vetted(_))

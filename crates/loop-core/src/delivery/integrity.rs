@@ -24,6 +24,13 @@ impl Delivery {
         self.state[id].inspection.is_none() && !self.state.policy().simulated
     }
 
+    /// Whether the task's change has been inspected, and approved or waived if it must be.
+    pub(super) fn is_cleared(&self, id: TaskId) -> bool {
+        let task = &self.state[id];
+        let asks_nobody = || !self.state.needs_review(id) && task.findings().is_empty();
+        !self.is_uninspected(id) && (task.approved || task.waiver.is_some() || asks_nobody())
+    }
+
     /// Whether the task's change has a finding that no reviewer may pass.
     pub(super) fn must_undo(&self, id: TaskId) -> bool {
         let scope = &self.state[id].node.contract.scope_paths;
@@ -94,7 +101,7 @@ impl Delivery {
                 let mut findings = seen.findings.clone();
                 findings.retain(|finding| !finding.is_among(known));
                 if findings.is_empty() {
-                    return self.advance(vec![Arc::new(landing)]);
+                    return self.land(landing);
                 }
                 self.record(Fact::Found { task: id, findings: findings.clone() });
                 self.route_findings(id, &findings);

@@ -97,7 +97,12 @@ impl Delivery {
             self.route_findings(id, &findings);
             return;
         }
-        self.start(owner, Work::Merge, self.merge_job(id, candidate, None), Then::Merge);
+        match task.arrival() {
+            Some(at) => self.check_landing(Landing::clone(&self.state[task.branch].landings[at])),
+            None => {
+                self.start(owner, Work::Merge, self.merge_job(id, candidate, None), Then::Merge)
+            }
+        }
     }
 
     pub(super) fn merge_job(
@@ -134,11 +139,23 @@ impl Delivery {
             Merged::Conflict { paths } => self.send_back(task, Setback::Conflict { paths }),
             Merged::Clean { ref onto, .. } if self.doubts(branch, Some(onto)) => {}
             Merged::Clean { commit, tree, onto } => {
-                let judge = Judge::Landing(Landing::new(task, commit.clone(), tree, onto));
-                let list = Checklist::landing(&self.state, &[task]);
-                self.check(Owner::landing(task, &self.state), commit, list, judge);
+                self.check_landing(Landing::new(task, commit, tree, onto));
             }
         }
+    }
+
+    fn check_landing(&mut self, landing: Landing) {
+        let (owner, commit) = (Owner::landing(landing.task, &self.state), landing.commit.clone());
+        let list = Checklist::landing(&self.state, &[landing.task]);
+        self.check(owner, commit, list, Judge::Landing(landing));
+    }
+
+    /// Sends the task back for commands that fail once it is merged.
+    pub(super) fn failed_to_land(&mut self, id: TaskId, failures: Vec<CheckResult>) {
+        let task = &self.state[id];
+        let arrived = task.arrival().map(|at| self.state[task.branch].landings[at].commit.clone());
+        let on = arrived.map_or(Tree::Merged, Tree::Landed);
+        self.send_back(id, Setback::ChecksFailed { on, failures });
     }
 
     pub(super) fn landing_checked(
@@ -151,8 +168,7 @@ impl Delivery {
         let (task, owner) = (&self.state[id], Owner::landing(id, &self.state));
         let failures = list.failures(&self.state, task.branch, Some(id), &results);
         if !failures.own.is_empty() {
-            let failures = failures.own;
-            return self.send_back(id, Setback::ChecksFailed { on: Tree::Merged, failures });
+            return self.failed_to_land(id, failures.own);
         }
         if !failures.foreign.is_empty() {
             let again = Checklist::again(&self.state, &failures.foreign);
@@ -162,7 +178,7 @@ impl Delivery {
         (landing.mended, landing.excused) = (self.mended(id, &results), failures.excused);
         let same_tree = task.candidate.as_ref().is_some_and(|it| it.tree == landing.tree);
         if results.is_empty() || (same_tree && list.is_answered_by(&task.checked)) {
-            return self.advance(vec![Arc::new(landing)]);
+            return self.land(landing);
         }
         let job = self.comparison(&landing.onto, &landing.commit, results);
         self.start_inspection(owner, job, Vec::new(), Then::Inspect(Moment::Merged(landing)));
@@ -189,6 +205,7 @@ impl Delivery {
             target: self.state[task.branch].target.clone(),
             onto: landings[0].onto.clone(),
             commit: tip.commit.clone(),
+            request: self.state.policy().requests.and(task.open_request().cloned()),
         });
         let work = Work::Advance { landing: tip.clone(), below: below.to_vec() };
         self.start(Owner::landing(tip.task, &self.state), work, job, Then::Advance(landings));
@@ -210,10 +227,10 @@ impl Delivery {
                     let nodes = tasks.clone().map(|task| &self.state[task].node);
                     commands.extend(nodes.flat_map(|node| node.contract.commands()).cloned());
                 }
-                for task in tasks {
-                    self.move_to(task, Stage::Done);
-                    self.release_holds(task);
-                }
+                tasks.for_each(|task| self.finish_landing(task));
+            }
+            (Advanced::Request(standing), _) => {
+                tasks.for_each(|task| self.request_stands(task, standing.clone()));
             }
             (Advanced::Obstructed { reason }, [only]) => {
                 self.hold(only.task, Hold::Obstructed(reason));
@@ -227,6 +244,11 @@ impl Delivery {
                 }
             }
         }
+    }
+
+    pub(super) fn finish_landing(&mut self, task: TaskId) {
+        self.move_to(task, Stage::Done);
+        self.release_holds(task);
     }
 
     /// Lets tasks try again that waited for `finished` to be repaired, or for a command that it

@@ -17,6 +17,7 @@ mod integrity;
 mod lane;
 mod paper_command;
 mod papers;
+mod requests;
 mod rework;
 mod ruling;
 mod runs;
@@ -32,12 +33,13 @@ pub use command::CommandError;
 use omac_evidence::Usage;
 
 use crate::{
-    BranchId, Decision, Effect, Fact, Focus, Hold, JobId, Kind, Millis, Outcome, Policy, Record,
-    Stage, State, Task, TaskId,
+    BranchId, Decision, Effect, Fact, Focus, Hold, JobId, Kind, Millis, Note, Outcome, Policy,
+    Record, Stage, State, Task, TaskId,
 };
 use checklist::Checklist;
 use flight::{Flight, Judge, Owner, Then};
 use lane::Lane;
+use requests::Asking;
 use schedule::Queues;
 
 /// One delivery's state machine.
@@ -63,6 +65,8 @@ pub struct Delivery {
     sleeping: BTreeSet<(Millis, TaskId)>,
     /// How many jobs were cut off although nobody asked for that, for each task.
     interruptions: BTreeMap<Option<TaskId>, u32>,
+    /// How far this run has come with each task's pull request.
+    asking: BTreeMap<TaskId, Asking>,
     queues: Queues,
     lanes: Vec<Lane>,
     output: Output,
@@ -76,6 +80,8 @@ pub enum Event {
     Finished(JobId, Outcome),
     /// A running agent has spent this much so far.
     Spending(JobId, Usage),
+    /// There is this to record about a running agent's job.
+    Noted(JobId, Note),
     /// The run should end now. Running jobs are cancelled at no cost to any budget.
     Stop,
 }
@@ -144,6 +150,7 @@ impl Delivery {
         self.configure(now, policy);
         self.record(Fact::Began);
         self.flights.clear();
+        self.asking.clear();
         self.orphans = self.state.open_jobs().keys().copied().collect();
         self.lanes.fill_with(Lane::default);
         let only = if let Admit::LandingOf(task) = admit { Some(task) } else { None };
@@ -183,6 +190,7 @@ impl Delivery {
         match event {
             Event::Finished(job, outcome) => self.finish(job, outcome),
             Event::Spending(job, usage) => self.meter(job, usage),
+            Event::Noted(job, note) => self.note(job, note),
             Event::Stop => self.stop(),
         }
     }
@@ -218,6 +226,14 @@ impl Delivery {
 
     fn is_in_focus(&self, task: &Task) -> bool {
         task.kind().map_or(Focus::Nodes, Kind::focus) == self.focus
+    }
+
+    fn note(&mut self, job: JobId, note: Note) {
+        let Some(task) = self.state.open_jobs().get(&job).and_then(|it| it.task) else { return };
+        let known = self.state[task].work_item.as_ref();
+        if !matches!(&note, Note::WorkItem(item) if Some(item) == known) {
+            self.record(Fact::Noted { job, task, note });
+        }
     }
 
     fn stop(&mut self) {

@@ -40,6 +40,7 @@ pub(super) struct Queues {
     /// Reworks and reviews.
     going: Queue,
     gates: Queue,
+    requests: Queue,
     /// Which queue each task was last put in, so that it stands in none twice.
     queued: Vec<Option<Need>>,
     backlog: usize,
@@ -54,6 +55,7 @@ pub(super) enum Need {
     Start,
     Agent,
     Gate,
+    Request,
     Lane,
 }
 
@@ -93,6 +95,7 @@ impl Delivery {
             let mut timer = lanes.filter_map(|branch| self.run_lane(branch)).min();
             self.sort_woken();
             self.reissue_orphans();
+            self.start_requests();
             if matches!(self.admit, Admit::Everything | Admit::NoNewAgents) {
                 self.start_gates();
             }
@@ -116,7 +119,8 @@ impl Delivery {
     pub(super) fn wake_all(&mut self) {
         let queues = &mut self.queues;
         let lanes = self.lanes.iter_mut().map(|lane| &mut lane.queue);
-        for queue in lanes.chain([&mut queues.fresh, &mut queues.going, &mut queues.gates]) {
+        let rest = [&mut queues.fresh, &mut queues.going, &mut queues.gates, &mut queues.requests];
+        for queue in lanes.chain(rest) {
             queue.0.clear();
         }
         self.sleeping.clear();
@@ -147,6 +151,9 @@ impl Delivery {
             Stage::Author | Stage::Review => Some(Need::Agent),
             Stage::Gate => Some(Need::Gate),
             Stage::Land if task.paper.is_some() => Some(Need::Gate),
+            Stage::Land | Stage::Abandoned if self.request_step(id).is_some() => {
+                Some(Need::Request)
+            }
             Stage::Land => Some(Need::Lane),
             Stage::Decision(_) | Stage::Done | Stage::Abandoned => None,
         }
@@ -167,6 +174,7 @@ impl Delivery {
             Need::Start => &mut self.queues.fresh,
             Need::Agent => &mut self.queues.going,
             Need::Gate => &mut self.queues.gates,
+            Need::Request => &mut self.queues.requests,
             Need::Lane => &mut self.lanes[branch.index()].queue,
         }
     }
@@ -205,6 +213,22 @@ impl Delivery {
     pub(super) fn requeue(&mut self, task: TaskId) {
         self.queues.place(task, None);
         self.woken.push(task);
+    }
+
+    /// Waiting on a forge costs next to nothing, so it has no limit.
+    fn start_requests(&mut self) {
+        while let Some(task) = match self.admit {
+            Admit::Everything | Admit::NoNewAgents => {
+                self.first(Need::Request, BranchId(0)).map(|it| it.1)
+            }
+            Admit::LandingOf(only) => Some(only).filter(|&task| {
+                self.state.graph.of(task).planned && self.need(task) == Some(Need::Request)
+            }),
+            Admit::Settling | Admit::Nothing => None,
+        } {
+            self.queues.place(task, None);
+            self.request_step(task).into_iter().for_each(|step| self.start_request(task, step));
+        }
     }
 
     fn start_gates(&mut self) {

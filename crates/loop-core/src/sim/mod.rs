@@ -5,6 +5,7 @@
 //! as the run goes, and the first broken one ends it with a [`Violation`].
 
 mod dice;
+mod forge;
 mod papers;
 mod watch;
 mod world;
@@ -44,6 +45,8 @@ pub struct Odds {
     pub conflict: u8,
     /// Somebody else commits to the target just before a landing.
     pub race: u8,
+    /// Hosted CI fails, or a pull request goes stale or is closed, moved or merged by someone else.
+    pub forge: u8,
     /// The engine cannot do a job.
     pub fault: u8,
     /// A result is reported twice.

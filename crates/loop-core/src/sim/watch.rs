@@ -8,8 +8,8 @@ use omac_manifest::{Node, Plan};
 
 use super::{Violation, World};
 use crate::{
-    AgentEnd, AgentJob, Brief, Checked, Command, Job, JobId, Kind, Merged, Outcome, Policy, Role,
-    State,
+    AdvanceJob, Advanced, AgentEnd, AgentJob, Brief, Checked, Command, Job, JobId, Kind, Merged,
+    Outcome, Policy, Request, Role, Standing, State,
 };
 
 #[derive(Debug, Default)]
@@ -37,6 +37,8 @@ struct Seen {
     landed: Vec<Oid>,
     /// A landing of it broke something, so it may land a repair.
     guilty: bool,
+    /// The commit that a forge last made for it.
+    arrived: Option<(Oid, Arc<Node>)>,
     accepted: bool,
     confirmed: bool,
     abandoned: bool,
@@ -84,6 +86,13 @@ impl Watch {
                 self.valid.extend(draft_of(&job.brief));
             }
             (Job::Publish(job), _) => self.published(&job.brief, policy)?,
+            (Job::Advance(AdvanceJob { request: Some(request), node, commit, .. }), _) => {
+                if let Outcome::Advanced(Advanced::Request(standing)) = outcome {
+                    self.merged(node, standing);
+                }
+                self.asked_to_merge(request, commit, policy, world)?;
+            }
+            (Job::Request(job), Outcome::Request(standing)) => self.merged(&job.node, standing),
             (Job::Advance(job), _) if world.is_on_a_branch(&job.commit) => {
                 for commit in world.between(&job.onto, &job.commit) {
                     self.landed(&commit, &job.commit, policy, world)?;
@@ -105,7 +114,10 @@ impl Watch {
         if self.agents.len() > policy.slots() {
             return Err(Violation::Crowded(self.agents.len()));
         }
-        let released = |seen: &Seen| seen.abandoned || !seen.landed.is_empty();
+        let released = |seen: &Seen| {
+            let arrived = seen.arrived.as_ref().is_some_and(|it| seen.accepted || self.holds(it));
+            seen.abandoned || !seen.landed.is_empty() || arrived
+        };
         let mut before = job.node.blocked_by.iter();
         if let Some(unmet) = before.find(|id| !self.nodes.get(*id).is_some_and(released)) {
             return Err(Violation::Early(key.clone(), unmet.clone()));
@@ -166,6 +178,40 @@ impl Watch {
         if ready { Ok(()) } else { Err(Violation::Premature(key.into())) }
     }
 
+    /// Whether a node's commands have passed on the commit that a forge made for it.
+    fn holds(&self, (commit, node): &(Oid, Arc<Node>)) -> bool {
+        let excusable = self.any_waiver || self.any_superseded;
+        let passed = |it: &Arc<str>| self.passed.contains(&(commit.clone(), it.clone()));
+        (excusable && !node.contract.defect_refs.is_empty()) || node.contract.commands().all(passed)
+    }
+
+    fn merged(&mut self, node: &Arc<Node>, standing: &Standing) {
+        let Standing::Merged { commit, .. } = standing else { return };
+        self.any_superseded |= !node.contract.supersedes.is_empty();
+        let earlier = self.nodes.get(&node.id).and_then(|seen| seen.arrived.clone());
+        // Its dependants may have begun before it was called back for a repair.
+        let earlier = earlier.filter(|it| self.holds(it)).map(|it| it.0);
+        let seen = self.nodes.entry(node.id.clone()).or_default();
+        seen.landed.extend(earlier);
+        seen.arrived = Some((commit.clone(), node.clone()));
+    }
+
+    /// omac asks for a merge only of the change that was reviewed, and checked as `commit`.
+    fn asked_to_merge(
+        &self,
+        request: &Request,
+        commit: &Oid,
+        policy: &Policy,
+        world: &World,
+    ) -> Result<(), Violation> {
+        let Some((node, candidate)) = self.made_from.get(commit) else { return Ok(()) };
+        let head = self.made_from.get(&request.head).map_or(&request.head, |it| &it.1);
+        if head != candidate {
+            return Err(Violation::Unreviewed(node.id.clone()));
+        }
+        self.is_fit(node, candidate, commit, policy, world)
+    }
+
     /// Judges one `commit` of a batch that has moved a branch to `tip`.
     fn landed(
         &mut self,
@@ -186,7 +232,20 @@ impl Watch {
         seen.landed.push(commit.clone());
         seen.guilty |= world.broke_something(commit);
         self.any_superseded |= !node.contract.supersedes.is_empty();
-        if seen.accepted {
+        self.is_fit(node, candidate, tip, policy, world)
+    }
+
+    /// Whether `candidate` may land, as part of `tip`.
+    fn is_fit(
+        &self,
+        node: &Node,
+        candidate: &Oid,
+        tip: &Oid,
+        policy: &Policy,
+        world: &World,
+    ) -> Result<(), Violation> {
+        let key = &node.id;
+        if self.nodes.get(key).is_some_and(|seen| seen.accepted) {
             return Ok(());
         }
         // All of a fix's commands but its reproduction are an earlier node's, and may be excused.

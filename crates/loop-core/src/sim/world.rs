@@ -7,6 +7,7 @@ use omac_evidence::{
     Blocker, Candidate, CheckResult, CheckStatus, Finding, FindingKind, Inspection, Oid, Review,
 };
 
+use super::forge::Hosted;
 use super::papers::BROKEN;
 use super::{Dice, Odds};
 use crate::{
@@ -29,6 +30,8 @@ pub struct World {
     /// The first command of each node that has landed.
     breakable: Vec<Arc<str>>,
     runs: BTreeMap<JobId, AgentRun>,
+    /// The pull requests, by address.
+    pub(super) hosted: BTreeMap<String, Hosted>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -65,7 +68,11 @@ impl World {
             Job::Vet(job) => Outcome::Vetted(Arc::new(self.vet(job))),
             Job::Publish(_) => Outcome::Published(Published::Written),
             Job::Merge(job) => Outcome::Merged(self.merge(job)),
-            Job::Advance(job) => Outcome::Advanced(self.advance(job)),
+            Job::Advance(job) => Outcome::Advanced(match &job.request {
+                Some(request) => self.merge_request(job, request),
+                None => self.advance(job),
+            }),
+            Job::Request(job) => Outcome::Request(self.request(job)),
             Job::Observe(job) => {
                 let missing = job.landed.iter().filter(|it| !self.reachable.contains(*it));
                 let missing = missing.cloned().collect();
@@ -109,6 +116,16 @@ impl World {
             Commit { red, edits, parent: parent.clone(), ..Commit::default() },
         );
         name
+    }
+
+    /// Adds to `branch` a commit that does what `change` does.
+    pub(super) fn copy_onto(&mut self, branch: &str, change: &Oid) -> Oid {
+        let edits = self.commits.get(change).map(|it| it.edits.clone()).unwrap_or_default();
+        self.breakable.extend(edits.keys().next().cloned());
+        let commit = self.make(&self.head(branch), edits);
+        self.reachable.insert(commit.clone());
+        self.heads.insert(branch.into(), commit.clone());
+        commit
     }
 
     fn edits(&self, candidate: Option<&Candidate>) -> BTreeMap<Arc<str>, bool> {

@@ -8,7 +8,7 @@ use omac_evidence::Verdict;
 use super::apply_rework::set_back;
 use super::{Graph, Pause, ReplayError, State};
 use crate::{
-    Branch, BranchId, Closing, Decision, Fact, Hold, Record, Role, Stage, Task, TaskId, Work,
+    Branch, BranchId, Closing, Decision, Fact, Hold, Note, Record, Role, Stage, Task, TaskId, Work,
 };
 
 pub(super) type Applied = Result<(), ReplayError>;
@@ -84,6 +84,14 @@ impl State {
                 self.finished(&job, outcome)?;
                 woken.extend(job.task);
             }
+            Fact::Noted { task, note, .. } => {
+                let task = self.task_mut(*task)?;
+                if let Note::WorkItem(item) = note {
+                    task.work_item = Some(item.clone());
+                }
+            }
+            Fact::Arrived { landing, whole } => self.arrived(landing, *whole)?,
+            Fact::Confirmed { landing } => self.confirmed(landing)?,
             Fact::Found { task, findings } => {
                 let task = self.task_mut(*task)?;
                 let inspection = Arc::make_mut(task.inspection.get_or_insert_default());

@@ -8,7 +8,7 @@ use super::apply_papers::wrote;
 use super::{OpenJob, ReplayError, State};
 use crate::{
     Advanced, AgentEnd, AgentRun, Branch, Checked, Excuse, Inspected, JobId, Landing, Outcome,
-    Purpose, Role, Task, TaskId, Work,
+    Purpose, RequestStep, Role, Standing, Task, TaskId, Work,
 };
 
 impl State {
@@ -41,6 +41,7 @@ impl State {
                 Work::Advance { landing, below } => {
                     branch.in_doubt = below.iter().chain([landing]).cloned().collect();
                 }
+                Work::Request(RequestStep::Open(commit)) => task.offer = Some(commit.clone()),
                 _ => {}
             }
         }
@@ -84,6 +85,13 @@ impl State {
                     paper.vetted = Some(vetted.clone());
                 }
             }
+            (Work::Request(_), Outcome::Request(Standing::Open(request))) => {
+                (task.request, task.request_ended) = (Some(request.clone()), false);
+            }
+            (Work::Request(RequestStep::Close), Outcome::Request(standing)) => {
+                task.request_ended |=
+                    !matches!(standing, Standing::Stuck(_) | Standing::Interrupted);
+            }
             (Work::Advance { landing, below }, Outcome::Advanced(advanced)) => {
                 branch.in_doubt.clear();
                 if *advanced == Advanced::Landed {
@@ -94,6 +102,24 @@ impl State {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    pub(super) fn arrived(&mut self, landing: &Arc<Landing>, whole: bool) -> Applied {
+        let id = landing.task;
+        let task = self.tasks.get_mut(id.index()).ok_or(ReplayError::UnknownTask(id))?;
+        landed(task, &mut self.branches[task.branch.index()], landing);
+        (task.unconfirmed, task.request_ended, task.offer) = (whole, true, None);
+        Ok(())
+    }
+
+    pub(super) fn confirmed(&mut self, landing: &Arc<Landing>) -> Applied {
+        let (id, unknown) = (landing.task, ReplayError::UnknownTask(landing.task));
+        let Some(task) = self.tasks.get_mut(id.index()) else { return Err(unknown) };
+        let (branch, at) =
+            (&mut self.branches[task.branch.index()], task.arrival().ok_or(unknown)?);
+        excuse(branch, landing);
+        (branch.landings[at], task.unconfirmed) = (landing.clone(), false);
         Ok(())
     }
 }
@@ -125,6 +151,10 @@ fn ran(task: &mut Task, role: Role, agent: &Arc<str>, run: &AgentRun, superseded
     }
     task.candidate = (!work.paths.is_empty()).then(|| work.clone());
     task.edited |= run.edited;
+    (task.offer, task.unconfirmed) = (run.request.as_ref().map(|it| it.head.clone()), false);
+    if run.request.is_some() {
+        (task.request, task.request_ended) = (run.request.clone(), false);
+    }
     (task.gated, task.approved, task.interrupted) = (false, false, None);
     (task.checked, task.inspection) = (Arc::default(), None);
     if let AgentEnd::Delivered { summary } = &run.end {
@@ -133,13 +163,17 @@ fn ran(task: &mut Task, role: Role, agent: &Arc<str>, run: &AgentRun, superseded
     }
 }
 
-fn landed(task: &mut Task, branch: &mut Branch, landing: &Arc<Landing>) {
+fn excuse(branch: &mut Branch, landing: &Landing) {
     let waived = landing.excused.iter().filter(|it| it.excuse == Excuse::Waived);
     branch.waived.extend(waived.map(|it| it.command.clone()));
     for command in &landing.mended {
         branch.waived.remove(command);
     }
-    task.landing = Some(branch.landings.len());
+}
+
+fn landed(task: &mut Task, branch: &mut Branch, landing: &Arc<Landing>) {
+    excuse(branch, landing);
+    (task.landing, task.unconfirmed) = (Some(branch.landings.len()), false);
     branch.landings.push(landing.clone());
     branch.closed = None;
     (task.setback, task.mishap, task.note, task.answer) = (None, None, None, None);

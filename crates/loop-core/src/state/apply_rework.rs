@@ -65,9 +65,10 @@ pub(super) fn set_back(task: &mut Task, setback: &Arc<Setback>, charged: bool, r
     }
     task.justified |= matches!(**setback, Setback::Findings { may_justify: true, .. });
     if let Setback::ChecksFailed { on, failures } = &**setback {
-        if matches!(on, Tree::Landed(_)) && task.stage == Stage::Done {
+        if matches!(on, Tree::Landed(_)) && (task.stage == Stage::Done || task.unconfirmed) {
             // The repair is a further commit, so it starts from the target and not from old work.
             (task.candidate, task.summary, task.since) = (None, None, None);
+            task.unconfirmed = false;
         }
         for failure in failures {
             if !task.has_command(&failure.command) && !task.owes.contains(&failure.command) {

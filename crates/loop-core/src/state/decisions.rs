@@ -2,7 +2,7 @@
 
 use super::{Attention, Remedy, State};
 use crate::setback::few;
-use crate::{Budget, Decision, DefectStop, Kind, Ruling, Setback, Task, TaskId};
+use crate::{Budget, Decision, DefectStop, Kind, RequestStop, Ruling, Setback, Task, TaskId};
 
 impl State {
     pub(super) fn about_decision(&self, id: TaskId, decision: &Decision) -> Attention {
@@ -108,6 +108,7 @@ impl State {
                 let reason = format!("its checks pass, but {what}. The worker says: {said}");
                 ("integrity-finding".into(), reason)
             }
+            Decision::Request(stop) => return about_request(id, task, stop),
             Decision::BeyondWaiver => {
                 ("beyond-waiver".into(), format!("it was accepted, but could not land: {what}"))
             }
@@ -172,6 +173,34 @@ impl State {
             format!("{count} of {all} flows fail final acceptance on {commit}: {failed}; {why}");
         Some((code.into(), reason))
     }
+}
+
+fn about_request(id: TaskId, task: &Task, stop: &RequestStop) -> Attention {
+    let (code, what, first) = match stop {
+        RequestStop::Closed => {
+            let what = "was closed without being merged; retry to open another, or reopen it first";
+            ("pull-request-closed", what.into(), Remedy::Retry(id))
+        }
+        RequestStop::Moved(head) => {
+            let what = format!(
+                "is at {}, which is not the commit that was checked and reviewed; retry to offer \
+                 that one in a new request, or merge this one yourself first",
+                head.short()
+            );
+            ("delivery-head-moved", what, Remedy::Retry(id))
+        }
+        RequestStop::MergedOther(head) => {
+            let what = format!(
+                "was merged at {}, which is not the commit that was checked and reviewed; accept \
+                 it to go on from there",
+                head.short()
+            );
+            ("merged-unreviewed", what, Remedy::Accept(id))
+        }
+    };
+    let url = task.request.as_ref().map_or("its pull request", |it| &it.url);
+    let remedies = vec![first, Remedy::Abandon(id)];
+    Attention { tasks: vec![id], remedies, ..Attention::new(code, &format!("{url} {what}")) }
 }
 
 /// Names the findings that accepting the task would waive, beyond those of the setback `shown`.

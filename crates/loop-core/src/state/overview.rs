@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Attention, State};
-use crate::{BranchId, Focus, Hold, Stage, Task, TaskId};
+use crate::{BranchId, Focus, Hold, RequestStep, Stage, Task, TaskId, Work};
 
 /// A task's state, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -109,6 +109,9 @@ impl State {
         attention.extend(self.about_caps());
 
         let mut statuses: Vec<_> = self.tasks.iter().map(|task| status(&task.stage)).collect();
+        let watched = self.jobs.values().filter(|job| !job.superseded);
+        let watched = watched.filter(|job| job.work == Work::Request(RequestStep::Watch));
+        watched.filter_map(|job| job.task).for_each(|id| statuses[id.index()] = Status::CiCheck);
         for task in attention.iter().flat_map(|it| &it.tasks) {
             statuses[task.index()] = Status::Blocked;
         }
@@ -203,6 +206,7 @@ fn names(hold: &Hold) -> Vec<(&'static str, &str)> {
         Hold::Login(why) => vec![("login", why)],
         Hold::Outage(why) => vec![("outage", why)],
         Hold::Obstructed(why) => vec![("obstructed", why)],
+        Hold::Request(why) => vec![("request", why)],
         Hold::Unmetered(agent) => vec![("unmetered", agent)],
         Hold::RedTarget { failures, .. } => {
             failures.iter().map(|failure| ("red", &*failure.command)).collect()

@@ -38,25 +38,28 @@ fn nodes() -> impl Strategy<Value = Vec<Node>> {
 
 fn policy() -> impl Strategy<Value = Policy> {
     let agents = |count| ["ada", "bob", "cy"].into_iter().take(count).map(Into::into).collect();
-    (1..5u32, [0..4u32, 0..4, 0..4, 0..4], 1..4usize, prop_oneof![Just(0), Just(3)], any::<bool>())
-        .prop_map(move |(max_parallel, [worker, ci, review, merge], workers, reviewers, lint)| {
+    let team = (1..4usize, prop_oneof![Just(0), Just(3)]);
+    (1..5u32, [0..4u32, 0..4, 0..4, 0..4], team, any::<bool>(), prop::bool::weighted(0.3)).prop_map(
+        move |(max_parallel, [worker, ci, review, merge], (workers, reviewers), lint, forge)| {
             Policy {
                 max_parallel,
                 retries: Retries { worker, ci, review, merge },
                 workers: agents(workers),
                 reviewers: agents(reviewers),
                 checks: lint.then(|| "make lint".into()).into_iter().collect(),
+                requests: forge.then_some(Requests { ci_ms: 60_000, merge_ms: 60_000 }),
                 ..Policy::default()
             }
-        })
+        },
+    )
 }
 
 fn odds() -> impl Strategy<Value = Odds> {
     let some = |most: u8| prop_oneof![Just(0), 0..most];
     let work = [some(30), some(40), some(60), some(40), some(30), some(30), some(30), some(40)];
-    (work, [some(4), some(50), some(4), some(30), some(30)]).prop_map(|(work, engine)| {
+    (work, [some(4), some(50), some(4), some(30), some(30), some(60)]).prop_map(|(work, engine)| {
         let [agent_fails, bug, regression, reject, conflict, race, cheat, defect] = work;
-        let [fault, duplicate, late, crash, outage] = engine;
+        let [fault, duplicate, late, crash, outage, forge] = engine;
         Odds {
             agent_fails,
             bug,
@@ -66,6 +69,7 @@ fn odds() -> impl Strategy<Value = Odds> {
             reject,
             conflict,
             race,
+            forge,
             fault,
             duplicate,
             late,

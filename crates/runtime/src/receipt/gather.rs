@@ -78,6 +78,9 @@ impl Gathered {
             Fact::Finished { job, outcome } => {
                 ended.into_iter().for_each(|ended| self.finished(job, ended, &outcome, state));
             }
+            Fact::Arrived { landing, .. } | Fact::Confirmed { landing } => {
+                self.land(&landing, &landing, state);
+            }
             Fact::Found { task, findings } => node::found(self.node(task), &state[task], &findings),
             Fact::Reviewed { task } => node::reviewed(self.node(task), &state[task]),
             Fact::Waived { task, commands } => {

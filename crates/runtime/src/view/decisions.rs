@@ -194,7 +194,7 @@ impl Snapshot {
                 status: Status::Blocked,
                 reason,
                 work_item_id: self.row(id).work_item_id,
-                pr_url: None,
+                pr_url: self.row(id).pr_url,
                 evidence_summary: task.candidate.as_ref().map(|_| EvidenceSummary {
                     review_verdict: task.review.as_ref().map(|review| review.verdict),
                     review_comment: review_comment(task),

@@ -149,6 +149,7 @@ impl Snapshot {
     pub fn row(&self, id: TaskId) -> NodeRow<'_> {
         let task = &self.state[id];
         let begun = task.stage != Stage::Todo || task.runs(Role::Worker) > 0;
+        let filed = task.work_item.as_ref().map(|item| &*item.id);
         let imported = task.imported.as_ref().and_then(|it| it.work_item_id.as_deref());
         let landing = task.landing.and_then(|index| self.state[task.branch].landings.get(index));
         let is_fix = || self.state.reports().iter().any(|it| it.ruling == Some(Ruling::Fix(id)));
@@ -157,8 +158,8 @@ impl Snapshot {
             status: self.overview.status(id),
             worker: self.state.agent(id, Role::Worker),
             reviewer: self.state.agent(id, Role::Reviewer),
-            work_item_id: imported.or(begun.then(|| task.key())),
-            pr_url: None,
+            work_item_id: filed.or(imported).or(begun.then(|| task.key())),
+            pr_url: task.request.as_ref().map(|request| &*request.url),
             blocked_by: &task.node.blocked_by,
             commit: landing.map(|landing| &landing.commit),
             added: task.added.then(|| if is_fix() { "fix" } else { "repair" }),

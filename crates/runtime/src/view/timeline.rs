@@ -24,6 +24,7 @@ pub(super) fn nodes<'a>(entry: &Entry, state: &'a State) -> Vec<&'a str> {
         Fact::Defined { task, .. }
         | Fact::Renewed { task }
         | Fact::Imported { task, .. }
+        | Fact::Noted { task, .. }
         | Fact::Found { task, .. }
         | Fact::Reviewed { task }
         | Fact::SetBack { task, .. }
@@ -35,6 +36,7 @@ pub(super) fn nodes<'a>(entry: &Entry, state: &'a State) -> Vec<&'a str> {
         | Fact::Added { task }
         | Fact::Reported { reporter: Some(task), .. }
         | Fact::Waived { task, .. } => vec![*task],
+        Fact::Arrived { landing, .. } | Fact::Confirmed { landing } => vec![landing.task],
         Fact::Ruled { report, .. } => Vec::from_iter(state.reports()[*report].reporter),
         Fact::Judged { .. } => Vec::from_iter(state.paper(Kind::FinalAcceptance)),
         _ => Vec::new(),

@@ -214,7 +214,7 @@ impl Watch<'_> {
         let tidy = |it: String| text::line(&it, self.scene.environment, ACTIVITY_CHARS);
         let activity = seen.activity.take().map(tidy).filter(|it| !it.is_empty());
         if usage.is_some() || activity.is_some() {
-            (self.progress)(Progress { job: self.scene.job.id, usage, activity });
+            (self.progress)(Progress { job: self.scene.job.id, usage, activity, note: None });
         }
     }
 }

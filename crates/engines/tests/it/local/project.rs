@@ -264,6 +264,7 @@ impl Omac<'_> {
         match self.engine.merge(&job).await.unwrap() {
             Merged::Clean { commit, onto, .. } => AdvanceJob {
                 id: self.project.id(),
+                request: None,
                 node: job.node,
                 target: job.target,
                 onto,
