@@ -8,7 +8,8 @@ use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
 use crate::commands::{
-    clean, config, dag, defect, demo, doctor, guide, init, node, plan, receipt, run, verify, work,
+    clean, config, dag, defect, demo, doctor, guide, init, memory, node, plan, receipt, run,
+    verify, work,
 };
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
@@ -59,6 +60,9 @@ pub enum Command {
     /// Export or verify a delivery's signed receipt
     #[command(subcommand)]
     Receipt(receipt::Command),
+    /// Search and keep what the repository has learned
+    #[command(subcommand)]
+    Memory(memory::Command),
     /// For a running agent: read its task, or answer
     #[command(subcommand)]
     Work(work::Command),

@@ -40,6 +40,9 @@ pub enum Error {
     /// The journal cannot be read or written.
     #[error(transparent)]
     Journal(#[from] JournalError),
+    /// Memory cannot be read or written, or refuses what it was given.
+    #[error(transparent)]
+    Memory(#[from] omac_memory::Error),
     /// A receipt does not verify.
     #[error("the receipt does not verify: {0}")]
     Unverified(#[from] omac_evidence::receipt::Refusal),
@@ -100,6 +103,7 @@ impl Error {
                 !matches!(error, ProcessError::Record { .. })
             }
             Self::Local(LocalError::DiskFull { .. }) => false,
+            Self::Memory(error) => error.is_validation(),
             _ => !matches!(self, Self::Journal(_) | Self::File { .. } | Self::Engine(_)),
         }
     }

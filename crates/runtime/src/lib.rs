@@ -35,6 +35,7 @@ pub mod goal;
 pub mod init;
 mod journal;
 mod landing;
+pub mod memory;
 mod outset;
 mod plan_review;
 pub mod planning;

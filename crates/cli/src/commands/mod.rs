@@ -10,6 +10,7 @@ pub mod doctor;
 pub mod guide;
 pub mod init;
 pub mod log;
+pub mod memory;
 pub mod node;
 pub mod plan;
 pub mod receipt;
@@ -33,6 +34,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Node(command)) => command.run(log),
         Some(Command::Defect(command)) => command.run(log),
         Some(Command::Receipt(command)) => command.run(log),
+        Some(Command::Memory(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),
         Some(Command::Init(args)) => args.run(),
         Some(Command::Doctor(args)) => args.run(log),

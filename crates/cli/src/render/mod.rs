@@ -5,6 +5,7 @@ pub mod amend;
 pub mod dag;
 pub mod doctor;
 mod finding;
+pub mod memory;
 pub mod node;
 pub mod plan;
 pub mod receipt;

@@ -1,0 +1,34 @@
+//! `omac memory`.
+
+mod records;
+
+use clap::Subcommand;
+
+use crate::args::EngineArgs;
+use crate::exit::Outcome;
+use crate::log::Log;
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Find what is known about a task, an error or a file
+    Search(records::Search),
+    /// Remember something
+    Add(records::Add),
+    /// Let records into prompts: an agent's, an import's, or a stale one that is still true
+    Approve(records::Ids),
+    /// Remove records for good
+    Forget(records::Ids),
+}
+
+impl Command {
+    pub fn run(self, log: Log) -> Outcome {
+        let project = EngineArgs::default().project(log)?;
+        let memory = project.memory()?;
+        match self {
+            Self::Search(args) => args.run(&memory),
+            Self::Add(args) => args.run(&memory),
+            Self::Approve(args) => args.approve(&memory),
+            Self::Forget(args) => args.forget(&memory),
+        }
+    }
+}
