@@ -6,6 +6,7 @@ mod engine;
 pub mod git;
 pub mod local;
 pub mod mock;
+pub mod multica;
 pub mod process;
 pub mod sandbox;
 

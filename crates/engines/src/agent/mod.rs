@@ -16,7 +16,7 @@ mod runner;
 mod runtime;
 mod sources;
 mod task;
-mod text;
+pub(crate) mod text;
 pub mod work;
 
 use std::ffi::OsString;

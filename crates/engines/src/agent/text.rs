@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::process::Environment;
 
 /// The start of `text` as one line with no secret in it, safe to print on a terminal.
-pub(super) fn line(text: &str, environment: &Environment, most_chars: usize) -> String {
+pub(crate) fn line(text: &str, environment: &Environment, most_chars: usize) -> String {
     let text = environment.mask(&report::plain(text));
     let words = text.split_whitespace().flat_map(|word| [" ", word]).skip(1);
     words.flat_map(str::chars).take(most_chars).collect()

@@ -23,6 +23,7 @@ const SHAPES: &str = r"(?x-u) (?: \b | \\[nrt] | [\[;][0-9]{1,3}m ) (
     | (?:gh[pousr]|github_pat|npm|hf)_[A-Za-z0-9]{20}\w*
     | (?:glpat-|pypi-AgE|AIza|xox[abeprs]-)[\w-]{20,}
     | A[KS]IA[A-Z0-9]{16}
+    | m(?:ul|at|dt)_[0-9a-f]{32,}
     | eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*
 )";
 

@@ -1,0 +1,14 @@
+//! The engine whose agents run on [Multica](https://github.com/multica-ai/multica). Checks,
+//! inspection and landing stay on this machine.
+
+mod api;
+mod client;
+mod error;
+mod login;
+mod model;
+
+pub use self::client::{Client, Patience};
+pub use self::error::{MulticaError, Result};
+pub use self::login::{Login, Token};
+pub use self::model::*;
+pub use reqwest::Method;
