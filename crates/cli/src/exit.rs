@@ -14,6 +14,8 @@ pub enum Exit {
     Done = 0,
     /// Any other error, a usage error, or Ctrl-C.
     Error = 1,
+    /// A server could not be reached, or failed.
+    Platform = 2,
     /// A login was refused.
     Auth = 3,
     /// A file or a request is not valid.
@@ -68,7 +70,13 @@ impl Failure {
 
 impl From<omac_runtime::Error> for Failure {
     fn from(error: omac_runtime::Error) -> Self {
-        Self::new(if error.is_validation() { Exit::Invalid } else { Exit::Error }, error)
+        let exit = match &error {
+            error if error.is_login() => Exit::Auth,
+            error if error.is_platform() => Exit::Platform,
+            error if error.is_validation() => Exit::Invalid,
+            _ => Exit::Error,
+        };
+        Self::new(exit, error)
     }
 }
 

@@ -70,6 +70,10 @@ pub trait Engine: Agents + Checks + Landing {
         true
     }
 
+    /// Says that no more outcomes will be recorded. From now on a stop leaves agents on other
+    /// machines running, since their jobs will be issued again.
+    fn let_go(&self) {}
+
     /// Performs `job` with the method for its kind.
     async fn perform(&self, job: &Job, stop: &Stop) -> Outcome {
         let outcome = match job {

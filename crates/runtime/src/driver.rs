@@ -14,6 +14,7 @@ use tokio::task::{self, JoinError, JoinSet};
 use crate::baseline::FirstLook;
 use crate::desk::Desk;
 use crate::engine::Started;
+use crate::halt::Halt;
 use crate::{Journal, Progress, Result, Watcher};
 
 /// How long records may wait for their commit when no effect depends on it.
@@ -47,6 +48,8 @@ pub(crate) struct Driver<'a> {
     pub until: Option<Millis>,
     /// What the engine enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
+    /// Ends the run with an error.
+    pub halt: Halt,
     journal: &'a mut Journal,
     desk: Arc<Desk>,
     events: Receiver<agent::Progress>,
@@ -69,7 +72,7 @@ impl<'a> Driver<'a> {
         delivery: Delivery,
         journal: &'a mut Journal,
         desk: Desk,
-        Started { events, sandbox, .. }: Started,
+        Started { events, halt, sandbox, .. }: Started,
         stop: &'a Stop,
         watcher: &'a mut dyn Watcher,
     ) -> Self {
@@ -79,6 +82,7 @@ impl<'a> Driver<'a> {
             dispatched: Vec::new(),
             until: None,
             sandbox,
+            halt,
             journal,
             desk: Arc::new(desk),
             events,
@@ -114,11 +118,12 @@ impl<'a> Driver<'a> {
     /// Drives the delivery until it is idle. After its first step, `then` may change what it
     /// admits.
     ///
-    /// If the journal fails, nothing more starts and what is running is stopped. The engine keeps
-    /// what those jobs had done for the next run.
+    /// If the journal fails or the run is halted, nothing more starts and what is running on this
+    /// machine is stopped. The open jobs stay open, for the next run.
     pub async fn drive(&mut self, then: impl FnOnce(&mut Delivery)) -> Result<()> {
         let result = self.steps(then).await;
         if result.is_err() {
+            self.desk.engine.let_go();
             self.jobs.values().for_each(|(_, stop)| stop.cancel());
             while self.running.join_next().await.is_some() {}
         }
@@ -152,6 +157,8 @@ impl<'a> Driver<'a> {
             while let Some(joined) = self.running.try_join_next_with_id() {
                 self.joined(joined);
             }
+            // A job that halts the run does so before it returns, so its outcome is not recorded.
+            self.halt.check()?;
             let now = self.clock.now();
             self.inbox.drain(..).for_each(|event| self.delivery.handle(now, event));
         }
@@ -227,6 +234,7 @@ impl<'a> Driver<'a> {
             Some(news) = self.events.recv() => self.heard(news),
             Some(found) = self.found.recv() => self.untold.push(found),
             () = self.stop.cancelled(), if !self.stopping => {}
+            () = self.halt.called() => {}
             () = tokio::time::sleep(pause) => {}
         }
     }

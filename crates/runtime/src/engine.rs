@@ -13,6 +13,7 @@ use omac_engines::process::{Environment, Supervisor};
 use omac_manifest::EngineKind;
 use tokio::sync::mpsc::{Receiver, channel};
 
+use crate::halt::Halt;
 use crate::{Error, Project, Result};
 
 /// The least time between two lines about what agents are doing.
@@ -24,6 +25,7 @@ pub(crate) struct Started {
     /// The same, if it works on this machine.
     pub local: Option<LocalEngine>,
     pub events: Receiver<Progress>,
+    pub halt: Halt,
     /// What it enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
 }
@@ -103,7 +105,7 @@ impl Project {
                 Arc::new(here.insert(local).clone())
             }
         };
-        Ok(Started { engine, local: here, events, sandbox })
+        Ok(Started { engine, local: here, events, halt: Halt::default(), sandbox })
     }
 }
 

@@ -7,6 +7,7 @@ use omac_core::{AdoptError, CommandError};
 use omac_engines::git;
 use omac_engines::local::LocalError;
 use omac_engines::mock::MockSettingError;
+use omac_engines::multica::MulticaError;
 use omac_engines::process::ProcessError;
 use omac_manifest::Diagnostics;
 
@@ -31,6 +32,9 @@ pub enum Error {
     /// The mock engine cannot start.
     #[error(transparent)]
     Mock(#[from] MockSettingError),
+    /// Multica cannot be used.
+    #[error(transparent)]
+    Multica(#[from] MulticaError),
     /// The config names an engine that this version lacks.
     #[error(
         "this version of omac has no multica engine; pass `--engine local` or `--engine mock`, or \
@@ -103,9 +107,20 @@ impl Error {
                 !matches!(error, ProcessError::Record { .. })
             }
             Self::Local(LocalError::DiskFull { .. }) => false,
+            Self::Multica(error) => matches!(error, MulticaError::Setup(_)),
             Self::Memory(error) => error.is_validation(),
             _ => !matches!(self, Self::Journal(_) | Self::File { .. } | Self::Engine(_)),
         }
+    }
+
+    /// Whether a login is missing or was refused.
+    pub fn is_login(&self) -> bool {
+        matches!(self, Self::Multica(MulticaError::Login(_)))
+    }
+
+    /// Whether the cause is a server that omac depends on.
+    pub fn is_platform(&self) -> bool {
+        matches!(self, Self::Multica(_)) && !self.is_login() && !self.is_validation()
     }
 
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {

@@ -32,6 +32,7 @@ mod engine;
 mod error;
 mod folder;
 pub mod goal;
+mod halt;
 pub mod init;
 mod journal;
 mod landing;

@@ -6,9 +6,11 @@ mod client;
 mod error;
 mod login;
 mod model;
+mod team;
 
 pub use self::client::{Client, Patience};
 pub use self::error::{MulticaError, Result};
 pub use self::login::{Login, Token};
 pub use self::model::*;
+pub use self::team::{Roster, Team};
 pub use reqwest::Method;
