@@ -86,6 +86,14 @@ fn block_in(message: &str) -> Option<&str> {
     rest.get(..values.byte_offset())
 }
 
+/// What the JSON text `answer` amounts to.
+pub(super) fn judge(job: &AgentJob, answer: &[u8]) -> AgentEnd {
+    match answer::parse_up_to(answer, Expected::of(job).max_bytes()) {
+        Ok(json) => end_of(job, &json),
+        Err(error) => AgentEnd::Malformed { errors: vec![error] },
+    }
+}
+
 fn end_of(job: &AgentJob, answer: &Value) -> AgentEnd {
     Expected::of(job).judge(answer).unwrap_or_else(|errors| AgentEnd::Malformed { errors })
 }

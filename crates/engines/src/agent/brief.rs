@@ -2,9 +2,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, fs, io};
 
 use omac_core::AgentJob;
+use serde_json::Value;
 
 use super::prompt::Prompts;
 use super::runtime::AnswerBy;
@@ -36,10 +38,7 @@ impl Briefer {
         path: Option<&OsStr>,
     ) -> Result<Brief, AgentError> {
         let task = task::describe(job, place, &self.rules, by);
-        let mut prompt = self.prompts.prompt(job.role, &task, place.diff.as_deref())?;
-        if let Some(template) = self.rules.templates.get(&*job.agent) {
-            prompt = format!("{template}\n---\n\n{prompt}");
-        }
+        let prompt = self.prompt(job, &task, place)?;
         let task = format!("{task:#}\n");
 
         // A folder with only this link puts `omac` first on PATH and hides no other program.
@@ -57,11 +56,9 @@ impl Briefer {
             (place.record.join("task.json"), &task),
             (place.record.join("prompt.md"), &prompt),
         ];
-        let diff = place.diff.as_deref().map(|diff| (place.diff_file(), diff));
-        let draft = job.brief.as_ref().and_then(|brief| brief.draft.as_ref());
-        let draft = draft.map(|draft| (place.draft_file(), &*draft.text));
-        let sources = Sources::of(job, place);
-        for (file, text) in files.into_iter().chain(diff).chain(draft).chain(sources.files()) {
+        let handouts = handouts(job, place);
+        let handouts = handouts.iter().map(|(file, text)| (file.clone(), &**text));
+        for (file, text) in files.into_iter().chain(handouts) {
             write_whole(&file, text.as_bytes()).map_err(AgentError::file("write", &file))?;
         }
 
@@ -77,6 +74,23 @@ impl Briefer {
         ];
         Ok(Brief { prompt, vars })
     }
+
+    /// The prompt for `job`, whose task file is `task`.
+    pub fn prompt(&self, job: &AgentJob, task: &Value, place: &Place) -> Result<String, AgentError> {
+        let prompt = self.prompts.prompt(job.role, task, place.diff.as_deref())?;
+        Ok(match self.rules.templates.get(&*job.agent) {
+            Some(template) => format!("{template}\n---\n\n{prompt}"),
+            None => prompt,
+        })
+    }
+}
+
+/// The files that the task file names, with their texts.
+pub(super) fn handouts(job: &AgentJob, place: &Place) -> Vec<(PathBuf, Arc<str>)> {
+    let diff = place.diff.as_deref().map(|diff| (place.diff_file(), diff.into()));
+    let draft = job.brief.as_ref().and_then(|brief| brief.draft.as_ref());
+    let draft = draft.map(|draft| (place.draft_file(), draft.text.clone()));
+    diff.into_iter().chain(draft).chain(Sources::of(job, place).files()).collect()
 }
 
 fn remove(file: &Path) -> Result<(), AgentError> {

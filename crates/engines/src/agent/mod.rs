@@ -10,13 +10,14 @@ pub mod guide;
 mod linger;
 mod outcome;
 mod paper;
+pub(crate) mod parcel;
 mod progress;
 mod prompt;
 mod runner;
 mod runtime;
 mod sources;
 mod task;
-pub(crate) mod text;
+pub mod text;
 pub mod work;
 
 use std::ffi::OsString;
@@ -32,7 +33,7 @@ pub use runner::Runner;
 pub use runtime::{
     Billing, Health, Login, Measures, billing, health, installed, measures, provider,
 };
-pub use sources::Handout;
+pub use sources::{Handout, sha256};
 
 /// Where one job's agent runs, and what only the engine can tell it. Paths are absolute.
 #[derive(Clone, Debug, Default)]

@@ -17,7 +17,7 @@ use super::runtime::AnswerBy;
 use super::task::Rules;
 use super::{AgentError, Place, task, text};
 
-const BUILT_IN: [(&str, &str); 18] = [
+const BUILT_IN: [(&str, &str); 19] = [
     ("omac/author.md", include_str!("prompts/author.md")),
     ("omac/orchestrator.md", include_str!("prompts/author.md")),
     ("omac/acceptor.md", include_str!("prompts/author.md")),
@@ -35,6 +35,7 @@ const BUILT_IN: [(&str, &str); 18] = [
     ("omac/task.md", include_str!("prompts/task.md")),
     ("omac/rework.md", include_str!("prompts/rework.md")),
     ("omac/review.md", include_str!("prompts/review.md")),
+    ("omac/remote.md", include_str!("prompts/remote.md")),
     ("omac/open.md", include_str!("prompts/open.md")),
 ];
 /// Ends a template that loops without bound. The largest answer's blockers need far less.
@@ -78,7 +79,7 @@ impl Prompts {
             let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
             prompts.0.add_template_owned(name, source).map_err(AgentError::template)?;
             for (job, place) in samples(role) {
-                for by in [AnswerBy::File, AnswerBy::Message, AnswerBy::Tool] {
+                for by in [AnswerBy::File, AnswerBy::Message, AnswerBy::Tool, AnswerBy::Submit] {
                     let task = task::describe(&job, &place, rules, by);
                     prompts.prompt(role, &task, place.diff.as_deref())?;
                 }
@@ -104,6 +105,11 @@ impl Prompts {
             prompt = self.render(&built_in, task, diff);
         }
         prompt.map_err(AgentError::template)
+    }
+
+    /// What an agent on another machine is told before its prompt.
+    pub fn preface(&self, task: &Value) -> Result<String, AgentError> {
+        self.render("omac/remote.md", task, None).map_err(AgentError::template)
     }
 
     /// The task as a Markdown page.

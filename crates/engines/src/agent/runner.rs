@@ -10,9 +10,10 @@ use omac_core::{AgentEnd, AgentJob, AgentRun, Role};
 use omac_manifest::{AgentConfig, Config, Runtime};
 
 use super::brief::{Brief, Briefer};
+use super::parcel::{Parcel, Whereabouts};
 use super::prompt::Prompts;
 use super::runtime::{self, AnswerBy, Launch, Scene, Watch};
-use super::{AgentError, Place, Progress, command, fresh, linger, outcome, write_whole};
+use super::{AgentError, Place, Progress, answer, command, fresh, linger, outcome, write_whole};
 use crate::Stop;
 use crate::process::{Command, Ending, Kind, Recovered, Supervisor};
 
@@ -133,6 +134,21 @@ impl Runner {
             }
         };
         self.keep(run, place).map(Some)
+    }
+
+    /// The task, prompt and files of `job`, for an agent on another machine.
+    pub(crate) fn pack(
+        &self,
+        job: &AgentJob,
+        place: Place,
+        at: &Whereabouts,
+    ) -> Result<Parcel, AgentError> {
+        Parcel::pack(&self.briefer, job, place, at, self.supervisor.environment())
+    }
+
+    /// What the answer of such an agent amounts to.
+    pub(crate) fn judge(&self, job: &AgentJob, answer: &[u8]) -> AgentEnd {
+        outcome::masked(&answer::judge(job, answer), self.supervisor.environment())
     }
 
     /// The run, if its agent has a runtime.

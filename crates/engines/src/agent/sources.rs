@@ -56,8 +56,8 @@ impl Sources {
     }
 
     /// The files to write.
-    pub fn files(&self) -> impl Iterator<Item = (PathBuf, &str)> {
-        self.0.iter().filter_map(|(it, file)| Some((file.clone(), it.text.as_deref()?)))
+    pub fn files(self) -> impl Iterator<Item = (PathBuf, Arc<str>)> {
+        self.0.into_iter().filter_map(|(it, file)| Some((file, it.text?)))
     }
 
     /// `context.source_issues`. Whoever writes or reviews a change is only pointed to them.
@@ -69,7 +69,6 @@ impl Sources {
         Value::from_iter(self.0.iter().map(|(Handout { label, path, text }, file)| {
             let text = text.as_deref();
             let content = text.filter(|it| it.len() <= INLINE_BYTES && is_central(label));
-            let digest = |text| Sha256::digest(text).into_iter().map(|byte| format!("{byte:02x}"));
             json!({
                 "issue_id": format!("@{label}"),
                 "label": label,
@@ -78,10 +77,15 @@ impl Sources {
                 "content": content,
                 "content_externalized": content.is_none(),
                 "content_bytes": text.map(str::len),
-                "content_sha256": text.map(|text| String::from_iter(digest(text))),
+                "content_sha256": text.map(sha256),
             })
         }))
     }
+}
+
+/// The SHA-256 of `bytes`, in hexadecimal.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn of_brief(brief: &Brief) -> impl Iterator<Item = Handout> {

@@ -14,14 +14,14 @@ pub(crate) fn line(text: &str, environment: &Environment, most_chars: usize) -> 
 }
 
 /// `text` as a Markdown code block that nothing inside it can close.
-pub(super) fn fence(text: &str) -> String {
+pub fn fence(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
 /// A command, how it ended and, unless it passed, the end of its output.
-pub(super) fn transcript(check: &CheckResult) -> String {
+pub fn transcript(check: &CheckResult) -> String {
     if let Some(name) = HeldOut::named_by(&check.command) {
         let end = if check.passed() { "passed" } else { "failed" };
         return format!("The held-out check {name:?} {end}. Its contents and output are hidden.");

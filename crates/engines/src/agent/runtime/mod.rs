@@ -38,6 +38,8 @@ pub(super) enum AnswerBy {
     File,
     Message,
     Tool,
+    /// With `omac work submit`, from another machine.
+    Submit,
 }
 
 /// What omac knows of one program.

@@ -16,7 +16,7 @@ pub use self::error::WorkError;
 use self::files::{read_answer, read_part};
 use super::expected::Expected;
 use super::prompt::Prompts;
-use super::{paper, write_whole};
+use super::{paper, sha256, write_whole};
 
 /// What is read back from a task file.
 #[derive(Deserialize)]
@@ -46,7 +46,6 @@ struct AskedSource {
     issue_id: String,
     label: String,
     file: Option<PathBuf>,
-    content_sha256: Option<String>,
 }
 
 /// The task of a running agent.
@@ -120,7 +119,7 @@ impl Work {
             "source": label,
             "source_issue_id": source.issue_id,
             "output_file": output.display().to_string(),
-            "sha256": source.content_sha256,
+            "sha256": sha256(&text),
             "bytes": text.len(),
         }))
     }
@@ -164,6 +163,14 @@ impl Work {
             }
         }
         self.answer(&answer)
+    }
+
+    /// Like [`Work::submit`], for a worker's account of its change.
+    pub fn submit_summary(&self, summary: &str) -> Result<Value, WorkError> {
+        if self.asked.task.role != Role::Worker {
+            return Err(self.misused("only a worker gives a summary"));
+        }
+        self.answer(&json!({"summary": summary}))
     }
 
     /// Writes an author's answer that it is blocked, from a report in JSON or YAML or from a
@@ -221,7 +228,7 @@ impl Work {
                     "kind": task["kind"],
                     "phase": task["phase"],
                     "resume_issue_id": task["issue_id"],
-                    "node_id": task["issue_id"],
+                    "node_id": task["dag_key"],
                     "reason": reason,
                     "blocker": report,
                 });
