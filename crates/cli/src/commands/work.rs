@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use omac_engines::agent::work::{Work, WorkError};
+use omac_engines::multica::{Offer, RemoteWork, RemoteWorkError};
 use omac_runtime::text::inert_json;
 use serde_json::{Value, json};
 
@@ -38,7 +39,14 @@ pub enum Command {
         /// A reviewer's verdict: pass, pass-with-nits or reject
         #[arg(long)]
         verdict: Option<String>,
-        /// Accepted for oh-my-multica's agents; it counts for nothing
+        /// A worker's account of its change, in place of a report
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        #[arg(conflicts_with_all = ["report_file", "verdict", "Parts"])]
+        summary: Option<String>,
+        /// On Multica: the commit that a worker has pushed [default: HEAD]
+        #[arg(long, value_name = "COMMIT")]
+        commit: Option<String>,
+        /// On Multica: a worker's pull request, whose head is then the commit
         #[arg(long, value_name = "URL")]
         pr_url: Option<String>,
         /// Accepted for oh-my-multica's agents; it counts for nothing
@@ -104,7 +112,7 @@ impl Parts {
 /// The task that a command is about.
 #[derive(Debug, Args)]
 pub struct On {
-    /// The task's id [default: the agent's own]
+    /// The task's id, or on Multica its issue's id or key [default: the agent's own]
     issue_id: Option<String>,
     /// How to print
     #[arg(long, default_value = "json")]
@@ -119,36 +127,65 @@ impl Command {
             Self::Submit { on, .. } => ("submit", on),
             Self::Block { on, .. } => ("block", on),
         };
-        let (json, page, exit) = match self.answer(on) {
+let (json, page) = match self.answer(on) {
             Ok(answer) => answer,
-            Err(error) if on.output == Format::Table => return Err(Failure::invalid(error)),
-            Err(error) => {
-                let error = json!({"type": "ValidationError", "message": error.to_string()});
-                return Err(in_json(Some(action), on.issue_id.as_deref(), error, Exit::Invalid));
+            Err(failure) if on.output == Format::Table => return Err(failure),
+            Err(Failure { exit, message }) => {
+                let kind = match exit {
+                    Exit::Invalid => "ValidationError",
+                    Exit::Auth => "AuthError",
+                    _ => "PlatformError",
+                };
+                let error = json!({"type": kind, "message": message});
+                return Err(in_json(Some(action), on.issue_id.as_deref(), error, exit));
             }
         };
         on.output.print(&json, |_| page)?;
-        Ok(exit)
+        Ok(if action == "block" { Exit::Decide } else { Exit::Done })
     }
 
-    fn answer(&self, on: &On) -> Result<(Value, String, Exit), WorkError> {
-        let work = Work::from_env(on.issue_id.as_deref())?;
-        let taken = || "The answer was taken. Stop now.".to_owned();
-        Ok(match self {
-            Self::Show(_) => (work.show().clone(), work.page()?, Exit::Done),
-            Self::Read { source, output_file, .. } => {
-                (work.read(source, output_file)?, "The file is written.".into(), Exit::Done)
-            }
-            Self::Submit { parts, .. } if !parts.given().is_empty() => {
-                (work.submit_parts(&parts.given())?, taken(), Exit::Done)
-            }
-            Self::Submit { report_file, verdict, .. } => {
-                (work.submit(report_file.as_deref(), verdict.as_deref())?, taken(), Exit::Done)
-            }
-            Self::Block { report_file, reason, .. } => {
-                (work.block(report_file.as_deref(), reason.as_deref())?, taken(), Exit::Decide)
-            }
+    /// What to print, as JSON and as a page.
+    fn answer(&self, on: &On) -> Outcome<(Value, String)> {
+        let issue = on.issue_id.as_deref();
+        if !RemoteWork::is_expected() {
+            return Work::from_env(issue).and_then(|it| self.on(&it)).map_err(Failure::invalid);
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(self.on_multica(issue)).map_err(|error| match error {
+            RemoteWorkError::Multica(error) => omac_runtime::Error::from(error).into(),
+            RemoteWorkError::Git(error) => omac_runtime::Error::from(error).into(),
+            other => Failure::invalid(other),
         })
+    }
+
+    fn on(&self, work: &Work) -> Result<(Value, String), WorkError> {
+        let taken = match self {
+            Self::Show(_) => return Ok((work.show().clone(), work.page()?)),
+            Self::Read { source, output_file, .. } => {
+                return Ok((work.read(source, output_file)?, "The file is written.".into()));
+            }
+            Self::Submit { parts, .. } if !parts.given().is_empty() => work.submit_parts(&parts.given()),
+            Self::Submit { summary: Some(summary), .. } => work.submit_summary(summary),
+            Self::Submit { report_file, verdict, .. } => work.submit(report_file.as_deref(), verdict.as_deref()),
+            Self::Block { report_file, reason, .. } => work.block(report_file.as_deref(), reason.as_deref()),
+        };
+        Ok((taken?, "The answer was taken. Stop now.".into()))
+    }
+
+    async fn on_multica(&self, issue: Option<&str>) -> Result<(Value, String), RemoteWorkError> {
+        let mut remote = RemoteWork::open(issue).await?;
+        let offer = match self {
+            Self::Show(_) => return Ok((remote.work.show().clone(), remote.prompt()?)),
+            Self::Read { .. } => return Ok(self.on(&remote.work)?),
+            Self::Submit { commit, pr_url, report_file, verification_file, .. } => Offer {
+                commit: commit.clone(),
+                pr_url: pr_url.clone(),
+                files: report_file.iter().chain(verification_file).cloned().collect(),
+            },
+            Self::Block { .. } => Offer::default(),
+        };
+        let (receipt, page) = self.on(&remote.work)?;
+        Ok((remote.post(receipt, &offer).await?, page))
     }
 }
 

@@ -77,7 +77,7 @@ impl Place {
 }
 
 /// Writes a file so that a reader sees all of it or none.
-fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     draft.write_all(bytes)?;
     draft.persist(path)?;

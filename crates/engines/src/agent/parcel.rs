@@ -26,6 +26,8 @@ pub(crate) struct Whereabouts {
     pub issue_key: String,
     /// The repository.
     pub url: String,
+    /// Its host and its path there.
+    pub location: Option<(String, String)>,
     /// Whether `multica repo checkout` knows it.
     pub is_registered: bool,
     /// The commit to start from.
@@ -139,6 +141,7 @@ fn address(task: &mut Value, job: &AgentJob, at: &Whereabouts, run: &str) {
         .map(|it| format!("git push --force {url} {}", quote(&format!("HEAD:refs/heads/{it}"))));
     task["context"]["repository"] = json!({
         "url": at.url,
+"location": at.location,
         "commit": commit,
         "ref": at.branch,
         "checkout": checkout,

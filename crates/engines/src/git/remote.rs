@@ -91,12 +91,7 @@ impl Remote {
 
     /// Its host and its path there, such as `github.com` and `owner/name`, unless it is a folder.
     pub fn location(&self) -> Option<(String, String)> {
-        [self.url(), self.written_url()].iter().find_map(|url| {
-            let url = gix::url::parse(url.as_bytes().as_bstr()).ok()?;
-            let path = url.path.to_str().ok()?.trim_matches('/');
-            let path = path.strip_suffix(".git").unwrap_or(path);
-            Some((url.host()?.to_ascii_lowercase(), path.to_owned()))
-        })
+        [self.url(), self.written_url()].iter().find_map(|url| super::location_of(url))
     }
 
     fn written_url(&self) -> String {

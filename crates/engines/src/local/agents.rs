@@ -20,7 +20,7 @@ use crate::process::{Ending, Recovered, Supervisor};
 use crate::{Agents, EngineError, Stop};
 
 /// The most of a change that a reviewer is handed. It has the checkout for the rest.
-const MAX_DIFF_BYTES: usize = 256 << 10;
+pub(super) const MAX_DIFF_BYTES: usize = 256 << 10;
 
 /// In a job's record: its [`Start`], written before the agent starts.
 const STARTED: &str = "checkout.json";
@@ -29,12 +29,12 @@ const FINISHED: &str = "run.json";
 
 /// Where a run takes place, and from what.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Start {
+pub(super) struct Start {
     slot: u32,
-    base: Oid,
+    pub base: Oid,
     /// What is checked out.
-    commit: Oid,
-    conflicts: Vec<String>,
+    pub commit: Oid,
+    pub conflicts: Vec<String>,
 }
 
 #[async_trait]
@@ -174,7 +174,7 @@ impl Shared {
     }
 
     /// Finds the commit that the run starts from.
-    fn start(&self, job: &AgentJob, slot: u32) -> Result<Start> {
+    pub(super) fn start(&self, job: &AgentJob, slot: u32) -> Result<Start> {
         let given = job.brief.as_ref().and_then(|brief| brief.commit.clone());
         let head = || given.map_or_else(|| self.repository.head_of(&job.target), Ok);
         let (base, earlier) = match (job.role, job.candidate.as_deref()) {

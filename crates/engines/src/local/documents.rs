@@ -60,15 +60,8 @@ impl Shared {
             let places =
                 Vec::from_iter([&named, &real].into_iter().filter_map(|it| inside(theirs, it)));
             for place in &places {
-                files::walk(&real, |file, metadata| {
-                    let inner = file.strip_prefix(&real).unwrap_or(file);
-                    let is_hidden =
-                        inner.file_name().is_some_and(|it| it.as_encoded_bytes()[0] == b'.');
-                    if metadata.is_file() && !is_hidden {
-                        paths.insert(PathBuf::from_iter(place.iter().chain(inner)));
-                    }
-                    Ok(!is_hidden)
-                })?;
+let inner = files_in(&real)?;
+paths.extend(inner.iter().map(|it| PathBuf::from_iter(place.iter().chain(it))));
             }
             let text = read(&real)?.map(|bytes| String::from_utf8_lossy(&bytes).into());
             let path = places.first().map(|place| place.display().to_string());
@@ -80,6 +73,27 @@ impl Shared {
             self.lay(checkout, path, changed.contains(path.as_path()), &mut laid)?;
         }
         Ok(laid)
+    }
+
+    /// The documents for an agent on another machine, which gets a folder's files one by one.
+    pub(super) fn documents_to_send(&self) -> Result<Vec<Handout>> {
+        let documents = Arc::clone(&self.documents.lock().unwrap_or_else(PoisonError::into_inner));
+        let (theirs, mut handouts) = (self.repository.work_tree(), Vec::new());
+        for Document { label, path } in &*documents {
+            let named = theirs.join(path);
+            let Some(real) = files::if_present(named.canonicalize()).at(&named)? else { continue };
+            for inner in files_in(&real)? {
+                let within = |top: &Path| PathBuf::from_iter(top.iter().chain(&inner));
+                let bytes = read(&within(&real))?;
+                let Some(text) = bytes.and_then(|it| String::from_utf8(it).ok()) else { continue };
+                handouts.push(Handout {
+                    label: within(label.as_ref()).display().to_string(),
+                    path: inside(theirs, &within(&named)).map(|it| it.display().to_string()),
+                    text: Some(text.into()),
+                });
+            }
+        }
+        Ok(handouts)
     }
 
     /// Adds to the checkout's file what the user has not committed.
@@ -116,6 +130,20 @@ impl Shared {
         laid.wrote = true;
         Ok(())
     }
+}
+
+/// The files of the document at `real`, from there and in order. A file has one, the empty path.
+fn files_in(real: &Path) -> Result<BTreeSet<PathBuf>> {
+    let mut found = BTreeSet::new();
+    files::walk(real, |file, metadata| {
+        let inner = file.strip_prefix(real).unwrap_or(file);
+        let is_hidden = inner.file_name().is_some_and(|it| it.as_encoded_bytes()[0] == b'.');
+        if metadata.is_file() && !is_hidden {
+            found.insert(inner.to_owned());
+        }
+        Ok(!is_hidden)
+    })?;
+    Ok(found)
 }
 
 /// `path` from the top of the working tree `theirs`, if it is a plain path in there.

@@ -69,6 +69,19 @@ pub enum LocalError {
     /// A held-out check cannot be run.
     #[error(transparent)]
     HeldOut(#[from] super::HeldOutError),
+    /// The commit that a remote agent starts from could not be pushed.
+    #[error(
+        "`{remote}` refused the branch {branch}, which agents start from; let omac and its agents \
+         push branches under omac-work/, and run again. It said:\n{said}"
+    )]
+    Unpublished {
+        /// The remote's name.
+        remote: String,
+        /// The branch.
+        branch: String,
+        /// Why.
+        said: String,
+    },
     /// A reviewer's job names no change.
     #[error("there is no change to review; this is a bug in omac, please report it")]
     NoCandidate,

@@ -1,6 +1,7 @@
 //! The engine that works on this machine: agents and checks run in pooled private checkouts, and
 //! changes land in the user's repository. It needs no server and no remote.
 
+mod afar;
 mod agents;
 mod bench;
 mod checks;
@@ -29,6 +30,7 @@ use std::sync::{Arc, Mutex};
 
 use omac_manifest::Config;
 
+pub use self::afar::tidy_branches;
 pub use self::documents::Document;
 pub use self::error::LocalError;
 use self::error::Result;

@@ -4,12 +4,16 @@
 mod api;
 mod client;
 mod error;
+mod exchange;
 mod login;
+pub mod mirror;
 mod model;
 mod team;
+mod repositories;
 
 pub use self::client::{Client, Patience};
 pub use self::error::{MulticaError, Result};
+pub use self::exchange::{Exchange, Offer, RemoteWork, RemoteWorkError};
 pub use self::login::{Login, Token};
 pub use self::model::*;
 pub use self::team::{Roster, Team};

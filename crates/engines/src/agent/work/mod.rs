@@ -140,8 +140,8 @@ impl Work {
     /// Validates an answer and writes it to the result file. Returns what to print.
     ///
     /// `file` holds the answer as JSON or YAML; `-` is standard input. A reviewer's `verdict` may
-    /// be given apart from it. A worker needs neither: oh-my-multica's pull request and
-    /// verification file count for nothing here, so a front end accepts and drops them.
+    /// be given apart from it. A worker needs neither: oh-my-multica's verification file
+    /// counts for nothing, so a front end accepts and drops it.
     pub fn submit(&self, file: Option<&Path>, verdict: Option<&str>) -> Result<Value, WorkError> {
         let role = self.asked.task.role;
         let mut answer = match (file, role) {

@@ -1,0 +1,128 @@
+//! Showing each task's state on its issue. The journal is the truth: an issue's description and
+//! status are written whole, so a write can be repeated, and no comment is ever posted.
+
+mod gate;
+mod writer;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use omac_core::{AgentJob, Role, WorkItem};
+use omac_evidence::report;
+use tokio::sync::{Notify, OwnedMutexGuard};
+use tokio::time::Instant;
+
+pub use self::gate::{Act, Gate, Seen};
+pub use self::writer::Writer;
+use crate::agent::sha256;
+
+/// `text` with nothing in it that mentions anyone, or that a terminal would obey.
+pub fn inert(text: &str) -> String {
+    let text = report::plain(text).replace(report::reorders, "");
+    text.replace("mention://", "mention: //")
+}
+
+/// What an issue shows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Card {
+    /// Its body.
+    pub description: String,
+    /// One of Multica's statuses.
+    pub status: &'static str,
+}
+
+/// What there is to show of a task.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sheet {
+    /// Its issue, once it has one.
+    pub issue: Option<Arc<WorkItem>>,
+    /// Markdown, in which others' text has been made [`inert`].
+    pub body: String,
+    /// One of Multica's statuses.
+    pub status: &'static str,
+    /// It has ended or waits for a person, so no run will soon carry it to the issue.
+    pub is_at_rest: bool,
+}
+
+impl Sheet {
+    fn card(&self, issue: Option<&WorkItem>) -> Card {
+        let id = issue.map(|issue| format!(" {}", issue.id)).unwrap_or_default();
+        let description = format!(
+            "```sh\nomac work show{id}\n```\n\nomac runs this task and rewrites this page. Its agent \
+             starts with the command above.\n\n{}",
+            self.body.trim_end()
+        );
+        Card { description, status: self.status }
+    }
+}
+
+impl Card {
+    fn digest(&self) -> String {
+        sha256(format!("{}\n{}", self.status, self.description))
+    }
+}
+
+/// What each task's issue should show. Clones share it.
+#[derive(Clone, Debug, Default)]
+pub struct Mirror(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    board: Mutex<Board>,
+    changed: Notify,
+}
+
+#[derive(Debug, Default)]
+struct Board {
+    /// By the task's key, like the next two.
+    sheets: HashMap<String, Sheet>,
+    /// Since when a sheet may have differed from its issue.
+    stale: HashMap<String, Instant>,
+    locks: HashMap<String, Arc<tokio::sync::Mutex<()>>>,
+    /// The digest of what was last written, by the issue's id.
+    written: HashMap<String, String>,
+}
+
+impl Mirror {
+    fn board(&self) -> MutexGuard<'_, Board> {
+        self.0.board.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Sets what the issue of the task `key` should show. It does not wait.
+    pub fn show(&self, key: &str, sheet: Sheet) {
+        let mut board = self.board();
+        if board.sheets.get(key) != Some(&sheet) {
+            board.sheets.insert(key.into(), sheet);
+            board.stale.entry(key.into()).or_insert_with(Instant::now);
+            self.0.changed.notify_one();
+        }
+    }
+
+    /// Has the issue of the task `key` written again, since someone else has changed it.
+    pub fn restore(&self, key: &str) {
+        let mut board = self.board();
+        if let Some(issue) = board.sheets.get(key).and_then(|sheet| sheet.issue.clone()) {
+            board.written.remove(&issue.id);
+            board.stale.insert(key.into(), Instant::now());
+            self.0.changed.notify_one();
+        }
+    }
+
+    /// What the request that creates the issue of `job`, or starts its run there, should set.
+    pub fn opening(&self, job: &AgentJob, issue: Option<&WorkItem>) -> Card {
+        let (mut board, key) = (self.board(), &job.node.id);
+        let status = if job.role == Role::Reviewer { "in_review" } else { "in_progress" };
+        let card = Card { status, ..board.sheets.entry(key.clone()).or_default().card(issue) };
+        if let Some(issue) = issue {
+            board.written.insert(issue.id.clone(), card.digest());
+            board.stale.remove(key);
+        }
+        card
+    }
+
+    /// Keeps the mirror from writing to the issue of the task `key` until the guard is dropped.
+    pub async fn hold(&self, key: &str) -> OwnedMutexGuard<()> {
+        let lock = self.board().locks.entry(key.into()).or_default().clone();
+        lock.lock_owned().await
+    }
+}
