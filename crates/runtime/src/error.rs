@@ -115,7 +115,12 @@ impl Error {
 
     /// Whether a login is missing or was refused.
     pub fn is_login(&self) -> bool {
-        matches!(self, Self::Multica(MulticaError::Login(_)))
+        matches!(
+            self,
+            Self::Multica(
+                MulticaError::Login(_) | MulticaError::Remote(git::RemoteError::Denied { .. })
+            )
+        )
     }
 
     /// Whether the cause is a server that omac depends on.

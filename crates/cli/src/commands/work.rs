@@ -127,7 +127,7 @@ impl Command {
             Self::Submit { on, .. } => ("submit", on),
             Self::Block { on, .. } => ("block", on),
         };
-let (json, page) = match self.answer(on) {
+        let (json, page) = match self.answer(on) {
             Ok(answer) => answer,
             Err(failure) if on.output == Format::Table => return Err(failure),
             Err(Failure { exit, message }) => {
@@ -164,10 +164,16 @@ let (json, page) = match self.answer(on) {
             Self::Read { source, output_file, .. } => {
                 return Ok((work.read(source, output_file)?, "The file is written.".into()));
             }
-            Self::Submit { parts, .. } if !parts.given().is_empty() => work.submit_parts(&parts.given()),
+            Self::Submit { parts, .. } if !parts.given().is_empty() => {
+                work.submit_parts(&parts.given())
+            }
             Self::Submit { summary: Some(summary), .. } => work.submit_summary(summary),
-            Self::Submit { report_file, verdict, .. } => work.submit(report_file.as_deref(), verdict.as_deref()),
-            Self::Block { report_file, reason, .. } => work.block(report_file.as_deref(), reason.as_deref()),
+            Self::Submit { report_file, verdict, .. } => {
+                work.submit(report_file.as_deref(), verdict.as_deref())
+            }
+            Self::Block { report_file, reason, .. } => {
+                work.block(report_file.as_deref(), reason.as_deref())
+            }
         };
         Ok((taken?, "The answer was taken. Stop now.".into()))
     }

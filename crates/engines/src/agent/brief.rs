@@ -76,7 +76,12 @@ impl Briefer {
     }
 
     /// The prompt for `job`, whose task file is `task`.
-    pub fn prompt(&self, job: &AgentJob, task: &Value, place: &Place) -> Result<String, AgentError> {
+    pub fn prompt(
+        &self,
+        job: &AgentJob,
+        task: &Value,
+        place: &Place,
+    ) -> Result<String, AgentError> {
         let prompt = self.prompts.prompt(job.role, task, place.diff.as_deref())?;
         Ok(match self.rules.templates.get(&*job.agent) {
             Some(template) => format!("{template}\n---\n\n{prompt}"),

@@ -135,13 +135,14 @@ fn address(task: &mut Value, job: &AgentJob, at: &Whereabouts, run: &str) {
              git checkout -q --detach {commit}"
         ),
     };
-    checkout.extend(at.interrupted.iter().map(|it| format!(" && git fetch -q {url} {}", quote(it))));
+    checkout
+        .extend(at.interrupted.iter().map(|it| format!(" && git fetch -q {url} {}", quote(it))));
     let push_branch = (job.role == Role::Worker).then(|| format!("{}{run}", at.push_prefix));
     let push = (push_branch.as_ref())
         .map(|it| format!("git push --force {url} {}", quote(&format!("HEAD:refs/heads/{it}"))));
     task["context"]["repository"] = json!({
         "url": at.url,
-"location": at.location,
+    "location": at.location,
         "commit": commit,
         "ref": at.branch,
         "checkout": checkout,

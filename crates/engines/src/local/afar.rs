@@ -87,7 +87,8 @@ impl Shared {
         let start = self.start(job, 0)?;
         // Another machine's omac may have had it.
         let is_here = |commit: &Oid| repository.tree_of(commit).is_ok();
-        let interrupted = job.interrupted.clone().filter(|it| job.role == Role::Worker && is_here(it));
+        let interrupted =
+            job.interrupted.clone().filter(|it| job.role == Role::Worker && is_here(it));
         at.branch = self.publish(job, &start.commit)?;
         at.interrupted = interrupted.as_ref().map(|it| self.publish(job, it)).transpose()?;
         at.push_prefix = format!("{}{}-", prefix(&self.key, &job.node.id), job.id);
@@ -117,7 +118,8 @@ impl Shared {
         }
         let branch = format!("{}from-{}", prefix(&self.key, &job.node.id), commit.short());
         let (remote, name) = (self.remote()?, format!("refs/heads/{branch}"));
-        let push = |from: Option<&Oid>| remote.push(&[Update { name: &name, from, to: Some(commit) }]);
+        let push =
+            |from: Option<&Oid>| remote.push(&[Update { name: &name, from, to: Some(commit) }]);
         let pushed = match push(None)? {
             Pushed::Moved(now) => push(now.as_ref())?,
             pushed => pushed,

@@ -60,8 +60,8 @@ impl Shared {
             let places =
                 Vec::from_iter([&named, &real].into_iter().filter_map(|it| inside(theirs, it)));
             for place in &places {
-let inner = files_in(&real)?;
-paths.extend(inner.iter().map(|it| PathBuf::from_iter(place.iter().chain(it))));
+                let inner = files_in(&real)?;
+                paths.extend(inner.iter().map(|it| PathBuf::from_iter(place.iter().chain(it))));
             }
             let text = read(&real)?.map(|bytes| String::from_utf8_lossy(&bytes).into());
             let path = places.first().map(|place| place.display().to_string());

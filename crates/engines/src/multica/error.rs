@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::EngineError;
+use crate::git::RemoteError;
 
 /// The result of a call to Multica.
 pub type Result<T, E = MulticaError> = std::result::Result<T, E>;
@@ -48,6 +49,9 @@ pub enum MulticaError {
     /// The config or the workspace lacks something. The text names it and the next step.
     #[error("{0}")]
     Setup(String),
+    /// The git remote cannot be reached, or does not let omac in.
+    #[error(transparent)]
+    Remote(RemoteError),
     /// Work on this machine failed.
     #[error(transparent)]
     Here(#[from] EngineError),
@@ -64,6 +68,6 @@ impl MulticaError {
 
     /// Whether no other call can succeed either.
     pub fn is_fatal(&self) -> bool {
-        matches!(self, Self::Login(_) | Self::Unreachable { .. })
+        matches!(self, Self::Login(_) | Self::Unreachable { .. } | Self::Remote(_))
     }
 }

@@ -8,8 +8,8 @@ mod exchange;
 mod login;
 pub mod mirror;
 mod model;
-mod team;
 mod repositories;
+mod team;
 
 pub use self::client::{Client, Patience};
 pub use self::error::{MulticaError, Result};

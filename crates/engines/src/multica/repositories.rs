@@ -23,7 +23,8 @@ impl Client {
             both.is_some_and(|(theirs, ours)| is_same_location(&theirs, ours))
                 && without_credentials(url) == *url
         };
-        let urls = Vec::from_iter(all.filter_map(|it| it["resource_ref"]["url"].as_str()).filter(is_ours));
+        let urls =
+            Vec::from_iter(all.filter_map(|it| it["resource_ref"]["url"].as_str()).filter(is_ours));
         let exact = urls.iter().find(|it| **it == remote.url());
         Ok(exact.or(urls.first()).map(ToString::to_string))
     }

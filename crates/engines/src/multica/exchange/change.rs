@@ -69,35 +69,44 @@ impl Offer {
             };
             if is_behind {
                 let at = request.short();
-                return refuse(format!("the pull request is at {at}: push your commit to its branch"));
+                return refuse(format!(
+                    "the pull request is at {at}: push your commit to its branch"
+                ));
             }
         } else if commit == repository.commit {
             return Ok(Change { commit, ..Change::default() });
         }
-let branches = here.refs_at(&repository.url, None)?.into_iter().filter(|it| it.1 == commit);
+        let branches = here.refs_at(&repository.url, None)?.into_iter().filter(|it| it.1 == commit);
         let branches = branches.filter_map(|it| Some(it.0.strip_prefix("refs/heads/")?.to_owned()));
         // A worker that has pushed to a second branch has opened its pull request from that.
         let branch = branches.min_by_key(|it| *it == repository.push_branch);
         if branch.is_none() && self.pr_url.is_none() {
             let source = if named.is_some() { &commit } else { "HEAD" };
             let push = push.replace("HEAD:", &format!("{source}:"));
-            return refuse(format!("no branch of the remote is at {}: run `{push}`", commit.short()));
+            return refuse(format!(
+                "no branch of the remote is at {}: run `{push}`",
+                commit.short()
+            ));
         }
         Ok(Change { commit, branch, pr_url: self.pr_url.clone() })
     }
 }
 
 fn commit_named(here: &Theirs<'_>, revision: &str) -> Result<Oid, RemoteWorkError> {
-        match here.commit(revision)? {
-            Some(commit) => Ok(commit),
-            None if gix::ObjectId::from_hex(revision.as_bytes()).is_ok() => {
-                Ok(revision.to_ascii_lowercase().into())
-            }
-            None => refuse(format!("{revision:?} is no commit here: give --commit its full id")),
+    match here.commit(revision)? {
+        Some(commit) => Ok(commit),
+        None if gix::ObjectId::from_hex(revision.as_bytes()).is_ok() => {
+            Ok(revision.to_ascii_lowercase().into())
         }
+        None => refuse(format!("{revision:?} is no commit here: give --commit its full id")),
     }
+}
 
-fn request_head(here: &Theirs<'_>, repository: &Repository, url: &str) -> Result<Oid, RemoteWorkError> {
+fn request_head(
+    here: &Theirs<'_>,
+    repository: &Repository,
+    url: &str,
+) -> Result<Oid, RemoteWorkError> {
     let Some(name) = pull_ref(repository.location.as_ref(), url) else {
         return refuse(foreign(url));
     };

@@ -15,7 +15,7 @@ pub use self::work::{RemoteWork, RemoteWorkError};
 use super::{Client, MulticaError, Result};
 use crate::EngineError;
 use crate::agent::parcel::Whereabouts;
-use crate::git::pull_ref;
+use crate::git::{self, RemoteError, pull_ref};
 use crate::local::{LocalEngine, LocalError};
 
 /// The most that a client downloads.
@@ -32,7 +32,12 @@ pub struct Exchange {
 }
 
 fn here(error: LocalError) -> MulticaError {
-    EngineError::from(error).into()
+    match error {
+        LocalError::Git(git::Error::Remote(
+            it @ (RemoteError::Unreachable { .. } | RemoteError::Denied { .. }),
+        )) => MulticaError::Remote(it),
+        other => EngineError::from(other).into(),
+    }
 }
 
 fn malformed(error: impl ToString) -> AgentEnd {
@@ -50,9 +55,9 @@ impl Exchange {
     pub async fn hand_over(&self, job: &AgentJob, issue: &WorkItem) -> Result<String> {
         let remote = self.local.remote().map_err(here)?;
         let ask = async || match &self.project {
-Some(project) => self.client.registered_url(project, &remote).await,
-None => Ok(None),
-};
+            Some(project) => self.client.registered_url(project, &remote).await,
+            None => Ok(None),
+        };
         let registered = self.registered.get_or_try_init(ask).await?;
         let at = Whereabouts {
             issue_id: issue.id.clone(),
@@ -133,7 +138,8 @@ None => Ok(None),
             comments => comments?,
         };
         let theirs = comments.iter().rev().filter(|it| {
-            it.author_type == "agent" && it.source_task_id.as_ref().is_some_and(|it| runs.contains(it))
+            it.author_type == "agent"
+                && it.source_task_id.as_ref().is_some_and(|it| runs.contains(it))
         });
         let mut answers = theirs.filter_map(|comment| Envelope::find(&comment.content));
         let Some(found) = answers.find(|it| it.task == ticket.task.sha256) else { return Ok(None) };
@@ -149,21 +155,29 @@ None => Ok(None),
     }
 
     /// Gives `run` the change that its worker submitted, or the reason why that is none.
-    async fn deliver(&self, job: &AgentJob, change: Option<Change>, run: &mut AgentRun) -> Result<()> {
+    async fn deliver(
+        &self,
+        job: &AgentJob,
+        change: Option<Change>,
+        run: &mut AgentRun,
+    ) -> Result<()> {
         let Some(Change { commit, branch, pr_url }) = change else {
             run.end = malformed(unanswered(Role::Worker));
             return Ok(());
         };
         let location = self.local.remote().map_err(here)?.location();
-        if let Some(url) = pr_url.as_ref().filter(|url| pull_ref(location.as_ref(), url).is_none()) {
+        if let Some(url) = pr_url.as_ref().filter(|url| pull_ref(location.as_ref(), url).is_none())
+        {
             run.end = malformed(change::foreign(&self.client.line(url)));
             return Ok(());
         }
         match self.local.take_pushed(job, &commit, branch.as_deref()).await.map_err(here)? {
             Ok(candidate) => {
-let (head, change) = (commit, candidate.commit.clone());
-run.request = pr_url.zip(branch).map(|(url, branch)| Request { url, branch, head, change }.into());
-run.work = Some(candidate.into());
+                let (head, change) = (commit, candidate.commit.clone());
+                run.request = pr_url
+                    .zip(branch)
+                    .map(|(url, branch)| Request { url, branch, head, change }.into());
+                run.work = Some(candidate.into());
             }
             Err(unusable) => run.end = malformed(self.client.line(&unusable.to_string())),
         }

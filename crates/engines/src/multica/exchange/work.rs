@@ -93,7 +93,8 @@ impl RemoteWork {
     /// The agent's instructions, safe to print on a terminal.
     pub fn prompt(&self) -> Result<String> {
         let path = Parcel::prompt_file(&self.folder);
-        let prompt = fs::read_to_string(&path).map_err(|source| WorkError::Read { path, source })?;
+        let prompt =
+            fs::read_to_string(&path).map_err(|source| WorkError::Read { path, source })?;
         Ok(omac_evidence::report::plain(&prompt) + "\n")
     }
 
@@ -121,7 +122,9 @@ impl RemoteWork {
         change.iter().for_each(|change| receipt["commit"] = json!(change.commit));
         let body = match answer.to_string().into_bytes() {
             bytes if bytes.len() <= INLINE_BYTES => Body::Answer(answer),
-            bytes => Body::File(Sealed::upload(&self.client, issue, "omac-answer.json", &bytes).await?),
+            bytes => {
+                Body::File(Sealed::upload(&self.client, issue, "omac-answer.json", &bytes).await?)
+            }
         };
         let content = Envelope::new(&self.kept.ticket, change, body).comment(&headline);
         self.kept.comment = Some(self.comment(issue, &json!({"content": content})).await?);
@@ -146,7 +149,9 @@ impl RemoteWork {
             }
             let run = env::var("MULTICA_TASK_ID").ok();
             let mut comments = self.client.comments(issue).await?.into_iter();
-            if let Some(ours) = comments.find(|it| it.source_task_id == run && fields["content"] == it.content) {
+            if let Some(ours) =
+                comments.find(|it| it.source_task_id == run && fields["content"] == it.content)
+            {
                 return Ok(ours.id);
             }
         }
@@ -199,7 +204,9 @@ async fn fetch(client: &Client, named: Option<&str>, run: &str, folder: &Path) -
         no_task("this run's task was deleted from the issue. Stop: omac will send it again")
     })?;
     let parcel = Parcel::read(&bytes).map_err(|why| {
-        no_task(&format!("the task cannot be read ({why}). Install the controller's version of omac"))
+        no_task(&format!(
+            "the task cannot be read ({why}). Install the controller's version of omac"
+        ))
     })?;
     files::fresh_folder(folder)?;
     parcel.unpack(folder, &run_key(run)).map_err(unwritten(folder))?;

@@ -54,7 +54,8 @@ impl Gate {
     /// How a person decides, as Markdown.
     pub fn instructions(&self, asks: bool) -> String {
         let code = &self.code;
-        let answers = if asks { " To answer, add a line `<id>=<answer>` for each question." } else { "" };
+        let answers =
+            if asks { " To answer, add a line `<id>=<answer>` for each question." } else { "" };
         format!(
             "- To confirm it, set this issue to done, or comment `/note confirm {code}`.{answers}\n\
              - To reject it, comment `/note reject {code} <what must change>`.\n\n\
@@ -131,10 +132,13 @@ fn words(entry: &Entry) -> Option<(bool, String, &str)> {
 
 fn act(confirms: bool, rest: &str) -> Result<Act, &'static str> {
     if !confirms {
-        return Some(Act::Reject(rest.into())).filter(|_| !rest.is_empty()).ok_or("a rejection needs a reason");
+        return Some(Act::Reject(rest.into()))
+            .filter(|_| !rest.is_empty())
+            .ok_or("a rejection needs a reason");
     }
     let lines = rest.lines().filter(|line| !line.trim().is_empty());
-    let answers = lines.map(|line| line.split_once('=').map(|(id, it)| (id.trim().into(), it.trim().into())));
+    let answers =
+        lines.map(|line| line.split_once('=').map(|(id, it)| (id.trim().into(), it.trim().into())));
     let answers = answers.collect::<Option<_>>();
     answers.map(Act::Confirm).ok_or("only lines of `<id>=<answer>` may follow a confirmation")
 }
@@ -165,7 +169,10 @@ mod tests {
         let after = |entries: &[_]| seen("Here is the design", &[&[shown], entries].concat());
         assert_eq!(after(&[("member", "done")]), yes);
         assert_eq!(after(&[("member", "/NOTE Confirm `c0de`\r\n")]), yes);
-        assert_eq!(after(&[("member", "/note confirm c0de"), ("agent", "/note reject c0de no")]), yes);
+        assert_eq!(
+            after(&[("member", "/note confirm c0de"), ("agent", "/note reject c0de no")]),
+            yes
+        );
         assert_eq!(
             after(&[("member", "done"), ("member", "/note reject c0de: too slow")]),
             Seen::Decided(Act::Reject("too slow".into()))
