@@ -33,25 +33,49 @@ pub fn isolate(needed: &[Cli]) -> Option<Isolated> {
         };
         programs.push((cli, program));
     }
-    if let Some(tools) = env::var_os(INSIDE) {
-        let devices = fs::read_to_string("/proc/self/net/dev").unwrap();
-        let routes = fs::read_to_string("/proc/self/net/route").unwrap();
-        assert!(routes.lines().count() <= 1, "this is not isolated:\n{devices}{routes}");
-        return Some(Isolated { programs, tools: env::split_paths(&tools).collect() });
+    if let Some(tools) = tools_inside() {
+        return Some(Isolated { programs, tools });
     }
+    let mut child = again(false);
+    child.env(AGENTS, folder.unwrap_or_default());
+    pass_this_test(child);
+    None
+}
+
+/// The folders of ordinary tools, if this process is the isolated one.
+pub(crate) fn tools_inside() -> Option<Vec<PathBuf>> {
+    let tools = env::var_os(INSIDE)?;
+    let devices = fs::read_to_string("/proc/self/net/dev").unwrap();
+    let routes = fs::read_to_string("/proc/self/net/route").unwrap();
+    assert!(routes.lines().count() <= 1, "this is not isolated:\n{devices}{routes}");
+    Some(env::split_paths(&tools).collect())
+}
+
+/// This program, to be run in isolation. If `contained`, every process that it starts ends with it.
+pub(crate) fn again(contained: bool) -> Command {
     let mut child = Command::new("unshare");
     if fs::metadata("/proc/self").is_ok_and(|own| own.uid() != 0) {
         child.arg("--map-root-user");
     }
-    let script = r#"PATH=/usr/sbin:/sbin:/usr/bin:/bin ip link set lo up && exec "$@""#;
-    child.args(["--net", "/bin/sh", "-c", script, "sh"]).arg(env::current_exe().unwrap());
-    child.args(["--exact", "--include-ignored", thread::current().name().unwrap()]).env_clear();
-    child.env(AGENTS, folder.unwrap_or_default()).env(INSIDE, env::var_os("PATH").unwrap());
+    let mut run = r#"exec "$@""#;
+    if contained {
+        child.args(["--pid", "--fork", "--kill-child", "--mount-proc"]);
+        // The shell stays, as the first process, and reaps the orphans.
+        run = r#""$@"; exit"#;
+    }
+    let script = format!("PATH=/usr/sbin:/sbin:/usr/bin:/bin ip link set lo up && {run}");
+    child.args(["--net", "/bin/sh", "-c", &script, "sh"]);
+    child.arg(env::current_exe().unwrap()).env_clear().env(INSIDE, env::var_os("PATH").unwrap());
     child.envs(env::vars_os().filter(|(name, _)| name == "OMAC_SANDBOX"));
+    child
+}
+
+/// Has [`again`]'s program run the calling test, which must pass.
+pub(crate) fn pass_this_test(mut child: Command) {
+    child.args(["--exact", "--include-ignored", thread::current().name().unwrap()]);
     let output = child.output().expect("unshare is installed");
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && said.contains(" 1 passed"), "{said}");
-    None
 }
 
 impl Isolated {

@@ -7,6 +7,7 @@
 mod dialect;
 mod home;
 mod isolation;
+pub mod multica;
 mod server;
 
 pub use home::{API_KEY, Cli, Home};
