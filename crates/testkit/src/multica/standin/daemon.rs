@@ -55,6 +55,8 @@ struct Process {
     output: PathBuf,
     cancelled: Option<Instant>,
     terminated: bool,
+    /// It ended while the server was away. A daemon reports the end again, and not the usage.
+    usage_lost: bool,
 }
 
 pub struct Daemons {
@@ -75,6 +77,10 @@ impl Process {
         if self.daemon.is_none() {
             return !ended;
         }
+        if world.down {
+            self.usage_lost = ended;
+            return true;
+        }
         if is_over(&world.runs[self.run]) {
             let since = self.cancelled.get_or_insert_with(Instant::now).elapsed();
             if ended || since > NOTICE + Duration::from_secs(5) {
@@ -94,7 +100,7 @@ impl Process {
         let result = lines.rfind(|line| line["type"] == "result");
         let result = result.unwrap_or(json!({"is_error": true, "result": "claude: exit status 1"}));
         let (said, usage) = (text(&result["result"]), &result["usage"]);
-        if usage.is_object() {
+        if usage.is_object() && !self.usage_lost {
             world.runs[self.run]["usage"] = json!([{
                 "provider": "claude", "model": result["model"],
                 "input_tokens": usage["input_tokens"], "output_tokens": usage["output_tokens"],
@@ -141,6 +147,7 @@ impl Daemons {
             }
         }
         if gently {
+            fail_runs(world, daemon, "cancelled", "task cancelled by server");
             set_status(world, daemon, "offline");
         }
     }
@@ -156,10 +163,10 @@ impl Daemons {
     /// Takes each run one step further.
     pub fn tick(&mut self, world: &Mutex<World>) {
         let world = &mut *lock(world);
+        self.processes.retain_mut(|process| process.watch(world));
         if world.down {
             return;
         }
-        self.processes.retain_mut(|process| process.watch(world));
         let due: Vec<_> = world.deferred.extract_if(.., |it| it.1 <= Instant::now()).collect();
         for (at, _) in due {
             if !is_over(&world.runs[at]) {
@@ -235,8 +242,15 @@ impl Daemons {
         // Its standard input stays open.
         let _ = child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes());
         let daemon = Some(daemon);
-        let process =
-            Process { run: at, daemon, child, output, cancelled: None, terminated: false };
+        let process = Process {
+            run: at,
+            daemon,
+            child,
+            output,
+            cancelled: None,
+            terminated: false,
+            usage_lost: false,
+        };
         self.processes.push(process);
         world.runs[at]["work_dir"] = folder.to_str().into();
         world.advance(at, "running", json!({}));

@@ -61,10 +61,11 @@ impl World {
             "queued" => {}
             "dispatched" => run["dispatched_at"] = now().into(),
             "running" => run["started_at"] = now().into(),
-            _ => {
-                run["completed_at"] = now().into();
-                self.tokens.retain(|_, run| *run != Some(at));
-            }
+            _ => run["completed_at"] = now().into(),
+        }
+        // A run that was lost with its daemon keeps its token.
+        if is_over(run) && run["failure_reason"] != "runtime_recovery" {
+            self.tokens.retain(|_, run| *run != Some(at));
         }
         payload["task_id"] = run["id"].clone();
         let (event, last) =
@@ -134,11 +135,23 @@ impl World {
             Some(retry) if attempt == 3 => {
                 self.deferred.push((retry, Instant::now() + Duration::from_secs(1)));
             }
-            None if reason != "runtime_recovery" => self.say(at, error, "system"),
-            _ => {}
+            Some(_) => {}
+            None if reason == "runtime_recovery" => self.put_back(&run["issue_id"]),
+            None => self.say(at, error, "system"),
         }
         let payload = json!({"failure_reason": reason, "retry_pending": retry.is_some()});
         self.advance(at, "failed", payload);
+    }
+
+    /// An issue that nobody works on any more is no longer in progress.
+    fn put_back(&mut self, id: &Value) {
+        let idle = having(&self.runs, "issue_id", id).iter().all(is_over);
+        let Ok(at) = self.issue(text(id)) else { return };
+        if idle && self.issues[at]["status"] == "in_progress" {
+            self.issues[at]["status"] = "todo".into();
+            self.issues[at]["status_category"] = "todo".into();
+            self.revise(at);
+        }
     }
 
     fn runs_of(&self, call: &Call) -> Result<Vec<Value>, Response> {
