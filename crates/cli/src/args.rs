@@ -8,7 +8,7 @@ use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
 use crate::commands::{
-    clean, config, dag, defect, demo, doctor, guide, init, memory, node, plan, receipt, run,
+    clean, config, dag, defect, demo, doctor, guide, init, memory, node, plan, plug, receipt, run,
     verify, work,
 };
 use crate::exit::{Exit, Failure, Outcome};
@@ -66,6 +66,8 @@ pub enum Command {
     /// For a running agent: read its task, or answer
     #[command(subcommand)]
     Work(work::Command),
+    /// Install omac's hooks, MCP server and skill in a coding agent, or its workflow in GitHub
+    Plug(plug::Args),
     /// Write .omac/config.yaml from the agents and tests that are found
     Init(init::Args),
     /// Check git, agents, logins, the sandbox, the disk and the config

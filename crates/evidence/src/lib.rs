@@ -28,4 +28,5 @@ pub use finding::*;
 pub use ledger::*;
 pub use obligation::*;
 pub use review::*;
+pub use scope::outside_scope;
 pub use usage::*;

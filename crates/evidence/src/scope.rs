@@ -6,7 +6,7 @@ use globset::{GlobBuilder, GlobSet};
 
 /// The `paths` that no entry of `scope` covers. An entry covers what it names or matches, and
 /// everything under that. An empty scope covers everything.
-pub(crate) fn outside_scope<'a>(scope: &[String], paths: &'a [String]) -> Vec<&'a str> {
+pub fn outside_scope<'a>(scope: &[String], paths: &'a [String]) -> Vec<&'a str> {
     if scope.is_empty() {
         return Vec::new();
     }

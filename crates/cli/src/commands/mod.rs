@@ -13,6 +13,7 @@ pub mod log;
 pub mod memory;
 pub mod node;
 pub mod plan;
+pub mod plug;
 pub mod receipt;
 pub mod run;
 pub mod verify;
@@ -36,6 +37,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Receipt(command)) => command.run(log),
         Some(Command::Memory(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),
+        Some(Command::Plug(args)) => args.run(),
         Some(Command::Init(args)) => args.run(),
         Some(Command::Doctor(args)) => args.run(log),
         Some(Command::Config(command)) => command.run(log),

@@ -19,6 +19,7 @@ mod journal;
 mod log;
 mod mock;
 mod planning;
+mod plug;
 #[cfg(target_os = "linux")]
 mod promises;
 mod queue;

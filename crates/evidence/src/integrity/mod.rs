@@ -24,7 +24,7 @@ mod shell;
 mod tokens;
 
 pub use change::{Change, ChangedFile, Setting};
-pub use credentials::redact;
+pub use credentials::{Credential, credentials, redact};
 pub use old_tests::Verdict;
 pub use parts::{Edit, Version};
 pub use reach::{Read, may_run_tests};

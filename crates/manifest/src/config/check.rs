@@ -16,6 +16,7 @@ pub(super) fn read(report: &mut Report<'_>) -> Config {
     let config: Config = report.read(&[], None);
     numbers(&config, report);
     lists(&config, report);
+    super::guard::check(&config, report);
     for (name, agent) in &config.agents {
         if let Some(problem) = lint::bad_name(name) {
             report.error(at!["agents", name.as_str()], format!("has a name that {problem}"));

@@ -3,6 +3,7 @@
 mod agents;
 mod check;
 mod edit;
+mod guard;
 mod landing;
 mod planning;
 mod run;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub use self::agents::*;
 pub use self::edit::{ConfigFile, to_yaml};
+pub use self::guard::{AuditConfig, McpPolicy};
 pub use self::landing::*;
 pub use self::planning::*;
 pub use self::run::*;
@@ -51,6 +53,10 @@ pub struct Config {
     pub sandbox: SandboxConfig,
     /// Variables that are passed on although they look like secrets.
     pub env: Vec<String>,
+    /// Which MCP tools a plugged coding agent may call.
+    pub mcp: McpPolicy,
+    /// The settings of `omac audit`.
+    pub audit: AuditConfig,
     /// Values that a command-line flag may override.
     pub defaults: Defaults,
     /// How often work is tried again.
