@@ -45,6 +45,9 @@ pub enum Fault {
     DropRequest,
     /// The server acts on it, and the connection ends without the answer.
     DropResponse,
+    /// An update of an issue is stored, the run that it would start is not, and the connection ends:
+    /// the server does these one after the other, and may die or lose its caller in between.
+    HalfDone,
     /// The connection ends at once, and the server gets it this much later.
     Late(Duration),
     /// The proxy itself answers with this status, as a gateway does.
@@ -135,7 +138,7 @@ impl Proxy {
 
 impl Shared {
     fn pass(&self, mut client: &TcpStream, caller: Caller, port: u16) -> io::Result<()> {
-        let request = Request::read(client)?;
+        let mut request = Request::read(client)?;
         let is_run = request.token().is_some_and(|token| token.starts_with("mat_"));
         let seen = Seen {
             caller: if is_run { Caller::Agent } else { caller },
@@ -146,6 +149,11 @@ impl Shared {
         };
         self.seen.lock().unwrap().push(seen.clone());
         let fault = self.rule.lock().unwrap().as_mut().map_or(Fault::None, |rule| rule(&seen));
+        if fault == Fault::HalfDone {
+            let mut fields = seen.json();
+            fields["suppress_run"] = true.into();
+            request.body = fields.to_string().into();
+        }
         match fault {
             Fault::None => {}
             Fault::DropRequest => return Ok(()),
@@ -153,7 +161,7 @@ impl Shared {
                 return Response::plain(status, "The gateway failed.").write(client);
             }
             Fault::DropResponse | Fault::Late(_) if request.is_upgrade() => return Ok(()),
-            Fault::DropResponse => {
+            Fault::DropResponse | Fault::HalfDone => {
                 return Response::read(request.send(port, "HTTP/1.0")?).map(drop);
             }
             Fault::Late(delay) => {

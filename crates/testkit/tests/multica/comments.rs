@@ -92,3 +92,32 @@ fn a_run_that_a_comment_started_must_reply_under_it() {
     lab.api.call("DELETE", &format!("/api/comments/{}", text(&trigger["id"])), None);
     assert_eq!(issue.each("status"), ["cancelled"]);
 }
+
+#[test]
+fn a_run_can_rewrite_anybodys_comment_and_the_timeline_shows_that() {
+    let Some(lab) = Lab::start() else { return };
+    let [ada, bob] = ["ada", "bob"].map(|name| assignee(&lab.agent(name, 0, HOLD)));
+    let [issue, again, other] = [ada.clone(), ada, bob].map(|it| Issue::new(&lab, it));
+    let edit = |by: &Issue, comment: &Value, content: &str| {
+        let path = format!("/api/comments/{}", text(&comment["id"]));
+        by.run_api().put(&path, json!({"content": content}))
+    };
+    let answer = issue.run_api().post(&issue.path("/comments"), json!({"content": "/note 1"}));
+    assert_eq!(edit(&again, &answer, "/note 2")["source_task_id"], again.runs()[0]["id"]);
+    assert_eq!(edit(&other, &answer, "/note 3")["source_task_id"], Value::Null);
+    edit(&other, &issue.say("/note No"), "/note Yes");
+    other.run_api().put(&issue.path(""), json!({"status": "done"}));
+    issue.put(json!({"description": "New"}));
+
+    let timeline = lab.api.list(&issue.path("/timeline"));
+    let row = |it: &Value| json!([it["actor_type"], it["action"], it["content"], it["revision"]]);
+    let expected = json!([
+        ["member", "created", null, null],
+        ["agent", null, "/note 3", 3],
+        ["member", null, "/note Yes", 2],
+        ["agent", "status_changed", null, null],
+        ["member", "description_updated", null, null],
+    ]);
+    let rows: Vec<_> = timeline.iter().map(row).collect();
+    assert_eq!(Value::from(rows), expected);
+}

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::routes::Call;
-use super::world::{Actor, Answer, World, find, having, items, now, ok, require, text};
+use super::world::{Actor, Answer, World, copy, find, having, items, now, ok, require, text};
 use crate::multica::Response;
 
 /// A link to somebody, anywhere in the raw text.
@@ -96,6 +96,21 @@ pub fn list(world: &mut World, call: &Call) -> Answer {
     ok(comments.split_off(comments.len().saturating_sub(2000)))
 }
 
+pub fn timeline(world: &mut World, call: &Call) -> Answer {
+    let issue = &world.issues[world.issue(call.ids[0])?]["id"];
+    let mut entries = having(&world.activities, "issue_id", issue);
+    for comment in having(&world.comments, "issue_id", issue) {
+        let mut entry = json!({
+            "type": "comment", "comment_type": comment["type"],
+            "actor_type": comment["author_type"], "actor_id": comment["author_id"],
+        });
+        copy(&comment, &mut entry, "id created_at updated_at content revision source_task_id");
+        entries.push(entry);
+    }
+    entries.sort_by(|a, b| text(&a["id"]).cmp(text(&b["id"])));
+    ok(entries)
+}
+
 pub fn create(world: &mut World, Call { ids, input, actor, .. }: &Call) -> Answer {
     let at = world.issue(ids[0])?;
     let issue = &world.issues[at]["id"];
@@ -126,8 +141,15 @@ pub fn change(world: &mut World, call: &Call) -> Answer {
     }
     require(!text(&call.input["content"]).is_empty(), "content is required")?;
     if world.comments[at]["content"] != call.input["content"] {
-        world.comments[at]["content"] = call.input["content"].clone();
-        world.comments[at]["updated_at"] = now().into();
+        // Anybody's token will do. The author stays, and the run is kept only if it is the author's.
+        let comment = &mut world.comments[at];
+        comment["content"] = call.input["content"].clone();
+        comment["updated_at"] = now().into();
+        comment["revision"] = (comment["revision"].as_u64().unwrap() + 1).into();
+        comment.as_object_mut().unwrap().remove("source_task_id");
+        if let Some(run) = call.actor.run.filter(|_| comment["author_id"] == call.actor.id) {
+            comment["source_task_id"] = world.runs[run]["id"].clone();
+        }
         world.cancel_where(|run| run["trigger_comment_id"] == call.ids[0]);
         let comment = world.comments[at].clone();
         world.emit("comment:updated", &call.actor, json!({"comment": comment}));

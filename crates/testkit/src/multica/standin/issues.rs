@@ -75,6 +75,7 @@ pub fn create(world: &mut World, Call { input, actor, .. }: &Call) -> Answer {
     let issue = world.issues[at].clone();
     world.attach(&input["attachment_ids"], "issue_id", &issue["id"], &Value::Null);
     world.emit("subscriber:added", actor, json!({"issue_id": issue["id"], "reason": "creator"}));
+    world.log(&issue["id"], actor, "created", json!({}));
     world.emit("issue:created", actor, json!({"issue": issue}));
     if issue["status"] != "backlog" {
         world.enqueue(&issue["id"], &issue["assignee_id"], json!({}));
@@ -107,6 +108,19 @@ pub fn update(world: &mut World, Call { ids, input, actor, .. }: &Call) -> Answe
     }
     let issue = world.issues[at].clone();
     world.attach(&input["attachment_ids"], "issue_id", &issue["id"], &Value::Null);
+    for (field, action) in [
+        ("status", "status_changed"),
+        ("assignee_id", "assignee_changed"),
+        ("title", "title_changed"),
+        ("description", "description_updated"),
+    ] {
+        if issue[field] != before[field] {
+            let shown = ["status", "title"].contains(&field);
+            let details =
+                if shown { json!({"from": before[field], "to": issue[field]}) } else { json!({}) };
+            world.log(&issue["id"], actor, action, details);
+        }
+    }
     let [reassigned, moved] = ["assignee_id", "status"].map(|it| issue[it] != before[it]);
     let event = json!({"issue": issue, "assignee_changed": reassigned, "status_changed": moved});
     world.emit("issue:updated", actor, event);

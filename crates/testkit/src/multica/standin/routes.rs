@@ -62,6 +62,7 @@ const ROUTES: &[(&str, &str, Handler)] = &[
     ("GET /api/issues/*/pull-requests", "", |_, _| ok(json!({"pull_requests": []}))),
     ("GET /api/issues/*/comments", "since", comments::list),
     ("POST /api/issues/*/comments", "content type parent_id [attachment_ids [suppress_agent_ids", comments::create),
+    ("GET /api/issues/*/timeline", "", comments::timeline),
     ("PUT /api/comments/*", "content", comments::change),
     ("DELETE /api/comments/*", "", comments::change),
     ("POST /api/upload-file", "", attachments::upload),

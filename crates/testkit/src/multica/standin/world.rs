@@ -30,6 +30,8 @@ pub struct World {
     pub issues: Vec<Value>,
     pub issues_made: u64,
     pub comments: Vec<Value>,
+    /// What has been done to issues, as entries of their timelines.
+    pub activities: Vec<Value>,
     pub attachments: Vec<Value>,
     pub files: HashMap<String, Vec<u8>>,
     pub runs: Vec<Value>,
@@ -135,6 +137,16 @@ impl World {
         let frame = json!({"actor_id": actor.id, "actor_type": actor.kind, "payload": payload, "type": kind});
         let frame = frame.to_string();
         self.listeners.retain(|listener| listener.try_send(frame.clone()).is_ok());
+    }
+
+    /// Adds an entry to an issue's timeline.
+    pub fn log(&mut self, issue: &Value, actor: &Actor, action: &str, details: Value) {
+        let entry = self.record(json!({
+            "type": "activity", "issue_id": issue, "actor_type": actor.kind, "actor_id": actor.id,
+            "action": action, "details": details,
+        }));
+        self.emit("activity:created", actor, json!({"issue_id": issue, "entry": entry}));
+        self.activities.push(entry);
     }
 
     /// Counts a change to an issue, and gives its new revision.
