@@ -64,6 +64,11 @@ impl Project {
         }
 
         let mut cleaned = Cleaned { dry_run: options.dry_run, ..Cleaned::default() };
+        if let Some(folder) = &folder {
+            let forgotten = self.forget_remotely(folder, options.dry_run)?;
+            let tidied = |name| Tidied { kind: "journal", name, bytes: 0, reason: None };
+            cleaned.removed.extend(forgotten.map(tidied));
+        }
         if folder.is_none() || self.repository().is_ok() {
             let cleaner = Cleaner::new(self.repository()?, self.checkouts.clone())?;
             for item in cleaner.list()? {

@@ -15,6 +15,7 @@ use crate::baseline::FirstLook;
 use crate::desk::Desk;
 use crate::engine::Started;
 use crate::halt::Halt;
+use crate::travel::Courier;
 use crate::{Journal, Progress, Result, Watcher};
 
 /// How long records may wait for their commit when no effect depends on it.
@@ -50,6 +51,8 @@ pub(crate) struct Driver<'a> {
     pub sandbox: Option<serde_json::Value>,
     /// Ends the run with an error.
     pub halt: Halt,
+    /// What keeps the journal on the remote, if it travels.
+    pub courier: Option<&'a mut Courier>,
     journal: &'a mut Journal,
     desk: Arc<Desk>,
     events: Receiver<agent::Progress>,
@@ -81,6 +84,7 @@ impl<'a> Driver<'a> {
             delivery,
             dispatched: Vec::new(),
             until: None,
+            courier: None,
             sandbox,
             halt,
             journal,
@@ -209,7 +213,13 @@ impl<'a> Driver<'a> {
         let (id, desk, stop) = (job.id(), self.desk.clone(), Stop::new());
         let asked = stop.clone();
         let look = self.first_look.take_if(|_| matches!(job, Job::Agent(_)));
+        let fence = self.courier.as_ref().and_then(|courier| courier.fence(&job));
         let mut work = Box::pin(async move {
+            if let Some(fence) = fence
+                && let Some(outcome) = fence.pass(&job, &asked).await
+            {
+                return outcome;
+            }
             match look {
                 Some(look) => Box::pin(look.beside(&*desk.engine, &job, &asked)).await,
                 None => desk.perform(job, &asked).await,
@@ -235,6 +245,7 @@ impl<'a> Driver<'a> {
             Some(found) = self.found.recv() => self.untold.push(found),
             () = self.stop.cancelled(), if !self.stopping => {}
             () = self.halt.called() => {}
+            error = Courier::failure(self.courier.as_deref_mut()) => self.halt.with(error),
             () = tokio::time::sleep(pause) => {}
         }
     }

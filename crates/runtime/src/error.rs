@@ -11,7 +11,7 @@ use omac_engines::multica::MulticaError;
 use omac_engines::process::ProcessError;
 use omac_manifest::Diagnostics;
 
-use crate::JournalError;
+use crate::{JournalError, TravelError};
 
 /// The result of a call to the runtime.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -47,6 +47,9 @@ pub enum Error {
     /// Memory cannot be read or written, or refuses what it was given.
     #[error(transparent)]
     Memory(#[from] omac_memory::Error),
+    /// The journal cannot be taken from the remote, or kept there.
+    #[error(transparent)]
+    Travel(#[from] TravelError),
     /// A receipt does not verify.
     #[error("the receipt does not verify: {0}")]
     Unverified(#[from] omac_evidence::receipt::Refusal),

@@ -47,6 +47,12 @@ impl Folder {
         self.path.join("journal.db")
     }
 
+    /// Whether an omac on this machine has the delivery.
+    pub fn is_locked(&self) -> bool {
+        let tried = File::open(&self.path).map(|folder| folder.try_lock_shared());
+        matches!(tried, Ok(Err(TryLockError::WouldBlock)))
+    }
+
     /// Creates the folder if need be, and locks it.
     pub fn lock(&self) -> Result<Lock> {
         let private = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path);

@@ -50,6 +50,7 @@ mod run;
 mod session;
 mod settings;
 pub mod text;
+mod travel;
 pub mod verify;
 pub mod view;
 
@@ -62,3 +63,4 @@ pub use plan_review::PlanReview;
 pub use progress::{Progress, Watcher};
 pub use project::Project;
 pub use run::{Conclusion, Run, RunOptions};
+pub use travel::TravelError;

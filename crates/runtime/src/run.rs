@@ -72,7 +72,8 @@ impl Project {
             return Err(Diagnostics::from(empty.with_help("list tasks under `nodes:`")).into());
         }
         let policy = self.with_goal_options(options).applied_to(self.policy(&manifest));
-        let (mut session, state) = Session::open(self, manifest)?;
+        let open = || Session::open(self, manifest.clone());
+        let (mut session, state) = self.when_free(&manifest.path, open, stop, watcher).await?;
         let agents = self.may_run(&session.manifest, &policy, &state);
         self.check_caps(&agents)?;
         self.check_live(&session.manifest, &state)?;

@@ -11,6 +11,7 @@ use crate::desk::Desk;
 use crate::driver::Driver;
 use crate::folder::{Folder, Lock};
 use crate::planning::Files;
+use crate::travel::Courier;
 use crate::{Error, Journal, Project, Result, Watcher};
 
 pub(crate) struct Session<'a> {
@@ -19,6 +20,7 @@ pub(crate) struct Session<'a> {
     pub folder: Folder,
     pub journal: Journal,
     pub target: Target,
+    courier: Option<Courier>,
     _lock: Lock,
 }
 
@@ -39,10 +41,11 @@ impl<'a> Session<'a> {
         }
         let folder = Folder::of(project, &manifest.path)?;
         let lock = folder.lock()?;
+        let courier = project.claim(&folder)?;
         let state = Journal::replay(&folder.journal(), |_, _| {})?;
         let target = project.default_target(&manifest, &state)?;
         let journal = Journal::open(&folder.journal())?;
-        Ok((Self { project, manifest, folder, journal, target, _lock: lock }, state))
+        Ok((Self { project, manifest, folder, journal, target, courier, _lock: lock }, state))
     }
 
     /// Stores what has been recorded outside a run.
@@ -96,7 +99,8 @@ impl<'a> Session<'a> {
             folder: path,
             engine: engine.engine.clone(),
         };
-        let driver = Driver::new(delivery, &mut self.journal, desk, engine, stop, watcher);
+        let mut driver = Driver::new(delivery, &mut self.journal, desk, engine, stop, watcher);
+        driver.courier = self.courier.as_mut();
         Ok((driver, &self.manifest, &self.target))
     }
 }

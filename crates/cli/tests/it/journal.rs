@@ -109,7 +109,7 @@ fn a_journal_of_format_1_has_the_same_head_before_and_after_it_is_migrated() {
     assert_eq!((format(&scratch), scratch.dag("log --replay").exits(0).json()), (1, old.clone()));
 
     scratch.node("retry", "asking").exits(0);
-    assert_eq!(format(&scratch), 2);
+    assert_eq!(format(&scratch), omac_core::RECORD_FORMAT);
     let new = scratch.dag(&format!("log --head {}", old["head"])).exits(0).json();
     assert!(new["records"].as_u64() > old["records"].as_u64());
     assert!(scratch.dag("log").exits(0).stdout.starts_with(&lines));

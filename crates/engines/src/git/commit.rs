@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
+use gix::ObjectId;
 use gix::actor::{Signature, SignatureRef};
 use gix::bstr::ByteSlice;
 use gix::date::Time;
@@ -31,18 +32,28 @@ impl Repository {
         message: &str,
         seconds: Option<i64>,
     ) -> Result<Oid> {
+        Ok(oid(self.write_commit(object_id(tree)?, [object_id(parent)?], message, seconds)?))
+    }
+
+    pub(super) fn write_commit(
+        &self,
+        tree: ObjectId,
+        parents: impl IntoIterator<Item = ObjectId>,
+        message: &str,
+        seconds: Option<i64>,
+    ) -> Result<ObjectId> {
         let time = seconds.map_or_else(Time::now_local_or_utc, |seconds| Time::new(seconds, 0));
         let [author, committer] = self.identities().map(|who| Signature { time, ..who });
         let commit = gix::objs::Commit {
-            tree: object_id(tree)?,
-            parents: [object_id(parent)?].into(),
+            tree,
+            parents: parents.into_iter().collect(),
             author,
             committer,
             encoding: None,
             message: message.into(),
             extra_headers: Vec::new(),
         };
-        Ok(oid(self.gix().write_object(commit)?))
+        Ok(self.gix().write_object(commit)?.detach())
     }
 
     /// Makes a commit for the user's history: signed if `commit.gpgSign` is set. `temp` is where

@@ -6,6 +6,7 @@ mod advance;
 mod changes;
 mod checkout;
 mod commit;
+mod entries;
 mod error;
 pub(crate) mod files;
 mod foreign;

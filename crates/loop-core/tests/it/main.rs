@@ -9,6 +9,7 @@ mod landing;
 mod planning;
 mod properties;
 mod queue;
+mod requests;
 mod rework;
 mod scheduling;
 mod spend;

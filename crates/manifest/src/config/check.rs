@@ -99,13 +99,14 @@ fn numbers(config: &Config, report: &mut Report<'_>) {
             report.error(at![section, key], "must be at least 1");
         }
     }
-    for (key, seconds) in [
-        ("agent_seconds", limits.agent_seconds),
-        ("check_seconds", limits.check_seconds),
-        ("idle_seconds", limits.idle_seconds),
+    for (section, key, seconds) in [
+        ("limits", "agent_seconds", limits.agent_seconds),
+        ("limits", "check_seconds", limits.check_seconds),
+        ("limits", "idle_seconds", limits.idle_seconds),
+        ("landing", "lease_seconds", config.landing.lease_seconds),
     ] {
         if !(1..=MOST_SECONDS).contains(&seconds) {
-            report.error(at!["limits", key], format!("must be from 1 to {MOST_SECONDS}"));
+            report.error(at![section, key], format!("must be from 1 to {MOST_SECONDS}"));
         }
     }
     for (section, key, value) in [

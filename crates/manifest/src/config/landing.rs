@@ -14,11 +14,14 @@ pub struct Landing {
     /// Off GitHub: a shell command that opens a pull request, or finds the open one, and prints its
     /// URL. `{branch}`, `{base}`, `{title}` and `{body_file}` are replaced.
     pub open_command: Option<String>,
+    /// With the Multica engine: how long omac may be silent on the remote before another machine
+    /// can take the delivery over.
+    pub lease_seconds: u64,
 }
 
 impl Default for Landing {
     fn default() -> Self {
-        Self { via: None, remote: "origin".into(), open_command: None }
+        Self { via: None, remote: "origin".into(), open_command: None, lease_seconds: 45 }
     }
 }
 

@@ -4,11 +4,12 @@ mod chain;
 mod error;
 mod read;
 mod scan;
+mod transfer;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use omac_core::{RECORD_FORMAT, Record};
+use omac_core::{Millis, RECORD_FORMAT, Record};
 use rusqlite::Connection;
 
 pub use self::chain::Head;
@@ -16,6 +17,7 @@ use self::error::Cause;
 pub use self::error::JournalError;
 pub(crate) use self::read::Entry;
 use self::scan::{APPLICATION_ID, CHAINED, Scan};
+pub(crate) use self::transfer::Row;
 
 /// How long a reader and a writer wait for each other when the writer opens the file.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -87,29 +89,28 @@ impl Journal {
 
     /// Adds records. They are stored, all or none, by the next [`commit`](Self::commit).
     pub fn append(&mut self, records: &[Record]) -> Result<(), JournalError> {
-        if records.is_empty() {
-            return Ok(());
-        }
-        let mut append = || -> rusqlite::Result<()> {
-            if self.db.is_autocommit() {
-                self.db.execute_batch("BEGIN IMMEDIATE")?;
-                // The last transaction may have been rolled back.
-                self.head = Head::stored(&self.db)?;
-            }
-            let sql = "INSERT INTO records VALUES (?1, ?2, CAST(?3 AS TEXT), ?4)";
-            let mut insert = self.db.prepare_cached(sql)?;
-            for Record { at, fact } in records {
-                self.json.clear();
-                serde_json::to_writer(&mut self.json, fact)
-                    .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-                let head = self.head.then(*at, &self.json);
-                let seq = head.records.cast_signed();
-                insert.execute((seq, at.cast_signed(), &self.json, head.hash))?;
-                self.head = head;
-            }
-            Ok(())
+        let append = |Record { at, fact }: &Record| {
+            self.json.clear();
+            serde_json::to_writer(&mut self.json, fact)
+                .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+            self.insert(*at)
         };
-        append().map_err(JournalError::at(&self.path))
+        records.iter().try_for_each(append).map_err(JournalError::at(&self.path))
+    }
+
+    /// Adds the record whose fact is in `self.json`.
+    fn insert(&mut self, at: Millis) -> rusqlite::Result<()> {
+        if self.db.is_autocommit() {
+            self.db.execute_batch("BEGIN IMMEDIATE")?;
+            // The last transaction may have been rolled back.
+            self.head = Head::stored(&self.db)?;
+        }
+        let head = self.head.then(at, &self.json);
+        let sql = "INSERT INTO records VALUES (?1, ?2, CAST(?3 AS TEXT), ?4)";
+        let row = (head.records.cast_signed(), at.cast_signed(), &self.json, head.hash);
+        self.db.prepare_cached(sql)?.execute(row)?;
+        self.head = head;
+        Ok(())
     }
 
     /// Makes what has been appended survive a crash or a power cut.

@@ -56,6 +56,13 @@ impl Project {
             id = id.or(Some(key));
         }
         let mut plans = self.plans()?;
+        // Another machine may have begun it.
+        if let Some(name) = selector.name.as_ref().filter(|it| check_name(it).is_ok())
+            && plans.iter().all(|it| it.0 != *name)
+        {
+            let state = Journal::replay(&self.readable(&manifest_path(self, name))?, |_, _| {})?;
+            plans.extend(state.goal().is_some().then(|| (name.clone(), state)));
+        }
         let all = plans.iter().map(|it| &*it.0).collect::<Vec<_>>().join(", ");
         let id_of = |state: &State| Some(Notes::of(state.goal()?).ok()?.plan_id);
         match (id, &selector.name) {

@@ -8,7 +8,6 @@ use super::aim::{continues, finished};
 use super::find::MARK;
 use super::{Files, PlanRequest, Planned, design};
 use crate::driver::Clock;
-use crate::folder::Folder;
 use crate::init::{Init, InitRequest};
 use crate::session::{self, Session};
 use crate::{Error, Journal, Progress, Project, Result, Watcher};
@@ -36,11 +35,12 @@ impl Project {
         if self.config.engine == EngineKind::Local {
             self.repository()?.head()?;
         }
-        let journal = Folder::of(self, &manifest.path)?.journal();
+        let journal = self.readable(&manifest.path)?;
         self.aim(name, request, &Journal::replay(&journal, |_, _| {})?)?;
         self.configure_if_need_be(watcher)?;
 
-        let (mut session, state) = Session::open_to_plan(self, manifest)?;
+        let open = || Session::open_to_plan(self, manifest.clone());
+        let (mut session, state) = self.when_free(&manifest.path, open, stop, watcher).await?;
         let (goal, policy) = (self.aim(name, request, &state)?, self.policy(&session.manifest));
         if continues(&goal, &state) && state.planning().is_none() {
             self.review_files(&goal, &state, watcher)?;
@@ -161,7 +161,7 @@ impl Project {
     /// How the plan `name` stands.
     pub fn read_plan(&self, name: &str) -> Result<Planned> {
         let manifest = self.stand_in(name)?;
-        let state = Journal::replay(&Folder::of(self, &manifest.path)?.journal(), |_, _| {})?;
+        let state = Journal::replay(&self.readable(&manifest.path)?, |_, _| {})?;
         Planned::new(self, &manifest, state, false)
     }
 }

@@ -16,7 +16,6 @@ use omac_manifest::{EngineKind, Manifest, Plan, save_atomically};
 
 use self::gather::Gathered;
 pub use self::verify::{Verified, VerifyOptions};
-use crate::folder::Folder;
 use crate::project::CONFIG;
 use crate::view::Snapshot;
 use crate::{Error, Journal, Project, Result};
@@ -75,7 +74,7 @@ impl Project {
     pub fn receipt(&self, manifest: &Path) -> Result<Receipt> {
         let manifest = self.parse(manifest)?;
         let mut gathered = Gathered::default();
-        let journal = Folder::of(self, &manifest.path)?.journal();
+        let journal = self.readable(&manifest.path)?;
         let (state, head) = Journal::follow(&journal, |entry, state| {
             gathered.follow(entry, state);
             ControlFlow::Continue(())

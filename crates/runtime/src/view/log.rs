@@ -1,14 +1,14 @@
 //! The journal itself, record by record.
 
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use omac_core::{Fact, Millis, State};
 use serde::Serialize;
 
 use super::timeline;
-use crate::folder::Folder;
 use crate::journal::Entry;
+use crate::travel::Readable;
 use crate::{Error, Head, Journal, Progress, Project, Result};
 
 /// One record of a journal.
@@ -110,8 +110,8 @@ impl Project {
     }
 
     /// A journal outlives its manifest, but a mistyped path has neither.
-    fn journal_of(&self, manifest: &Path) -> Result<PathBuf> {
-        let journal = Folder::of(self, manifest)?.journal();
+    fn journal_of(&self, manifest: &Path) -> Result<Readable> {
+        let journal = self.readable(manifest)?;
         if !journal.exists() {
             self.parse(manifest)?;
         }

@@ -127,7 +127,7 @@ impl Project {
         manifest: &Manifest,
         visit: impl FnMut(Record, &State),
     ) -> Result<Snapshot> {
-        let state = Journal::replay(&Folder::of(self, &manifest.path)?.journal(), visit)?;
+        let state = Journal::replay(&self.readable(&manifest.path)?, visit)?;
         self.snapshot(manifest, state)
     }
 
