@@ -49,7 +49,8 @@ impl<'a> Known<'a> {
     /// The agent that `named` stands for: a configured name, a runtime or `runtime:model`. `place`
     /// is the flag or key that holds it.
     pub fn find(&mut self, place: &str, named: &str) -> Result<String> {
-        if self.configured.iter().any(|name| name == named) {
+        // A workspace is asked about its agents when the run starts.
+        if self.is_remote() || self.configured.iter().any(|name| name == named) {
             return Ok(named.into());
         }
         let refuse = |why: String| Err(Error::Request(format!("{place} names `{named}`, {why}")));
@@ -86,6 +87,10 @@ impl<'a> Known<'a> {
         (!self.is_nobody(named)).then(|| self.find(place, named)).transpose()
     }
 
+    fn is_remote(&self) -> bool {
+        self.project.config.engine == EngineKind::Multica
+    }
+
     pub fn is_nobody(&self, named: &str) -> bool {
         named == "none" && !self.configured.iter().any(|name| name == named)
     }
@@ -94,9 +99,13 @@ impl<'a> Known<'a> {
     pub fn twin(&mut self, worker: &str) -> Result<String> {
         let config = &self.project.config;
         let agent = config.agents.get(worker).or(self.added.get(worker)).cloned();
-        let agent = agent.filter(|agent| agent.runtime.is_some()).ok_or_else(|| {
-            Error::Request(format!("{worker} cannot review its own work; name another reviewer"))
-        })?;
+        let agent = agent.filter(|agent| agent.runtime.is_some() && !self.is_remote()).ok_or_else(
+            || {
+                Error::Request(format!(
+                    "{worker} cannot review its own work; name another reviewer"
+                ))
+            },
+        )?;
         let name = format!("{worker}-reviewer");
         if !self.configured.contains(&name) {
             self.added.insert(name.clone(), AgentConfig { escalate_to: None, ..agent });

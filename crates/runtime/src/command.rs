@@ -86,7 +86,8 @@ impl Project {
     }
 
     pub(crate) fn check_agent(&self, name: &str) -> Result<()> {
-        let known = self.agents().unwrap_or_default();
+        // A workspace is asked about its agents when a run starts.
+        let Some(known) = self.agents() else { return Ok(()) };
         if known.iter().any(|it| it == name) {
             return Ok(());
         }

@@ -7,8 +7,9 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant, SystemTime};
 
 use omac_core::{Delivery, Effect, Event, Fact, Job, JobId, Millis, Outcome, Role, TaskId, Work};
+use omac_engines::multica::MulticaEngine;
 use omac_engines::{Stop, agent};
-use tokio::sync::mpsc::{Receiver, UnboundedReceiver, unbounded_channel};
+use tokio::sync::mpsc::{Receiver, UnboundedReceiver, UnboundedSender};
 use tokio::task::{self, JoinError, JoinSet};
 
 use crate::baseline::FirstLook;
@@ -49,6 +50,8 @@ pub(crate) struct Driver<'a> {
     pub until: Option<Millis>,
     /// What the engine enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
+    /// The engine, if it is Multica's.
+    pub multica: Option<MulticaEngine>,
     /// Ends the run with an error.
     pub halt: Halt,
     /// What keeps the journal on the remote, if it travels.
@@ -57,8 +60,9 @@ pub(crate) struct Driver<'a> {
     desk: Arc<Desk>,
     events: Receiver<agent::Progress>,
     first_look: Option<FirstLook>,
-    /// What the first look has found.
+    /// What the first look has found, and the engine's warnings.
     found: UnboundedReceiver<Progress>,
+    finder: UnboundedSender<Progress>,
     stop: &'a Stop,
     stopping: bool,
     watcher: &'a mut dyn Watcher,
@@ -75,7 +79,7 @@ impl<'a> Driver<'a> {
         delivery: Delivery,
         journal: &'a mut Journal,
         desk: Desk,
-        Started { events, halt, sandbox, .. }: Started,
+        Started { events, multica, told, halt, sandbox, .. }: Started,
         stop: &'a Stop,
         watcher: &'a mut dyn Watcher,
     ) -> Self {
@@ -86,12 +90,14 @@ impl<'a> Driver<'a> {
             until: None,
             courier: None,
             sandbox,
+            multica,
             halt,
             journal,
             desk: Arc::new(desk),
             events,
             first_look: None,
-            found: unbounded_channel().1,
+            found: told.1,
+            finder: told.0,
             stop,
             stopping: false,
             watcher,
@@ -110,9 +116,8 @@ impl<'a> Driver<'a> {
 
     /// Has the commands of the first agent's node run on the target beside that agent.
     pub fn look_first(&mut self, limit_ms: Millis) {
-        let (tell, found) = unbounded_channel();
-        (self.first_look, self.found) =
-            (Some(FirstLook { limit_ms, clock: self.clock, tell }), found);
+        self.first_look =
+            Some(FirstLook { limit_ms, clock: self.clock, tell: self.finder.clone() });
     }
 
     pub fn tell(&mut self, progress: Progress) {
@@ -264,7 +269,7 @@ impl<'a> Driver<'a> {
                 Outcome::Fault(format!("the engine failed ({error}); report this as a bug")),
             )
         });
-        self.untold.extend(self.found.try_recv());
+        self.untold.extend(std::iter::from_fn(|| self.found.try_recv().ok()));
         // A note counts only while its job is open.
         while let Ok(news) = self.events.try_recv() {
             self.heard(news);

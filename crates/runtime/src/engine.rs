@@ -9,12 +9,17 @@ use omac_engines::Engine;
 use omac_engines::agent::Progress;
 use omac_engines::local::{HeldOutChecks, LocalEngine, LocalError, LocalOptions};
 use omac_engines::mock::{MockEngine, MockSettings};
+use omac_engines::multica::mirror::Mirror;
+use omac_engines::multica::{Login, MulticaEngine, MulticaOptions};
 use omac_engines::process::{Environment, Supervisor};
 use omac_manifest::EngineKind;
-use tokio::sync::mpsc::{Receiver, channel};
+use tokio::sync::mpsc::{
+    Receiver, Sender, UnboundedReceiver, UnboundedSender, channel, unbounded_channel,
+};
 
+use crate::folder::JOURNAL;
 use crate::halt::Halt;
-use crate::{Error, Project, Result};
+use crate::{Project, Result, multica};
 
 /// The least time between two lines about what agents are doing.
 const ACTIVITY_GAP: Duration = Duration::from_secs(5);
@@ -22,9 +27,15 @@ const ACTIVITY_GAP: Duration = Duration::from_secs(5);
 /// An engine, and what it has to say between the start of a job and its end.
 pub(crate) struct Started {
     pub engine: Arc<dyn Engine>,
-    /// The same, if it works on this machine.
+    /// What does its work on this machine.
     pub local: Option<LocalEngine>,
+    pub multica: Option<MulticaEngine>,
+    /// What Multica's issues show.
+    #[allow(dead_code)]
+    pub mirror: Mirror,
     pub events: Receiver<Progress>,
+    /// What is told without being recorded.
+    pub told: (UnboundedSender<crate::Progress>, UnboundedReceiver<crate::Progress>),
     pub halt: Halt,
     /// What it enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
@@ -57,9 +68,10 @@ impl Project {
         state: &State,
     ) -> Result<Started> {
         let (sender, events) = channel(1024);
-        let (mut sandbox, mut here) = (None, None);
+        let (progress, told) = (Arc::new(thinned(sender)), unbounded_channel());
+        let (halt, mirror) = (Halt::default(), Mirror::default());
+        let (mut local, mut remote) = (None, None);
         let engine: Arc<dyn Engine> = match self.config.engine {
-            EngineKind::Multica => return Err(Error::NoMultica),
             EngineKind::Mock => {
                 let mock = MockEngine::new(MockSettings::read(
                     &self.config.engine_extra,
@@ -73,39 +85,69 @@ impl Project {
                 }))
             }
             EngineKind::Local => {
-                self.require_held_out(self.config.all_checks().iter())?;
-
-                let next = Mutex::new(Instant::now());
-                let report = move |mut progress: Progress| {
-                    let mut next = next.lock().unwrap_or_else(PoisonError::into_inner);
-                    progress.activity.take_if(|_| Instant::now() < *next);
-                    if progress.activity.is_some() {
-                        *next = Instant::now() + ACTIVITY_GAP;
-                    }
-                    // Each report is a running total, so one that finds no room can be dropped.
-                    if progress.usage.is_some()
-                        || progress.activity.is_some()
-                        || progress.note.is_some()
-                    {
-                        let _ = sender.try_send(progress);
-                    }
-                };
-                let options = LocalOptions {
-                    repository: self.targets()?,
+                Arc::new(local.insert(self.local_engine(key, state_dir, progress).await?).clone())
+            }
+            EngineKind::Multica => {
+                let team = self.team().await?;
+                let journal = state_dir.join(JOURNAL);
+                let here = local.insert(self.local_engine(key, state_dir, progress.clone()).await?);
+                let (key, tell, halt) = (key.into(), told.0.clone(), halt.clone());
+                let options = MulticaOptions {
+                    team,
+                    local: here.clone(),
                     config: Arc::new(self.config.clone()),
-                    state_dir,
-                    key: key.into(),
-                    checkouts: self.checkouts.clone(),
-                    supervisor: self.supervising()?,
-                    hidden: key_folders().into_iter().chain(self.keys.clone()).collect(),
-                    progress: Some(Arc::new(report)),
+                    open: state.open_jobs().keys().copied().collect(),
+                    mirror: mirror.clone(),
+                    host: Arc::new(multica::Runtime { journal, key, progress, tell, halt }),
                 };
-                let local = LocalEngine::open(options).await?;
-                sandbox = local.enforced().and_then(|it| serde_json::to_value(it).ok());
-                Arc::new(here.insert(local).clone())
+                Arc::new(remote.insert(MulticaEngine::open(options).await?).clone())
             }
         };
-        Ok(Started { engine, local: here, events, halt: Halt::default(), sandbox })
+        let sandbox = local.as_ref().and_then(|it| serde_json::to_value(it.enforced()?).ok());
+        Ok(Started { engine, local, multica: remote, mirror, events, told, halt, sandbox })
+    }
+
+    async fn local_engine(
+        &self,
+        key: &str,
+        state_dir: PathBuf,
+        progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    ) -> Result<LocalEngine> {
+        self.require_held_out(self.config.all_checks().iter())?;
+        let mut config = self.config.clone();
+        let mut hidden = Vec::from_iter(key_folders().into_iter().chain(self.keys.clone()));
+        // Checks run what agents wrote, so they get no login to Multica, whatever the config says.
+        if config.engine == EngineKind::Multica {
+            config.env.retain(|name| name != "MULTICA_TOKEN");
+            hidden.extend(Login::places(&self.environment()));
+        }
+        let options = LocalOptions {
+            repository: self.targets()?,
+            config: Arc::new(config),
+            state_dir,
+            key: key.into(),
+            checkouts: self.checkouts.clone(),
+            supervisor: self.supervising()?,
+            hidden,
+            progress: Some(progress),
+        };
+        Ok(LocalEngine::open(options).await?)
+    }
+}
+
+/// Passes news of agents on, with few lines about what they are doing.
+fn thinned(sender: Sender<Progress>) -> impl Fn(Progress) + Send + Sync {
+    let next = Mutex::new(Instant::now());
+    move |mut progress| {
+        let mut next = next.lock().unwrap_or_else(PoisonError::into_inner);
+        progress.activity.take_if(|_| Instant::now() < *next);
+        if progress.activity.is_some() {
+            *next = Instant::now() + ACTIVITY_GAP;
+        }
+        // Each report is a running total, so one that finds no room can be dropped.
+        if progress.usage.is_some() || progress.activity.is_some() || progress.note.is_some() {
+            let _ = sender.try_send(progress);
+        }
     }
 }
 

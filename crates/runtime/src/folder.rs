@@ -11,6 +11,9 @@ use sha2::{Digest, Sha256};
 
 use crate::{Error, Project, Result};
 
+/// The journal's name in a delivery's folder.
+pub(crate) const JOURNAL: &str = "journal.db";
+
 /// One delivery's own folder: `omac/<key>` under the repository's common git directory.
 #[derive(Clone, Debug)]
 pub(crate) struct Folder {
@@ -44,7 +47,7 @@ impl Folder {
     }
 
     pub fn journal(&self) -> PathBuf {
-        self.path.join("journal.db")
+        self.path.join(JOURNAL)
     }
 
     /// Whether an omac on this machine has the delivery.

@@ -16,7 +16,6 @@ pub(crate) struct Halt {
 
 impl Halt {
     /// Ends the run with `error`, unless another came first.
-    #[allow(dead_code)]
     pub fn with(&self, error: Error) {
         self.cause.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
         self.called.cancel();

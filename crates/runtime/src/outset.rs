@@ -62,27 +62,28 @@ impl Project {
 
     /// Refuses a cap that one of these agents could not be held to.
     pub(crate) fn check_caps(&self, names: &BTreeSet<String>) -> Result<()> {
+        self.real(names).try_for_each(|(name, it)| self.check_measures(name, agent::measures(it)))
+    }
+
+    pub(crate) fn check_measures(&self, name: &str, measures: agent::Measures) -> Result<()> {
         let limits = &self.config.limits;
         let is_flag =
             self.goal.as_ref().is_some_and(|it| it.choices.max_cost_usd.flatten().is_some());
         let cost_cap = if is_flag { "--max-cost-usd" } else { "`limits.cost_usd`" };
-        for (name, measures) in self.real(names).map(|(name, it)| (name, agent::measures(it))) {
-            let refusal = if limits.cost_usd.is_some() && !measures.cost {
-                format!(
-                    "{name} reports no cost, so {cost_cap} cannot be kept; give it `prices` under \
+        let refusal = if limits.cost_usd.is_some() && !measures.cost {
+            format!(
+                "{name} reports no cost, so {cost_cap} cannot be kept; give it `prices` under \
                      `agents` in .omac/config.yaml, or cap `limits.tokens` instead"
-                )
-            } else if limits.tokens.is_some() && !measures.tokens {
-                format!(
-                    "{name} reports no count of tokens, so `limits.tokens` cannot be kept; remove \
+            )
+        } else if limits.tokens.is_some() && !measures.tokens {
+            format!(
+                "{name} reports no count of tokens, so `limits.tokens` cannot be kept; remove \
                      that cap, or use another agent"
-                )
-            } else {
-                continue;
-            };
-            return Err(Error::Request(refusal));
-        }
-        Ok(())
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::Request(refusal))
     }
 
     /// Refuses to start a node that the config wants held, since nothing could release it.
@@ -111,8 +112,10 @@ impl Project {
         agents.filter(move |(_, agent)| is_local && agent.runtime.is_some())
     }
 
-    /// Says what the agents are charged to, and what confines them.
+    /// Makes sure that a workspace has the agents. Says what they are charged to, and what confines
+    /// them.
     pub(crate) fn announce(&self, driver: &mut Driver<'_>, names: &BTreeSet<String>) -> Result<()> {
+        driver.multica.iter().try_for_each(|engine| self.check_team(engine, names))?;
         let (now, environment) =
             (driver.clock.now(), std::cell::LazyCell::new(|| self.environment()));
         for (name, it) in self.real(names) {

@@ -8,6 +8,7 @@ use omac_core::{AgentEnd, AgentJob, Job, JobId, ObserveJob, Outcome, Role, Setba
 use omac_engines::Stop;
 use omac_manifest::{EngineKind, Manifest};
 
+use crate::engine::Started;
 use crate::folder::Folder;
 use crate::{Error, Project, Result};
 
@@ -39,13 +40,11 @@ impl Project {
         let text = std::fs::read_to_string(&manifest.path).map_err(Error::at(&manifest.path))?;
         let reviewer = match (policy.reviewers.first(), self.config.engine) {
             (None, _) => return Ok(PlanReview::Skipped("`roles.reviewers` is empty")),
-            (_, EngineKind::Multica) => {
-                return Ok(PlanReview::Skipped("this version has no multica engine"));
-            }
-            (_, EngineKind::Local) if self.repository().is_err() => {
+            (Some(reviewer), EngineKind::Mock) => reviewer.clone(),
+            _ if self.repository().is_err() => {
                 return Ok(PlanReview::Skipped("this is not a git repository"));
             }
-            (_, EngineKind::Local) if text.len() > LONGEST_PLAN => {
+            _ if text.len() > LONGEST_PLAN => {
                 return Ok(PlanReview::Skipped("the manifest is over 2 MiB"));
             }
             (Some(reviewer), _) => reviewer.clone(),
@@ -54,7 +53,11 @@ impl Project {
         let home = self.repository().map_or(std::env::temp_dir(), |it| it.common_dir().into());
         let records = tempfile::tempdir_in(&home).map_err(Error::at(&home))?;
         let state = State::default();
-        let engine = self.engine(&key, records.path().into(), &state).await?.engine;
+        let Started { engine, multica, halt, .. } =
+            self.engine(&key, records.path().into(), &state).await?;
+        multica
+            .iter()
+            .try_for_each(|it| self.check_team(it, &self.may_run(manifest, &policy, &state)))?;
         let target = Arc::new(self.default_target(manifest, &state)?);
         let look = ObserveJob { id: JobId(1), target: target.clone(), landed: Vec::new() };
         let head = engine.observe(&look).await.map_err(|it| Error::Engine(it.to_string()))?.head;
@@ -86,7 +89,9 @@ impl Project {
             ..AgentJob::first(JobId(2), Role::Reviewer, reviewer, Arc::new(node), target)
         };
         loop {
-            let end = match engine.perform(&Job::Agent(Box::new(job.clone())), stop).await {
+            let outcome = engine.perform(&Job::Agent(Box::new(job.clone())), stop).await;
+            halt.check()?;
+            let end = match outcome {
                 Outcome::Ran(run) => run.end,
                 Outcome::Fault(why) => return Err(Error::Engine(why)),
                 _ => AgentEnd::NotStarted,

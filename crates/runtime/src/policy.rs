@@ -1,10 +1,11 @@
 //! From a project's config to what the core goes by: its policy and its default target.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use omac_core::{Caps, Fixes, Policy, Profile, Retries, Stage, State, Target};
 use omac_engines::git::{Current, is_valid_branch_name};
-use omac_engines::mock;
+use omac_engines::{mock, multica};
 use omac_manifest::{AutoFix, Config, Diagnostic, Diagnostics, EngineKind, Manifest, NodeNits};
 
 use crate::folder::slug;
@@ -23,6 +24,11 @@ impl Project {
         let simulated = self.config.engine == EngineKind::Mock;
         let check_ms = limits.check_seconds.saturating_mul(1000);
         let setups = checkout.setup.as_ref().map_or(0, Vec::len) as u64;
+        let is_remote = self.config.engine == EngineKind::Multica;
+        // A run on Multica also waits in a queue there, and may be retried.
+        let limit = Duration::from_secs(limits.agent_seconds);
+        let further = if is_remote { multica::longest_job(limit) - limit } else { Duration::ZERO };
+        let further_ms = GIT_MS.saturating_add(further.as_millis() as u64);
         let profiles = self.config.agents.iter().map(|(name, agent)| {
             let profile = Profile {
                 provider: omac_engines::agent::provider(agent).map(Into::into),
@@ -31,7 +37,10 @@ impl Project {
                 escalate_to: agent.escalate_to.as_deref().map(Into::into),
                 fallback: agent.fallback.as_deref().map(Into::into),
             };
-            (name.as_str().into(), profile)
+            // The workspace, not the config, says what an agent of its runs on.
+            let remote =
+                || Profile { provider: None, runtime: None, model: None, ..profile.clone() };
+            (name.as_str().into(), if is_remote { remote() } else { profile })
         });
         let caps = Caps { cost_usd: limits.cost_usd, tokens: limits.tokens };
         Policy {
@@ -64,7 +73,7 @@ impl Project {
             checks: self.config.all_checks(),
             agent_ms: limits.agent_seconds.saturating_mul(1000),
             check_ms,
-            overhead_ms: check_ms.saturating_mul(setups).saturating_add(GIT_MS),
+            overhead_ms: check_ms.saturating_mul(setups).saturating_add(further_ms),
             requests: None,
             sandbox: None,
             simulated,
@@ -93,7 +102,7 @@ impl Project {
         let name = manifest.meta.name.as_deref().unwrap_or(&stem);
         let branch = Some(format!("omac/{name}")).filter(|branch| is_valid_branch_name(branch));
         let branch = branch.unwrap_or_else(|| format!("omac/{}", slug(name)));
-        if self.config.engine != EngineKind::Local {
+        if self.config.engine == EngineKind::Mock {
             return Ok(Target { branch, cut_from: None });
         }
         let Ok(repository) = self.repository() else {

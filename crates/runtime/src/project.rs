@@ -1,6 +1,7 @@
 //! A project: its config, its repository and its manifests.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use omac_engines::git::{self, Repository};
 use omac_engines::mock;
@@ -31,6 +32,8 @@ pub struct Project {
     engine: EngineKind,
     /// What `omac run` settled on, if this is the project of a manifest that it made.
     pub(crate) goal: Option<Saved>,
+    /// The names of its Multica workspace's agents, once it has logged in.
+    pub(crate) workspace_agents: Arc<OnceLock<Vec<String>>>,
 }
 
 impl Project {
@@ -77,6 +80,7 @@ impl Project {
             root: root.into(),
             repository: None,
             goal: None,
+            workspace_agents: Arc::default(),
         }
     }
 
@@ -145,7 +149,7 @@ impl Project {
                         .collect(),
                 )
             }
-            EngineKind::Multica => None,
+            EngineKind::Multica => self.workspace_agents.get().cloned(),
         }
     }
 

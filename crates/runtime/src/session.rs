@@ -34,10 +34,8 @@ impl<'a> Session<'a> {
 
     /// The same, whether or not its plan is finished.
     pub fn open_to_plan(project: &'a Project, manifest: Manifest) -> Result<(Self, State)> {
-        match project.config.engine {
-            EngineKind::Multica => return Err(Error::NoMultica),
-            EngineKind::Local => drop(project.repository()?),
-            EngineKind::Mock => {}
+        if project.config.engine != EngineKind::Mock {
+            project.repository()?;
         }
         let folder = Folder::of(project, &manifest.path)?;
         let lock = folder.lock()?;
@@ -92,6 +90,9 @@ impl<'a> Session<'a> {
             local.share(self.documents(delivery.state())?);
             let nodes = self.manifest.plan.nodes().iter();
             project.require_held_out(nodes.flat_map(|node| node.contract.commands()))?;
+        }
+        if let Some(multica) = &engine.multica {
+            multica.name_issues(crate::multica::naming(&self.manifest, delivery.state()));
         }
         let desk = Desk {
             project: project.clone(),

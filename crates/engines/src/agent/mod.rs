@@ -33,6 +33,7 @@ pub use runner::Runner;
 pub use runtime::{
     Billing, Health, Login, Measures, billing, health, installed, measures, provider,
 };
+pub(crate) use runtime::{Spend, Trouble, TroubleKind};
 pub use sources::{Handout, sha256};
 
 /// Where one job's agent runs, and what only the engine can tell it. Paths are absolute.

@@ -53,6 +53,19 @@ impl Records {
     }
 }
 
+impl super::LocalEngine {
+    /// Keeps `text` as the log of a job that ran elsewhere, and gives its name in outcomes.
+    pub(crate) fn keep_log(&self, job: JobId, text: &str) -> Option<String> {
+        let record = self.0.records.job(job);
+        let log = Record::new(&record).log();
+        // The run counts without it.
+        if !text.is_empty() && !log.exists() && files::private_folder(&record).is_ok() {
+            let _ = fs::write(log, text);
+        }
+        self.0.records.log(&record)
+    }
+}
+
 /// Whether the job's folder `record` still belongs to the state folder that was `instance`.
 pub(super) fn belongs_to(record: &Path, instance: &str) -> Result<bool> {
     let Some(folder) = record.ancestors().nth(2) else { return Ok(false) };

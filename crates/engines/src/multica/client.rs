@@ -142,7 +142,6 @@ impl Client {
     }
 
     /// A request without the token.
-    #[expect(dead_code)]
     pub(super) fn anonymous(&self, path: &str) -> RequestBuilder {
         self.http.get(format!("{}{path}", self.login.server))
     }

@@ -70,6 +70,8 @@ pub(super) fn agents_are_complete(config: &Config, report: &mut Report<'_>) {
     for (name, agent) in &config.agents {
         let path = at!["agents", name.as_str()];
         match agent.runtime {
+            // There an entry adds `prices` or a stand-in to an agent of the workspace.
+            _ if config.engine == EngineKind::Multica => {}
             None if agent.command.is_empty() => report
                 .error(path, "needs `runtime` or `command`")
                 .help("for example `runtime: claude`, or `command: [./my-agent]`"),
@@ -193,7 +195,7 @@ fn successors(
             walk.push(name);
             let Some(successor) = config.agents.get(name).and_then(&next) else { break };
             let path = at!["agents", name, key];
-            if !config.agents.contains_key(successor) {
+            if !config.agents.contains_key(successor) && config.engine != EngineKind::Multica {
                 let names = config.agents.keys().map(String::as_str).take(100);
                 report
                     .error(path, format!("names {}, which is not an agent", quote(successor)))

@@ -24,7 +24,7 @@ pub(super) async fn vet(desk: &Desk, job: &DeskJob, text: &str, stop: &Stop) -> 
     let mut errors = capped(faults.collect());
     errors.extend(desk.syntax_errors(&amended.scripts, stop).await?);
     errors.extend(desk.missing_held_out(&effect.nodes));
-    if project.config.engine == EngineKind::Local {
+    if project.config.engine != EngineKind::Mock {
         match project.check_targets(&amended.manifest, &job.target) {
             Err(Error::Invalid(found)) => errors.extend(found.error_lines()),
             other => other?,

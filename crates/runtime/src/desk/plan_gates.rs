@@ -60,8 +60,8 @@ pub(super) async fn manifest(
             Ok((decomposition, _)) => decomposition,
             Err(found) => return Ok(refused(&found)),
         };
-    let is_local = desk.project.config.engine == EngineKind::Local;
-    if is_local {
+    let is_real = desk.project.config.engine != EngineKind::Mock;
+    if is_real {
         let mut target = omac_core::Target::clone(&job.target);
         if let Some(branch) = manifest.meta.pr_base.clone() {
             target = omac_core::Target { branch, cut_from: None };
@@ -76,7 +76,7 @@ pub(super) async fn manifest(
         return Ok(Vetted { errors, ..Vetted::default() });
     }
     let mut advice: Vec<_> = advice.iter().map(|it| it.one_line()).collect();
-    if is_local {
+    if is_real {
         advice.extend(green_already(desk, job, &manifest, stop).await?);
     }
     let mut obligations = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use omac_manifest::AgentConfig;
+use omac_manifest::{AgentConfig, EngineKind};
 use serde::{Deserialize, Serialize};
 
 use super::Choices;
@@ -57,6 +57,10 @@ fn default_worker(project: &Project, reviewers: &[String]) -> Result<String> {
     let only = || config.agents.keys().next().filter(|_| config.agents.len() == 1);
     if let Some(worker) = independent.or(workers.first()).or_else(only) {
         return Ok(worker.clone());
+    }
+    if config.engine == EngineKind::Multica {
+        let how = "name an agent of the workspace with --agent, or `roles.workers`";
+        return Err(Error::Request(format!("say who does the work: {how}")));
     }
     let installed = agents::installed(project).into_iter().next();
     installed.map(String::from).ok_or_else(|| {

@@ -83,7 +83,7 @@ impl Project {
     }
 
     pub(super) fn standing(&self, earlier: &Earlier, head: &Oid) -> Result<Standing> {
-        let is_real = self.config.engine == EngineKind::Local;
+        let is_real = self.config.engine != EngineKind::Mock;
         let finished = is_real && earlier.state.overview().converged;
         let Some(landing) = landing(&earlier.state).filter(|_| finished) else {
             return Ok(Standing::Resumed);

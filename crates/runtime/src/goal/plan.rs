@@ -82,9 +82,6 @@ pub struct PlanView<'a> {
 impl Project {
     /// Settles what `request` comes to: its delivery, agents, checks and start.
     pub fn plan_goal(&self, request: &GoalRequest) -> Result<GoalPlan> {
-        if self.config.engine == EngineKind::Multica {
-            return Err(Error::NoMultica);
-        }
         let repository = self.repository()?;
         let head = repository.head()?;
         let (goal, base, recalled) = self.recall(request)?;
@@ -104,7 +101,7 @@ impl Project {
             begun.filter(|it| landing(&it.state).is_some() || session::has_doubts(&it.state));
 
         let edits = request.edits.filter(|_| fixed.is_none());
-        let looks = self.config.engine == EngineKind::Local && (begun.is_none() || edits.is_some());
+        let looks = self.config.engine != EngineKind::Mock && (begun.is_none() || edits.is_some());
         let uncommitted = if looks { repository.uncommitted()? } else { Vec::new() };
         let drops_edits = edits.is_some_and(|it| it == Edits::Leave || uncommitted.is_empty());
         let start = match begun.map(|it| &it.saved.start) {

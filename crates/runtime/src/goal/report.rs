@@ -94,7 +94,9 @@ fn change(run: &Run) -> Option<(&Oid, &Oid)> {
 impl GoalRun {
     pub(super) fn new(project: &Project, saved: Saved, run: Run, already: bool) -> Result<Self> {
         let (mut changes, mut merge) = (Vec::new(), None);
-        if let (Some((base, commit)), EngineKind::Local) = (change(&run), project.config.engine) {
+        if let Some((base, commit)) =
+            change(&run).filter(|_| project.config.engine != EngineKind::Mock)
+        {
             let repository = project.repository()?;
             changes = repository.diffstat(base, commit)?;
             if run.conclusion == Conclusion::Converged && landing(&run.snapshot.state).is_some() {

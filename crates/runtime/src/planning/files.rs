@@ -20,7 +20,7 @@ use crate::{Error, Project, Result};
 /// What the journal keeps about a plan beside its goal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Notes {
+pub(crate) struct Notes {
     pub plan_id: String,
     /// The design, relative to the project, if it is a file or folder of the user's own.
     pub doc: Option<PathBuf>,

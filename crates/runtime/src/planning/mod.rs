@@ -12,7 +12,7 @@ mod view;
 use std::path::PathBuf;
 
 pub use crate::progress::document;
-pub(crate) use files::Files;
+pub(crate) use files::{Files, Notes};
 pub use find::Selector;
 pub(crate) use view::command_for;
 pub use view::{PlanView, Planned};

@@ -32,7 +32,7 @@ impl Project {
     ) -> Result<Planned> {
         let manifest = self.stand_in(name)?;
         // Whatever is refused is refused before anything is written.
-        if self.config.engine == EngineKind::Local {
+        if self.config.engine != EngineKind::Mock {
             self.repository()?.head()?;
         }
         let journal = self.readable(&manifest.path)?;

@@ -25,8 +25,10 @@ pub use health::{Health, Login, health};
 pub(super) use launch::{Launch, Scene};
 use omac_core::{AgentJob, Role};
 use omac_manifest::{AgentConfig, Runtime};
-pub(super) use seen::{Outcome, Seen, Spend};
+pub(crate) use seen::Spend;
+pub(super) use seen::{Outcome, Seen};
 use serde_json::Value;
+pub(crate) use trouble::{Kind as TroubleKind, Trouble};
 pub(super) use watch::{Watch, recite, replay};
 
 use crate::process::Environment;

@@ -44,7 +44,7 @@ static OUTAGE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Outage,
     Quota,
     Login,
@@ -60,12 +60,12 @@ pub struct Trouble {
 }
 
 impl Trouble {
-    pub(super) fn new(kind: Kind, said: &str) -> Self {
+    pub(crate) fn new(kind: Kind, said: &str) -> Self {
         Self { kind, said: said.trim().into(), wait: stated_wait(said) }
     }
 
     /// The trouble that an error names, by its HTTP status and its words.
-    pub(super) fn of(status: Option<u64>, said: &str) -> Option<Self> {
+    pub(crate) fn of(status: Option<u64>, said: &str) -> Option<Self> {
         let kind = match status.or_else(|| status_in(said)) {
             Some(401) => Kind::Login,
             Some(402) => Kind::Quota,
