@@ -110,7 +110,9 @@ impl Chain {
             | "runtime_reconnect_timeout"
             | "runtime_cli_timeout"
             | "queued_expired"
-            | "skill_bundle_unavailable" => of_kind(TroubleKind::Outage),
+            | "skill_bundle_unavailable"
+            // A daemon that is shut down fails its runs with this.
+            | "cancelled" => of_kind(TroubleKind::Outage),
             "model_not_found_or_unavailable"
             | "runtime_version_unsupported"
             | "runtime_missing_executable"
