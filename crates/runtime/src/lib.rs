@@ -38,6 +38,7 @@ pub mod init;
 mod journal;
 mod landing;
 pub mod memory;
+mod mirror;
 mod multica;
 mod outset;
 mod plan_review;

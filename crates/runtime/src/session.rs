@@ -10,6 +10,7 @@ use omac_manifest::{EngineKind, ImportedStatus, Manifest};
 use crate::desk::Desk;
 use crate::driver::Driver;
 use crate::folder::{Folder, Lock};
+use crate::mirror::Feed;
 use crate::planning::Files;
 use crate::travel::Courier;
 use crate::{Error, Journal, Project, Result, Watcher};
@@ -42,7 +43,8 @@ impl<'a> Session<'a> {
         let courier = project.claim(&folder)?;
         let state = Journal::replay(&folder.journal(), |_, _| {})?;
         let target = project.default_target(&manifest, &state)?;
-        let journal = Journal::open(&folder.journal())?;
+        let mut journal = Journal::open(&folder.journal())?;
+journal.feed = Feed::open(project, &folder)?;
         Ok((Self { project, manifest, folder, journal, target, courier, _lock: lock }, state))
     }
 

@@ -1,6 +1,6 @@
 //! `omac doctor`.
 
-use omac_runtime::doctor::{Checkup, Subject};
+use omac_runtime::doctor::{Checkup, Trouble};
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
@@ -8,8 +8,8 @@ use crate::output::Format;
 use crate::{render, signals};
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "It calls no model. Exit codes: 0 ready, 3 only a login is missing, 5 \
-                        something else is wrong.")]
+#[command(after_help = "It calls no model. Exit codes: 0 ready, 2 a server cannot be reached, 3 a \
+                        login is missing or refused, 5 something else is wrong.")]
 pub struct Args {
     /// How to print
     #[arg(long, default_value = "table")]
@@ -27,9 +27,10 @@ impl Args {
 /// Prints the findings, and gives their exit code.
 pub fn report(checkup: &Checkup, output: Format) -> Outcome {
     output.print(checkup, render::doctor::page)?;
-    Ok(match checkup.ok {
-        true => Exit::Done,
-        false if checkup.failures().all(|it| it.check == Subject::Login) => Exit::Auth,
-        false => Exit::Invalid,
+    Ok(match checkup.trouble() {
+None => Exit::Done,
+Some(Trouble::Login) => Exit::Auth,
+Some(Trouble::Platform) => Exit::Platform,
+Some(Trouble::Invalid) => Exit::Invalid,
     })
 }

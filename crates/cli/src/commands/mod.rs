@@ -38,7 +38,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Memory(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),
         Some(Command::Plug(args)) => args.run(),
-        Some(Command::Init(args)) => args.run(),
+        Some(Command::Init(args)) => args.run(log),
         Some(Command::Doctor(args)) => args.run(log),
         Some(Command::Config(command)) => command.run(log),
         Some(Command::Guide(args)) => args.run(),

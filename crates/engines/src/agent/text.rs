@@ -61,7 +61,7 @@ pub(super) fn finding(finding: &Finding) -> String {
 }
 
 /// A line for each term of a contract that is set, less those that a prompt gives by themselves.
-pub(super) fn terms(mut contract: Value) -> String {
+pub fn terms(mut contract: Value) -> String {
     prune(&mut contract);
     let terms = contract.as_object().into_iter().flatten();
     let apart = ["objective", "verification_commands", "held_out", "require_proof"];

@@ -14,7 +14,7 @@ mod issues;
 mod login;
 pub mod mirror;
 mod model;
-mod repositories;
+mod setup;
 mod socket;
 mod team;
 mod transcript;

@@ -29,12 +29,25 @@ pub struct Roster {
 impl Team {
     /// Finds the config's workspace, or else the login's or its only one, and the config's project.
     pub async fn find(client: &Client, config: &Config) -> Result<Self> {
-        let mut all = client.workspaces().await.map_err(|error| match error {
-            MulticaError::Refused { status: 403, said, .. } => client.denied(&said),
+let workspace = client.workspace_named(config.workspace.as_deref()).await?;
+        let client = client.in_workspace(&workspace.id);
+        let project = async {
+            let Some(name) = &config.project else { return Ok(None) };
+            client.project_named(name).await.map(Some)
+        };
+        let (project, roster) = tokio::try_join!(project, Roster::read(&client))?;
+        Ok(Self { client, workspace, project, roster })
+    }
+}
+
+impl Client {
+async fn workspace_named(&self, named: Option<&str>) -> Result<Workspace> {
+        let mut all = self.workspaces().await.map_err(|error| match error {
+            MulticaError::Refused { status: 403, said, .. } => self.denied(&said),
             other => other,
         })?;
-        let named = config.workspace.as_deref().or(client.workspace());
-        let workspace = match named.filter(|name| !name.trim().is_empty()) {
+        let named = named.or(self.workspace());
+        Ok(match named.filter(|name| !name.trim().is_empty()) {
             Some(name) => pick("workspace", name, all, |it| [&it.id, &it.slug, &it.name])?,
             None if all.len() == 1 => all.remove(0),
             None => {
@@ -42,15 +55,22 @@ impl Team {
                 let next = "set `workspace` in .omac/config.yaml";
                 return Err(MulticaError::Setup(format!("no workspace is named{found}; {next}")));
             }
-        };
-        let client = client.in_workspace(&workspace.id);
-        let project = async {
-            let Some(name) = &config.project else { return Ok(None) };
-            pick("project", name, client.projects().await?, |it| [&it.id, &it.title]).map(Some)
-        };
-        let (project, roster) = tokio::try_join!(project, Roster::read(&client))?;
-        Ok(Self { client, workspace, project, roster })
-    }
+        })
+}
+
+/// The same client, in the workspace that [`Team::find`] would find. An id costs no request.
+pub async fn entering(&self, named: Option<&str>) -> Result<Self> {
+let is_id = |it: &&str| it.len() == 36 && it.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-');
+Ok(match named.or(self.workspace()).filter(is_id) {
+Some(id) => self.in_workspace(id),
+None => self.in_workspace(&self.workspace_named(named).await?.id),
+})
+}
+
+/// The workspace's project with this id or title.
+pub async fn project_named(&self, name: &str) -> Result<Project> {
+pick("project", name, self.projects().await?, |it| [&it.id, &it.title])
+}
 }
 
 impl Roster {

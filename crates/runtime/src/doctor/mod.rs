@@ -1,6 +1,7 @@
 //! `omac doctor`: whether this machine and project can run a delivery. No model is called.
 
 mod machine;
+mod multica;
 mod team;
 
 use std::fmt::Display;
@@ -33,6 +34,19 @@ pub struct Finding {
     pub detail: String,
     /// What to do about it. Every failure has one.
     pub fix: Option<String>,
+#[serde(skip)]
+trouble: Trouble,
+}
+
+/// What kind of failure stops a run. The first that applies counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trouble {
+/// Something here must be changed.
+Invalid,
+/// A login is missing or refused.
+Login,
+/// A server cannot be reached.
+Platform,
 }
 
 /// What a finding is about.
@@ -45,6 +59,9 @@ pub enum Subject {
     Config,
     Agent,
     Login,
+Server,
+Project,
+Remote,
     Sandbox,
     Disk,
 }
@@ -63,7 +80,8 @@ pub enum Health {
 
 impl Subject {
     fn ok(self, detail: impl Display) -> Finding {
-        Finding { check: self, status: Health::Ok, detail: detail.to_string(), fix: None }
+        let trouble = if self == Self::Login { Trouble::Login } else { Trouble::Invalid };
+Finding { check: self, status: Health::Ok, detail: detail.to_string(), fix: None, trouble }
     }
 
     fn fail(self, detail: impl Display, fix: impl Display) -> Finding {
@@ -106,14 +124,15 @@ impl Checkup {
             Err(_) => Project::outside(dir),
         };
         checks.extend(team::agents(&project));
+checks.extend(multica::platform(&project).await);
         checks.push(machine::sandbox(&project).await);
         checks.push(machine::disk(&project));
         Self::new(checks)
     }
 
     /// Whether the project that `dir` is in has a config that `dag run` can use: it is valid, has
-    /// workers, and its agents' programs are there. Logins are left out.
-    pub fn of_config(dir: &Path) -> crate::Result<Self> {
+    /// workers, and its agents' programs are there. Of logins, only Multica's is tried.
+    pub async fn of_config(dir: &Path) -> crate::Result<Self> {
         let (blank, path) = (Project::unconfigured(dir)?, Project::config_path(dir)?);
         if !path.exists() {
             let missing = format!("there is no {}", path.display());
@@ -128,6 +147,7 @@ impl Checkup {
             }
             checks
                 .extend(team::agents(&project).into_iter().filter(|it| it.check != Subject::Login));
+checks.extend(multica::platform(&project).await);
         }
         Ok(Self::new(checks))
     }
@@ -136,7 +156,12 @@ impl Checkup {
         Self { ok: checks.iter().all(|it| it.status != Health::Fail), checks }
     }
 
-    /// The findings that would stop a run.
+    /// What stops a run, if anything does.
+pub fn trouble(&self) -> Option<Trouble> {
+self.failures().map(|it| it.trouble).min()
+}
+
+/// The findings that would stop a run.
     pub fn failures(&self) -> impl Iterator<Item = &Finding> {
         self.checks.iter().filter(|it| it.status == Health::Fail)
     }

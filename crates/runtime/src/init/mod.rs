@@ -1,5 +1,6 @@
 //! `omac init`: a first config from what is installed, or changes to the one that is there.
 
+mod multica;
 mod text;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use omac_manifest::{Config, ConfigFile, EngineKind};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::multica::{MulticaRequest, Platform, agents_of};
 use crate::agents::{self, Known};
 use crate::{Error, Project, Result, detect};
 
@@ -30,7 +32,9 @@ pub struct InitRequest {
     pub roles: Vec<(&'static str, String)>,
     /// `checks`.
     pub checks: Option<Vec<Arc<str>>>,
-    /// Any other dotted keys, with their values.
+    /// What is asked of Multica.
+pub multica: MulticaRequest,
+/// Any other dotted keys, with their values.
     pub settings: Vec<(&'static str, Value)>,
 }
 
@@ -40,6 +44,8 @@ pub struct Init {
     project: Project,
     path: PathBuf,
     is_new: bool,
+/// The agents of the Multica workspace, once that has been read.
+pool: Option<Vec<String>>,
 }
 
 /// A config that has been written.
@@ -52,6 +58,9 @@ pub struct Written {
     pub created: bool,
     /// What it says now.
     pub text: String,
+/// What was done on Multica.
+#[serde(skip_serializing_if = "Vec::is_empty")]
+pub multica: Vec<String>,
 }
 
 impl Init {
@@ -62,11 +71,10 @@ impl Init {
         let mut project = if is_new { Project::unconfigured(dir)? } else { Project::open(dir)? };
         project.config.engine = engine.unwrap_or(project.config.engine);
         match project.config.engine {
-            EngineKind::Multica => return Err(Error::NoMultica),
-            EngineKind::Local => drop(project.repository()?),
+            EngineKind::Local | EngineKind::Multica => drop(project.repository()?),
             EngineKind::Mock => {}
         }
-        Ok(Self { project, path, is_new })
+        Ok(Self { project, path, is_new, pool: None })
     }
 
     /// Whether the config will be written whole.
@@ -74,8 +82,16 @@ impl Init {
         self.is_new
     }
 
-    /// The agents to choose from, the default worker first.
+    /// Whether its config names a Multica workspace or project already.
+pub fn is_on_multica(&self) -> bool {
+self.project.config.workspace.is_some() || self.project.config.project.is_some()
+}
+
+/// The agents to choose from, the default worker first.
     pub fn agents(&self) -> Vec<String> {
+if let Some(pool) = &self.pool {
+return pool.clone();
+}
         if self.project.config.engine == EngineKind::Mock {
             return mock::AGENTS.map(String::from).into();
         }
@@ -98,6 +114,13 @@ impl Init {
 
     /// Writes the config, if it comes out valid.
     pub fn write(&self, request: &InitRequest) -> Result<Written> {
+let file = self.draft(request)?;
+file.save().map_err(Error::at(&self.path))?;
+let (path, text) = (self.path.clone(), file.text().into());
+Ok(Written { path, created: self.is_new, text, multica: Vec::new() })
+}
+
+fn draft(&self, request: &InitRequest) -> Result<ConfigFile> {
         if !self.is_new && *request == InitRequest::default() {
             return Err(Error::Request(format!(
                 "{} exists already. To change it, pass flags such as --workers or use `omac config \
@@ -107,7 +130,10 @@ impl Init {
         }
         let mut known = Known::of(&self.project);
         let (workers, reviewers) = self.team(request, &mut known)?;
-        let mut settings = request.settings.clone();
+        let MulticaRequest { workspace, project, .. } = &request.multica;
+let place = [("workspace", workspace), ("project", project)];
+let place = Vec::from_iter(place.into_iter().filter_map(|(key, it)| Some((key, json!(it.as_ref()?)))));
+let mut settings = request.settings.clone();
         for (key, named) in &request.roles {
             settings.push((key, self.find(&mut known, key, named)?.into()));
         }
@@ -117,15 +143,16 @@ impl Init {
             let checks = request.checks.clone().unwrap_or_else(detected);
             let checkout = detect::checkout(&self.files(), &checks);
             let (engine, agents) = (self.project.config.engine, &known.added);
-            let first = text::First { engine, agents, workers, reviewers, checks, checkout };
+            let first = text::First { engine, place, agents, workers, reviewers, checks, checkout };
             ConfigFile::new(&self.path, first.text())
         } else {
             let mut file = ConfigFile::open(&self.path)?;
             for (name, agent) in &known.added {
                 file.set(&format!("agents.{}", name.replace('.', "\\.")), &text::agent(agent))?;
             }
-            let roles = &self.project.config.roles;
-            let edits = [
+            settings.extend(place);
+let roles = &self.project.config.roles;
+ let edits = [
                 ("engine", request.engine.map(|it| json!(it))),
                 ("roles.workers", (workers != roles.workers).then(|| json!(workers))),
                 ("roles.reviewers", (reviewers != roles.reviewers).then(|| json!(reviewers))),
@@ -138,8 +165,7 @@ impl Init {
             file.set(key, &text::value(&value))?;
         }
         Config::parse(file.text(), &self.path)?;
-        file.save().map_err(Error::at(&self.path))?;
-        Ok(Written { path: self.path.clone(), created: self.is_new, text: file.text().into() })
+        Ok(file)
     }
 
     /// The workers and the reviewers.
@@ -195,6 +221,16 @@ impl Init {
         let (pool, named) = (self.agents(), named.trim());
         let number = named.parse::<usize>().ok().filter(|_| !pool.iter().any(|it| it == named));
         let numbered = number.and_then(|number| pool.get(number.checked_sub(1)?));
-        known.find(key, numbered.map_or(named, String::as_str))
+        let named = numbered.map_or(named, String::as_str);
+if self.pool.is_none() {
+return known.find(key, named);
+}
+pool.iter().find(|it| *it == named).cloned().ok_or_else(|| {
+Error::Request(format!(
+                "{key} names `{named}`, which is no agent of the workspace; use --new-agents, or \
+                 one of: {}",
+                pool.join(", ")
+            ))
+})
     }
 }

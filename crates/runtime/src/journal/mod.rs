@@ -19,6 +19,8 @@ pub(crate) use self::read::Entry;
 use self::scan::{APPLICATION_ID, CHAINED, Scan};
 pub(crate) use self::transfer::Row;
 
+use crate::mirror::Feed;
+
 /// How long a reader and a writer wait for each other when the writer opens the file.
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -33,6 +35,8 @@ pub struct Journal {
     json: Vec<u8>,
     /// Up to the last record of the open transaction.
     head: Head,
+/// What shows its records on the delivery's issues.
+pub(crate) feed: Option<Feed>,
 }
 
 impl Journal {
@@ -49,7 +53,7 @@ impl Journal {
             db.pragma_update(None, "synchronous", "full")?;
             // On macOS a plain fsync does not reach the disk.
             db.pragma_update(None, "fullfsync", true)?;
-            let journal = Self { db, path: path.into(), json: Vec::new(), head };
+            let journal = Self { db, path: path.into(), json: Vec::new(), head, feed: None };
             if format < RECORD_FORMAT {
                 journal.upgrade(format)?;
             }
@@ -89,6 +93,7 @@ impl Journal {
 
     /// Adds records. They are stored, all or none, by the next [`commit`](Self::commit).
     pub fn append(&mut self, records: &[Record]) -> Result<(), JournalError> {
+self.feed.iter_mut().for_each(|feed| feed.appended(records));
         let append = |Record { at, fact }: &Record| {
             self.json.clear();
             serde_json::to_writer(&mut self.json, fact)
@@ -119,7 +124,9 @@ impl Journal {
             return Ok(());
         }
         let stored = self.head.store(&self.db);
-        stored.and_then(|()| self.db.execute_batch("COMMIT")).map_err(JournalError::at(&self.path))
+        stored.and_then(|()| self.db.execute_batch("COMMIT")).map_err(JournalError::at(&self.path))?;
+self.feed.iter_mut().for_each(Feed::committed);
+Ok(())
     }
 }
 

@@ -20,6 +20,18 @@ pub(crate) struct Entry {
     pub ended: Option<OpenJob>,
 }
 
+impl Entry {
+/// Has `state` take in `record`. The error says why it does not fit.
+pub fn replay(head: Head, record: Record, state: &mut State) -> Result<Self, String> {
+let ended = match &record.fact {
+Fact::Finished { job, .. } => state.open_jobs().get(job).cloned(),
+_ => None,
+};
+state.replay(&record).map_err(|error| error.to_string())?;
+Ok(Self { head, record, ended })
+}
+}
+
 impl Journal {
     /// Replays the journal at `path`, and shows each record to `visit` once the state has taken it
     /// in. The hashes are not looked at.
@@ -66,12 +78,8 @@ impl Journal {
                     Ok(())
                 });
                 for (head, record) in page.drain(..) {
-                    let ended = match &record.fact {
-                        Fact::Finished { job, .. } => state.open_jobs().get(job).cloned(),
-                        _ => None,
-                    };
-                    state.replay(&record).map_err(|error| damaged(head.records, error))?;
-                    if visit(Entry { head, record, ended }, &state).is_break() {
+                    let entry = Entry::replay(head, record, &mut state);
+if visit(entry.map_err(|error| damaged(head.records, error))?, &state).is_break() {
                         return Ok(());
                     }
                 }

@@ -54,7 +54,10 @@ impl Project {
         }
         let mut delivery = Delivery::from(state);
         delivery.focus(Focus::Planning);
-        delivery.aim(Clock::after(0).now(), goal.clone(), &session.target);
+        if continues(&goal, delivery.state()) {
+session.take_decision(self, &mut delivery, watcher).await?;
+}
+delivery.aim(Clock::after(0).now(), goal.clone(), &session.target);
         session.store(&mut delivery)?;
         self.review_files(&goal, delivery.state(), watcher)?;
 
@@ -145,7 +148,7 @@ impl Project {
         Err(Error::Request(format!("the plan {name} {refusal}\nNext: {next}")))
     }
 
-    fn check_reply(&self, command: &Command) -> Result<()> {
+    pub(crate) fn check_reply(&self, command: &Command) -> Result<()> {
         let is_unfit = |text: &str| text.trim().is_empty() || text.len() > MOST_REPLY_BYTES;
         let unfit = match command {
             Command::Retry(retry) => return self.check_retry(retry),

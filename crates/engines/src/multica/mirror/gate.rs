@@ -14,8 +14,8 @@ use crate::multica::{Client, Result};
 #[derive(Clone, Debug)]
 pub struct Gate {
     /// The name of this version.
-    pub code: String,
-    /// The part of the description that shows it.
+    code: String,
+    /// The part of the description that shows it, and says how to decide.
     pub shown: String,
 }
 
@@ -51,16 +51,16 @@ struct Entry {
 }
 
 impl Gate {
-    /// How a person decides, as Markdown.
-    pub fn instructions(&self, asks: bool) -> String {
-        let code = &self.code;
-        let answers =
-            if asks { " To answer, add a line `<id>=<answer>` for each question." } else { "" };
-        format!(
-            "- To confirm it, set this issue to done, or comment `/note confirm {code}`.{answers}\n\
+    /// The gate for the version `code` of `document`, which is Markdown and may ask questions.
+    pub fn new(code: &str, document: &str, asks: bool) -> Self {
+        let answers = if asks { " To answer a question, add a line `<id>=<answer>` to the comment." } else { "" };
+        let shown = format!(
+            "## Waiting for your decision\n\n\
+             - To confirm the version below, set this issue to done or comment `/note confirm {code}`.{answers}\n\
              - To reject it, comment `/note reject {code} <what must change>`.\n\n\
-             `/note` keeps a comment from starting an agent. The next `omac plan resume` acts on it."
-        )
+             `/note` keeps a comment from starting an agent. The next `omac plan resume` acts on it.\n\n{document}"
+        );
+        Self { code: code.into(), shown }
     }
 
     /// Reads the issue with this id.
@@ -78,7 +78,7 @@ impl Gate {
     }
 
     fn judge(&self, description: &str, entries: &[Entry]) -> Seen {
-        if !description.contains(&self.shown) {
+        if !description.contains(self.shown.trim_end()) {
             return Seen::Void("its description did not show this version");
         }
         let is = |entry: &Entry, action: &str| entry.action.as_deref() == Some(action);

@@ -102,7 +102,7 @@ impl Mirror {
     pub fn restore(&self, key: &str) {
         let mut board = self.board();
         if let Some(issue) = board.sheets.get(key).and_then(|sheet| sheet.issue.clone()) {
-            board.written.remove(&issue.id);
+            board.written.insert(issue.id.clone(), String::new());
             board.stale.insert(key.into(), Instant::now());
             self.0.changed.notify_one();
         }

@@ -1,21 +1,24 @@
 //! `omac init`.
 
+mod multica;
+
 use omac_runtime::doctor::Checkup;
-use omac_runtime::init::{Init, InitRequest, Written};
+use omac_runtime::init::{Init, InitRequest, MulticaRequest, Written};
 use serde_json::Value;
 
 use crate::args::Engine;
 use crate::commands::doctor;
 use crate::exit::{Exit, Outcome};
 use crate::output::Format;
-use crate::{ask, render};
+use crate::log::Log;
+use crate::{ask, render, signals};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "An AGENT is a name from the config, a runtime (claude, codex, opencode, \
-                        gemini), or runtime:model.\nIf there is a config, the flags that are given \
-                        change it, and its comments stay.")]
+                        gemini), or runtime:model. On Multica it is an agent of the workspace.\nIf \
+                        there is a config, the flags that are given change it, and its comments stay.")]
 pub struct Args {
-    /// Only check the config and its agents, and exit 0 or 5
+    /// Only check the config and its agents, and for Multica the login and the remote
     #[arg(long, conflicts_with_all = ["Settings", "force"])]
     check: bool,
     /// Replace an existing config
@@ -69,27 +72,53 @@ struct Settings {
     /// Who does the final acceptance
     #[arg(long, value_name = "AGENT")]
     acceptor: Option<String>,
-    /// The Multica workspace
+    /// The Multica workspace, by id, slug or name [default: the login's]
     #[arg(long, value_name = "ID")]
     workspace: Option<String>,
-    /// The Multica project
+    /// The Multica project, by id or title [default: the one that has the repository]
     #[arg(long, value_name = "ID")]
     project: Option<String>,
+/// Create this Multica project, unless it exists, and use it
+#[arg(long, value_name = "TITLE", conflicts_with = "project")]
+new_project: Option<String>,
+/// Create Multica agents, unless they exist: TEMPLATE or NAME=TEMPLATE, separated by commas
+#[arg(long, value_name = "TEMPLATES", value_delimiter = ',')]
+new_agents: Vec<String>,
+/// The Multica runtime of new agents [default: the only one online]
+#[arg(long, value_name = "NAME")]
+runtime: Option<String>,
 }
 
 impl Args {
-    pub fn run(self) -> Outcome {
+    pub fn run(self, log: Log) -> Outcome {
         if self.check {
-            return doctor::report(&Checkup::of_config(".".as_ref())?, self.output);
+            let checkup = signals::block_on(log, async |_| Checkup::of_config(".".as_ref()).await)?;
+return doctor::report(&checkup, self.output);
         }
         let mut request = self.settings.request();
-        let init = Init::open(".".as_ref(), request.engine, self.force)?;
+        let mut init = Init::open(".".as_ref(), request.engine, self.force)?;
+let platform = init.platform(&request)?;
         // oh-my-multica asks nothing once the roles are given, and its scripts rely on that.
         let is_cast = !request.workers.is_empty() && !request.reviewers.is_empty();
-        if init.is_new() && !self.yes && !is_cast && ask::is_possible() {
-            interview(&init, &mut request)?;
-        }
-        self.output.print(&init.write(&request)?, page)?;
+        let asks = !self.yes && ask::is_possible();
+let written = match platform {
+Some(platform) => {
+if asks && !init.is_on_multica() {
+multica::interview(&platform, is_cast, &mut request)?;
+}
+if asks && init.is_new() && !is_cast {
+ask_for_checks(&init, &mut request)?;
+}
+init.write_on(&platform, &request)?
+}
+None => {
+if asks && init.is_new() && !is_cast {
+interview(&init, &mut request)?;
+}
+init.write(&request)?
+}
+};
+self.output.print(&written, page)?;
         Ok(Exit::Done)
     }
 }
@@ -107,8 +136,6 @@ impl Settings {
             ("roles.acceptor", self.acceptor),
         ]);
         let settings = given([
-            ("workspace", self.workspace.map(Value::from)),
-            ("project", self.project.map(Value::from)),
             ("defaults.max_parallel", self.max_parallel.map(Value::from)),
             ("retry.worker", self.retry_worker.map(Value::from)),
             ("retry.ci", self.retry_ci.map(Value::from)),
@@ -116,8 +143,10 @@ impl Settings {
             ("retry.merge", self.retry_merge.map(Value::from)),
         ]);
         let checks: Vec<_> = self.verify.into_iter().map(Into::into).collect();
-        InitRequest {
-            engine: self.engine.map(Into::into),
+        let Self { workspace, project, new_project, new_agents, runtime, .. } = self;
+InitRequest {
+multica: MulticaRequest { workspace, project, new_project, new_agents, runtime },
+ engine: self.engine.map(Into::into),
             workers: self.workers,
             reviewers: self.reviewers,
             roles: roles.collect(),
@@ -142,7 +171,11 @@ fn interview(init: &Init, request: &mut InitRequest) -> Outcome<()> {
             request.reviewers.push(agents[ask::pick("Who reviews them", &agents)?].clone());
         }
     }
-    if request.checks.is_none() {
+    ask_for_checks(init, request)
+}
+
+fn ask_for_checks(init: &Init, request: &mut InitRequest) -> Outcome<()> {
+if request.checks.is_none() {
         let detected = init.test_command().unwrap_or_default();
         let command = ask::text("Command that every change must pass", &detected)?;
         request.checks = Some(Vec::from_iter((!command.is_empty()).then(|| command.into())));
@@ -151,7 +184,8 @@ fn interview(init: &Init, request: &mut InitRequest) -> Outcome<()> {
 }
 
 fn page(written: &Written) -> String {
-    format!(
+    let done = written.multica.iter().map(|it| format!("On Multica: {}\n", render::line(it)));
+String::from_iter(done) + &format!(
         "{} {}:\n\n{}\nNext: `omac doctor` checks logins and the sandbox, and `omac run \"<goal>\"`\n\
          does a task.",
         if written.created { "Wrote" } else { "Updated" },

@@ -1,0 +1,81 @@
+//! Findings about Multica and the git remote.
+
+use std::collections::BTreeSet;
+
+use omac_engines::git::{self, Current, RemoteError};
+use omac_engines::multica::{MulticaError, Team};
+use omac_manifest::{EngineKind, Via};
+
+use super::team::cast;
+use super::{Finding, Subject, Trouble};
+use crate::{Error, Project};
+
+/// The login, the project and the agents of the multica engine, and any remote that changes land on.
+pub(super) async fn platform(project: &Project) -> Vec<Finding> {
+    let mut found = Vec::new();
+    if project.config.engine == EngineKind::Multica
+        && let Err(error) = workspace(project, &mut found).await
+    {
+        let finding = match error {
+            MulticaError::Login(_) => Subject::Login.error(error, ""),
+            MulticaError::Setup(_) => Subject::Project.error(error, "run `omac init`"),
+            _ => Finding { trouble: Trouble::Platform, ..Subject::Server.error(error, "see its log") },
+        };
+        found.push(finding);
+    }
+    if project.config.engine == EngineKind::Multica || project.via() != Via::Local {
+        found.push(remote(project).unwrap_or_else(|error| {
+            let trouble = match error {
+                Error::Repository(git::Error::Remote(RemoteError::Denied { .. })) => Trouble::Login,
+                Error::Repository(git::Error::Remote(RemoteError::Unreachable { .. })) => Trouble::Platform,
+                _ => Trouble::Invalid,
+            };
+            Finding { trouble, ..Subject::Remote.error(error, "see what `git fetch` says") }
+        }));
+    }
+    found
+}
+
+async fn workspace(project: &Project, found: &mut Vec<Finding>) -> Result<(), MulticaError> {
+    let client = project.multica()?;
+    let me = client.me().await?;
+    found.push(Subject::Login.ok(format!("{} on {}", me.email, client.login().server)));
+    let team = Team::find(&client, &project.config).await?;
+    let (workspace, init) = (&team.workspace.name, "run `omac init --engine multica`");
+    found.push(match (&team.project, project.remote()) {
+        (None, _) => Subject::Project.warn(format!("none, so issues go straight into {workspace}"), init),
+        (Some(it), Ok(remote)) if team.client.registered_url(&it.id, &remote).await?.is_none() => {
+            let detail = format!("{} does not have {}, so every run clones that afresh", it.title, remote.url());
+            Subject::Project.warn(detail, if remote.location().is_some() { init } else { "use a remote that other machines can reach" })
+        }
+        (Some(it), _) => Subject::Project.ok(format!("{} in {workspace}", it.title)),
+    });
+    let named = project.with_stand_ins(cast(project).iter().map(|it| &**it.1));
+    for name in BTreeSet::from_iter(named) {
+        found.push(match team.roster.agent(&name).map(|it| &it.runtime_id) {
+            Err(error) => Subject::Agent.error(error, ""),
+            Ok(id) => match team.roster.runtime(id) {
+                Some(it) if it.is_offline() => Subject::Agent.warn(
+                    format!("{name}: its runtime {} is offline, so its runs will wait", it.name),
+                    "run `multica daemon start` on that machine",
+                ),
+                Some(it) => Subject::Agent.ok(format!("{name}: {}", it.name)),
+                None => Subject::Agent.ok(format!("{name}: on a runtime that this login cannot see")),
+            },
+        });
+    }
+    Ok(())
+}
+
+fn remote(project: &Project) -> crate::Result<Finding> {
+    let (remote, current) = (project.remote()?, project.targets()?.current()?);
+    let branch = if let Current::Branch(branch) = &current { branch } else { "main" };
+    let (name, url) = (remote.name(), remote.url());
+    Ok(match remote.head(&format!("refs/heads/{branch}"))? {
+        None if matches!(current, Current::Branch(_)) => Subject::Remote.warn(
+            format!("{name} does not have {branch}, which a delivery from here would start from"),
+            format!("run `git push {name} {}`", crate::text::quoted(branch)),
+        ),
+        _ => Subject::Remote.ok(format!("{name} is {url}")),
+    })
+}
