@@ -21,18 +21,18 @@ pub fn pick(question: &str, choices: &[impl AsRef<str>]) -> Outcome<usize> {
 
 /// The indexes of the choices that they pick, at least one.
 pub fn pick_some(question: &str, choices: &[impl AsRef<str>]) -> Outcome<Vec<usize>> {
-if choices.len() == 1 {
-return Ok(vec![pick(question, choices)?]);
-}
-crate::signals::outlive_interrupts()?;
-loop {
-let select = dialoguer::MultiSelect::new().with_prompt(format!("{question} (Space picks)"));
-let picked = answered(select.items(choices.iter().map(AsRef::as_ref)).interact_opt())?;
-match picked.ok_or_else(cancelled)? {
-none if none.is_empty() => {}
-picked => return Ok(picked),
-}
-}
+    if choices.len() == 1 {
+        return Ok(vec![pick(question, choices)?]);
+    }
+    crate::signals::outlive_interrupts()?;
+    loop {
+        let select = dialoguer::MultiSelect::new().with_prompt(format!("{question} (Space picks)"));
+        let picked = answered(select.items(choices.iter().map(AsRef::as_ref)).interact_opt())?;
+        match picked.ok_or_else(cancelled)? {
+            none if none.is_empty() => {}
+            picked => return Ok(picked),
+        }
+    }
 }
 
 /// A line of text, which they edit from `suggested` and may leave empty.

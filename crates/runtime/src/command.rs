@@ -67,7 +67,7 @@ impl Project {
             delivery.configure(Clock::after(0).now(), policy);
             apply(&mut delivery, &session.manifest, &session.target)?;
             session.store(&mut delivery)?;
-session.flush_mirror(watcher);
+            session.flush_mirror(watcher);
             return Snapshot::new(self, &session.manifest, delivery.into_state());
         }
         let (mut driver, manifest, target) = session.driver(delivery, stop, watcher).await?;

@@ -16,6 +16,7 @@ use crate::baseline::FirstLook;
 use crate::desk::Desk;
 use crate::engine::Started;
 use crate::halt::Halt;
+use crate::mirror::Feed;
 use crate::travel::Courier;
 use crate::{Journal, Progress, Result, Watcher};
 
@@ -245,14 +246,17 @@ impl<'a> Driver<'a> {
         let wake = deadline.into_iter().chain(until).min().unwrap_or(Millis::MAX);
         let pause = Duration::from_millis(wake.saturating_sub(self.clock.now()));
         tokio::select! {
-            Some(joined) = self.running.join_next_with_id() => self.joined(joined),
-            Some(news) = self.events.recv() => self.heard(news),
-            Some(found) = self.found.recv() => self.untold.push(found),
-            () = self.stop.cancelled(), if !self.stopping => {}
-            () = self.halt.called() => {}
-            error = Courier::failure(self.courier.as_deref_mut()) => self.halt.with(error),
-            () = tokio::time::sleep(pause) => {}
+                    Some(joined) = self.running.join_next_with_id() => self.joined(joined),
+                    Some(news) = self.events.recv() => self.heard(news),
+                    Some(found) = self.found.recv() => self.untold.push(found),
+                    () = self.stop.cancelled(), if !self.stopping => {}
+                    () = self.halt.called() => {}
+                    error = Courier::failure(self.courier.as_deref_mut()) => {
+        self.journal.feed.take().into_iter().for_each(Feed::abandon);
+        self.halt.with(error);
         }
+                    () = tokio::time::sleep(pause) => {}
+                }
     }
 
     fn heard(&mut self, agent::Progress { job, usage, activity, note }: agent::Progress) {

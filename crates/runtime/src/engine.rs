@@ -30,9 +30,6 @@ pub(crate) struct Started {
     /// What does its work on this machine.
     pub local: Option<LocalEngine>,
     pub multica: Option<MulticaEngine>,
-    /// What Multica's issues show.
-    #[allow(dead_code)]
-    pub mirror: Mirror,
     pub events: Receiver<Progress>,
     /// What is told without being recorded.
     pub told: (UnboundedSender<crate::Progress>, UnboundedReceiver<crate::Progress>),
@@ -67,9 +64,20 @@ impl Project {
         state_dir: PathBuf,
         state: &State,
     ) -> Result<Started> {
+        self.engine_showing(key, state_dir, state, Mirror::default()).await
+    }
+
+    /// The same, with what the issues that it starts runs on should show.
+    pub(crate) async fn engine_showing(
+        &self,
+        key: &str,
+        state_dir: PathBuf,
+        state: &State,
+        mirror: Mirror,
+    ) -> Result<Started> {
         let (sender, events) = channel(1024);
         let (progress, told) = (Arc::new(thinned(sender)), unbounded_channel());
-        let (halt, mirror) = (Halt::default(), Mirror::default());
+        let halt = Halt::default();
         let (mut local, mut remote) = (None, None);
         let engine: Arc<dyn Engine> = match self.config.engine {
             EngineKind::Mock => {
@@ -97,14 +105,14 @@ impl Project {
                     local: here.clone(),
                     config: Arc::new(self.config.clone()),
                     open: state.open_jobs().keys().copied().collect(),
-                    mirror: mirror.clone(),
+                    mirror,
                     host: Arc::new(multica::Runtime { journal, key, progress, tell, halt }),
                 };
                 Arc::new(remote.insert(MulticaEngine::open(options).await?).clone())
             }
         };
         let sandbox = local.as_ref().and_then(|it| serde_json::to_value(it.enforced()?).ok());
-        Ok(Started { engine, local, multica: remote, mirror, events, told, halt, sandbox })
+        Ok(Started { engine, local, multica: remote, events, told, halt, sandbox })
     }
 
     async fn local_engine(

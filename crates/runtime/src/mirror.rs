@@ -3,12 +3,13 @@
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use omac_core::{Command, Delivery, Fact, Record, State, TaskId};
 use omac_engines::git::Remote;
 use omac_engines::local::tidy_branches;
 use omac_engines::multica::mirror::{Act, Mirror, Seen, Writer};
-use omac_engines::multica::{Client, Login, MulticaError};
+use omac_engines::multica::{Client, MulticaError};
 use omac_manifest::EngineKind;
 
 use crate::driver::Clock;
@@ -38,13 +39,6 @@ pub(crate) struct Feed {
     is_untidy: bool,
 }
 
-impl Project {
-    /// A client with the user's login.
-    pub(crate) fn multica(&self) -> Result<Client, MulticaError> {
-        Client::new(Login::find(&self.environment())?)
-    }
-}
-
 impl Feed {
     /// The feed for the journal in `folder`, if its delivery has issues.
     pub fn open(project: &Project, folder: &Folder) -> Result<Option<Self>> {
@@ -57,7 +51,9 @@ impl Feed {
             ControlFlow::Continue(())
         })?;
         let mirror = Mirror::default();
-        for (id, task) in state.all_tasks().filter(|it| it.1.work_item.is_some() || it.1.job.is_some()) {
+        for (id, task) in
+            state.all_tasks().filter(|it| it.1.work_item.is_some() || it.1.job.is_some())
+        {
             mirror.show(task.key(), sheets.of(id, &state));
         }
         Ok(Some(Self {
@@ -108,9 +104,16 @@ impl Feed {
         if let Some((client, workspace)) = self.unstarted.take() {
             let file = self.folder.path.join(WRITTEN);
             self.writer = Some(client.map_err(Error::from).and_then(|client| {
-                Writer::start(self.mirror.clone(), client, workspace, file.clone()).map_err(Error::at(&file))
+                Writer::start(self.mirror.clone(), client, workspace, file.clone())
+                    .map_err(Error::at(&file))
             }));
         }
+    }
+
+    /// Writes nothing more, since another machine may have the delivery now.
+    pub fn abandon(mut self) {
+        self.mirror.clear();
+        self.remote = None;
     }
 
     /// Writes what is left to write. Nothing is written afterwards.
@@ -122,6 +125,23 @@ impl Feed {
             let _ = tidy_branches(&remote, &self.folder.key, over.map(|it| it.1.key()));
         }
         written
+    }
+}
+
+impl Project {
+    /// Closes the issue of a task `key` that has no journal, and whose records are in `folder`.
+    pub(crate) fn close_issue(&self, mirror: Mirror, key: &str, folder: &Path) {
+        if mirror.close(key)
+            && let Ok(client) = self.multica()
+        {
+            // Dropping the writer flushes it, and an issue that stays open does no harm.
+            drop(Writer::start(
+                mirror,
+                client,
+                self.config.workspace.clone(),
+                folder.join(WRITTEN),
+            ));
+        }
     }
 }
 
@@ -146,7 +166,8 @@ impl Session<'_> {
                 Error::Multica(MulticaError::Unreachable { why, .. }) => why,
                 other => other.to_string(),
             };
-            let said = format!("that is recorded, and Multica will show it after the next run ({why})");
+            let said =
+                format!("that is recorded, and Multica will show it after the next run ({why})");
             watcher.progress(&[Progress::warning("notice", Clock::after(0).now(), said)]);
         }
     }
@@ -159,9 +180,10 @@ impl Session<'_> {
         watcher: &mut dyn Watcher,
     ) -> Result<()> {
         let (state, feed) = (delivery.state(), self.journal.feed.as_ref());
-        let found = feed.zip(state.planning().and_then(|kind| state.paper(kind))).and_then(|(feed, id)| {
-            Some((id, feed.sheets.gate(id, state)?, state[id].work_item.clone()?))
-        });
+        let found =
+            feed.zip(state.planning().and_then(|kind| state.paper(kind))).and_then(|(feed, id)| {
+                Some((id, feed.sheets.gate(id, state)?, state[id].work_item.clone()?))
+            });
         let Some((id, gate, issue)) = found else { return Ok(()) };
         let client = project.multica()?.entering(project.config.workspace.as_deref()).await?;
         let (key, now) = (state[id].key().to_owned(), Clock::after(state.now()).now());
@@ -171,18 +193,26 @@ impl Session<'_> {
             Seen::Decided(act) => {
                 let (verb, command) = match act {
                     Act::Confirm(answers) => ("confirmed", Command::Confirm(answers)),
-                    Act::Reject(reason) => ("rejected", Command::Reject(reason)),
+                    Act::Reject(reason) => ("rejected", Command::Reject(reason.into())),
                 };
                 let checked = project.check_reply(&command).map_err(|error| error.to_string());
-                let done = checked.and_then(|()| delivery.command(now, id, command).map_err(|error| error.to_string()));
+                let done = checked.and_then(|()| {
+                    delivery.command(now, id, command).map_err(|error| error.to_string())
+                });
                 done.map(|()| verb)
             }
         };
         let said = match taken {
-            Ok(verb) => Progress::info("notice", now, format!("a member has {verb} it on {}", issue.key)),
+            Ok(verb) => {
+                Progress::info("notice", now, format!("a member has {verb} it on {}", issue.key))
+            }
             Err(why) => {
                 self.mirror().restore(&key);
-                Progress::warning("notice", now, format!("{} has no decision that counts: {why}", issue.key))
+                Progress::warning(
+                    "notice",
+                    now,
+                    format!("{} has no decision that counts: {why}", issue.key),
+                )
             }
         };
         self.store(delivery)?;

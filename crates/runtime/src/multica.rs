@@ -55,11 +55,15 @@ impl Host for Runtime {
 }
 
 impl Project {
+    /// A client with the user's login.
+    pub(crate) fn multica(&self) -> Result<Client, MulticaError> {
+        Client::new(Login::find(&self.environment())?)
+    }
+
     /// Logs in to Multica, and finds the project's workspace. From then on a manifest's agents are
     /// checked against it.
     pub(crate) async fn team(&self) -> Result<Team> {
-        let client = Client::new(Login::find(&self.environment())?)?;
-        let team = Team::find(&client, &self.config).await?;
+        let team = Team::find(&self.multica()?, &self.config).await?;
         let agents = &team.roster.agents;
         self.workspace_agents.get_or_init(|| agents.iter().map(|it| it.name.clone()).collect());
         Ok(team)

@@ -6,6 +6,7 @@ use omac_core::evidence::{Candidate, Obligation, Review};
 use omac_core::manifest::{Contract, Node};
 use omac_core::{AgentEnd, AgentJob, Job, JobId, ObserveJob, Outcome, Role, Setback, State};
 use omac_engines::Stop;
+use omac_engines::multica::mirror::Mirror;
 use omac_manifest::{EngineKind, Manifest};
 
 use crate::engine::Started;
@@ -52,9 +53,9 @@ impl Project {
         let Folder { key, .. } = Folder::of(self, &manifest.path)?;
         let home = self.repository().map_or(std::env::temp_dir(), |it| it.common_dir().into());
         let records = tempfile::tempdir_in(&home).map_err(Error::at(&home))?;
-        let state = State::default();
+        let (state, mirror) = (State::default(), Mirror::default());
         let Started { engine, multica, halt, .. } =
-            self.engine(&key, records.path().into(), &state).await?;
+            self.engine_showing(&key, records.path().into(), &state, mirror.clone()).await?;
         multica
             .iter()
             .try_for_each(|it| self.check_team(it, &self.may_run(manifest, &policy, &state)))?;
@@ -88,7 +89,7 @@ impl Project {
             limit_ms: policy.agent_ms,
             ..AgentJob::first(JobId(2), Role::Reviewer, reviewer, Arc::new(node), target)
         };
-        loop {
+        let review = loop {
             let outcome = engine.perform(&Job::Agent(Box::new(job.clone())), stop).await;
             halt.check()?;
             let end = match outcome {
@@ -97,19 +98,21 @@ impl Project {
                 _ => AgentEnd::NotStarted,
             };
             let setback = match end {
-                AgentEnd::Reviewed(review) => return Ok(PlanReview::Given(review)),
+                AgentEnd::Reviewed(review) => break PlanReview::Given(review),
                 AgentEnd::Malformed { errors } => Setback::Malformed { errors },
                 AgentEnd::Failed { reason, tail } => Setback::RunFailed { reason, tail },
                 AgentEnd::Outage { reason, .. } | AgentEnd::Denied { reason } => {
-                    return Ok(PlanReview::Missing(reason));
+                    break PlanReview::Missing(reason);
                 }
-                _ => return Ok(PlanReview::Missing("it was stopped".into())),
+                _ => break PlanReview::Missing("it was stopped".into()),
             };
             if job.attempt >= policy.silent_reviews {
-                return Ok(PlanReview::Missing(setback.to_string()));
+                break PlanReview::Missing(setback.to_string());
             }
             (job.id, job.attempt) = (JobId(job.id.0 + 1), job.attempt + 1);
             job.setback = Some(Arc::new(setback));
-        }
+        };
+        self.close_issue(mirror, &job.node.id, records.path());
+        Ok(review)
     }
 }

@@ -44,7 +44,7 @@ impl<'a> Session<'a> {
         let state = Journal::replay(&folder.journal(), |_, _| {})?;
         let target = project.default_target(&manifest, &state)?;
         let mut journal = Journal::open(&folder.journal())?;
-journal.feed = Feed::open(project, &folder)?;
+        journal.feed = Feed::open(project, &folder)?;
         Ok((Self { project, manifest, folder, journal, target, courier, _lock: lock }, state))
     }
 
@@ -86,7 +86,8 @@ journal.feed = Feed::open(project, &folder)?;
     ) -> Result<(Driver<'b>, &'b Manifest, &'b Target)> {
         let Folder { key, path, .. } = self.folder.clone();
         let project = self.project;
-        let engine = project.engine(&key, path.clone(), delivery.state()).await?;
+        let engine =
+            project.engine_showing(&key, path.clone(), delivery.state(), self.mirror()).await?;
         if let Some(local) = &engine.local {
             project.check_targets(&self.manifest, &self.target)?;
             local.share(self.documents(delivery.state())?);

@@ -8,8 +8,10 @@ use crate::output::Format;
 use crate::{render, signals};
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "It calls no model. Exit codes: 0 ready, 2 a server cannot be reached, 3 a \
-                        login is missing or refused, 5 something else is wrong.")]
+#[command(
+    after_help = "It calls no model. Exit codes: 0 ready, 2 a server cannot be reached, 3 a \
+                        login is missing or refused, 5 something else is wrong."
+)]
 pub struct Args {
     /// How to print
     #[arg(long, default_value = "table")]
@@ -28,9 +30,9 @@ impl Args {
 pub fn report(checkup: &Checkup, output: Format) -> Outcome {
     output.print(checkup, render::doctor::page)?;
     Ok(match checkup.trouble() {
-None => Exit::Done,
-Some(Trouble::Login) => Exit::Auth,
-Some(Trouble::Platform) => Exit::Platform,
-Some(Trouble::Invalid) => Exit::Invalid,
+        None => Exit::Done,
+        Some(Trouble::Login) => Exit::Auth,
+        Some(Trouble::Platform) => Exit::Platform,
+        Some(Trouble::Invalid) => Exit::Invalid,
     })
 }

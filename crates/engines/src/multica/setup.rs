@@ -35,23 +35,29 @@ impl Client {
     }
 
     /// Creates a project.
-pub async fn create_project(&self, title: &str) -> Result<Project> {
-self.once(Method::POST, "/api/projects", &json!({"title": title})).await
-}
+    pub async fn create_project(&self, title: &str) -> Result<Project> {
+        self.once(Method::POST, "/api/projects", &json!({"title": title})).await
+    }
 
-/// Creates an agent on the runtime with this id, from the `guide` of a `template`. Only this
-/// login can start it.
-pub async fn create_agent(&self, name: &str, runtime: &str, template: &str, guide: &str) -> Result<()> {
-let fields = json!({
+    /// Creates an agent on the runtime with this id, from the `guide` of a `template`. Only this
+    /// login can start it.
+    pub async fn create_agent(
+        &self,
+        name: &str,
+        runtime: &str,
+        template: &str,
+        guide: &str,
+    ) -> Result<()> {
+        let fields = json!({
             "name": name,
             "runtime_id": runtime,
             "description": format!("From omac's {template} template"),
             "instructions": format!("{STANDING_ORDERS}\n\n{guide}"),
         });
-self.once::<Value>(Method::POST, "/api/agents", &fields).await.map(drop)
-}
+        self.once::<Value>(Method::POST, "/api/agents", &fields).await.map(drop)
+    }
 
-/// Adds the repository at `url` to the project with this id.
+    /// Adds the repository at `url` to the project with this id.
     pub async fn register(&self, project: &str, url: &str) -> Result<()> {
         let fields = json!({"resource_type": REPOSITORY, "resource_ref": {"url": url}});
         let path = format!("/api/projects/{project}/resources");

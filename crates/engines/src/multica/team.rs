@@ -29,7 +29,7 @@ pub struct Roster {
 impl Team {
     /// Finds the config's workspace, or else the login's or its only one, and the config's project.
     pub async fn find(client: &Client, config: &Config) -> Result<Self> {
-let workspace = client.workspace_named(config.workspace.as_deref()).await?;
+        let workspace = client.workspace_named(config.workspace.as_deref()).await?;
         let client = client.in_workspace(&workspace.id);
         let project = async {
             let Some(name) = &config.project else { return Ok(None) };
@@ -41,7 +41,7 @@ let workspace = client.workspace_named(config.workspace.as_deref()).await?;
 }
 
 impl Client {
-async fn workspace_named(&self, named: Option<&str>) -> Result<Workspace> {
+    async fn workspace_named(&self, named: Option<&str>) -> Result<Workspace> {
         let mut all = self.workspaces().await.map_err(|error| match error {
             MulticaError::Refused { status: 403, said, .. } => self.denied(&said),
             other => other,
@@ -56,21 +56,22 @@ async fn workspace_named(&self, named: Option<&str>) -> Result<Workspace> {
                 return Err(MulticaError::Setup(format!("no workspace is named{found}; {next}")));
             }
         })
-}
+    }
 
-/// The same client, in the workspace that [`Team::find`] would find. An id costs no request.
-pub async fn entering(&self, named: Option<&str>) -> Result<Self> {
-let is_id = |it: &&str| it.len() == 36 && it.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-');
-Ok(match named.or(self.workspace()).filter(is_id) {
-Some(id) => self.in_workspace(id),
-None => self.in_workspace(&self.workspace_named(named).await?.id),
-})
-}
+    /// The same client, in the workspace that [`Team::find`] would find. An id costs no request.
+    pub async fn entering(&self, named: Option<&str>) -> Result<Self> {
+        let is_id =
+            |it: &&str| it.len() == 36 && it.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-');
+        Ok(match named.or(self.workspace()).filter(is_id) {
+            Some(id) => self.in_workspace(id),
+            None => self.in_workspace(&self.workspace_named(named).await?.id),
+        })
+    }
 
-/// The workspace's project with this id or title.
-pub async fn project_named(&self, name: &str) -> Result<Project> {
-pick("project", name, self.projects().await?, |it| [&it.id, &it.title])
-}
+    /// The workspace's project with this id or title.
+    pub async fn project_named(&self, name: &str) -> Result<Project> {
+        pick("project", name, self.projects().await?, |it| [&it.id, &it.title])
+    }
 }
 
 impl Roster {

@@ -34,19 +34,19 @@ pub struct Finding {
     pub detail: String,
     /// What to do about it. Every failure has one.
     pub fix: Option<String>,
-#[serde(skip)]
-trouble: Trouble,
+    #[serde(skip)]
+    trouble: Trouble,
 }
 
 /// What kind of failure stops a run. The first that applies counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trouble {
-/// Something here must be changed.
-Invalid,
-/// A login is missing or refused.
-Login,
-/// A server cannot be reached.
-Platform,
+    /// Something here must be changed.
+    Invalid,
+    /// A login is missing or refused.
+    Login,
+    /// A server cannot be reached.
+    Platform,
 }
 
 /// What a finding is about.
@@ -59,9 +59,9 @@ pub enum Subject {
     Config,
     Agent,
     Login,
-Server,
-Project,
-Remote,
+    Server,
+    Project,
+    Remote,
     Sandbox,
     Disk,
 }
@@ -81,7 +81,7 @@ pub enum Health {
 impl Subject {
     fn ok(self, detail: impl Display) -> Finding {
         let trouble = if self == Self::Login { Trouble::Login } else { Trouble::Invalid };
-Finding { check: self, status: Health::Ok, detail: detail.to_string(), fix: None, trouble }
+        Finding { check: self, status: Health::Ok, detail: detail.to_string(), fix: None, trouble }
     }
 
     fn fail(self, detail: impl Display, fix: impl Display) -> Finding {
@@ -124,7 +124,7 @@ impl Checkup {
             Err(_) => Project::outside(dir),
         };
         checks.extend(team::agents(&project));
-checks.extend(multica::platform(&project).await);
+        checks.extend(multica::platform(&project).await);
         checks.push(machine::sandbox(&project).await);
         checks.push(machine::disk(&project));
         Self::new(checks)
@@ -147,7 +147,7 @@ checks.extend(multica::platform(&project).await);
             }
             checks
                 .extend(team::agents(&project).into_iter().filter(|it| it.check != Subject::Login));
-checks.extend(multica::platform(&project).await);
+            checks.extend(multica::platform(&project).await);
         }
         Ok(Self::new(checks))
     }
@@ -157,11 +157,11 @@ checks.extend(multica::platform(&project).await);
     }
 
     /// What stops a run, if anything does.
-pub fn trouble(&self) -> Option<Trouble> {
-self.failures().map(|it| it.trouble).min()
-}
+    pub fn trouble(&self) -> Option<Trouble> {
+        self.failures().map(|it| it.trouble).min()
+    }
 
-/// The findings that would stop a run.
+    /// The findings that would stop a run.
     pub fn failures(&self) -> impl Iterator<Item = &Finding> {
         self.checks.iter().filter(|it| it.status == Health::Fail)
     }

@@ -19,7 +19,10 @@ pub(super) async fn platform(project: &Project) -> Vec<Finding> {
         let finding = match error {
             MulticaError::Login(_) => Subject::Login.error(error, ""),
             MulticaError::Setup(_) => Subject::Project.error(error, "run `omac init`"),
-            _ => Finding { trouble: Trouble::Platform, ..Subject::Server.error(error, "see its log") },
+            _ => Finding {
+                trouble: Trouble::Platform,
+                ..Subject::Server.error(error, "see its log")
+            },
         };
         found.push(finding);
     }
@@ -27,7 +30,9 @@ pub(super) async fn platform(project: &Project) -> Vec<Finding> {
         found.push(remote(project).unwrap_or_else(|error| {
             let trouble = match error {
                 Error::Repository(git::Error::Remote(RemoteError::Denied { .. })) => Trouble::Login,
-                Error::Repository(git::Error::Remote(RemoteError::Unreachable { .. })) => Trouble::Platform,
+                Error::Repository(git::Error::Remote(RemoteError::Unreachable { .. })) => {
+                    Trouble::Platform
+                }
                 _ => Trouble::Invalid,
             };
             Finding { trouble, ..Subject::Remote.error(error, "see what `git fetch` says") }
@@ -43,10 +48,23 @@ async fn workspace(project: &Project, found: &mut Vec<Finding>) -> Result<(), Mu
     let team = Team::find(&client, &project.config).await?;
     let (workspace, init) = (&team.workspace.name, "run `omac init --engine multica`");
     found.push(match (&team.project, project.remote()) {
-        (None, _) => Subject::Project.warn(format!("none, so issues go straight into {workspace}"), init),
+        (None, _) => {
+            Subject::Project.warn(format!("none, so issues go straight into {workspace}"), init)
+        }
         (Some(it), Ok(remote)) if team.client.registered_url(&it.id, &remote).await?.is_none() => {
-            let detail = format!("{} does not have {}, so every run clones that afresh", it.title, remote.url());
-            Subject::Project.warn(detail, if remote.location().is_some() { init } else { "use a remote that other machines can reach" })
+            let detail = format!(
+                "{} does not have {}, so every run clones that afresh",
+                it.title,
+                remote.url()
+            );
+            Subject::Project.warn(
+                detail,
+                if remote.location().is_some() {
+                    init
+                } else {
+                    "use a remote that other machines can reach"
+                },
+            )
         }
         (Some(it), _) => Subject::Project.ok(format!("{} in {workspace}", it.title)),
     });
@@ -60,7 +78,9 @@ async fn workspace(project: &Project, found: &mut Vec<Finding>) -> Result<(), Mu
                     "run `multica daemon start` on that machine",
                 ),
                 Some(it) => Subject::Agent.ok(format!("{name}: {}", it.name)),
-                None => Subject::Agent.ok(format!("{name}: on a runtime that this login cannot see")),
+                None => {
+                    Subject::Agent.ok(format!("{name}: on a runtime that this login cannot see"))
+                }
             },
         });
     }

@@ -23,13 +23,14 @@ pub(super) fn cast(project: &Project) -> Vec<(&'static str, &String)> {
 /// What is wrong with the engine, the roles and the caps of a valid config.
 pub(super) fn roles(project: &Project) -> Vec<Finding> {
     let (known, mut faults) = (project.agents(), Vec::new());
-let is_unknown = |name| known.as_ref().is_some_and(|known| !known.contains(name));
+    let is_unknown = |name| known.as_ref().is_some_and(|known| !known.contains(name));
     for (key, name) in cast(project).into_iter().filter(|it| is_unknown(it.1)) {
         let detail = format!("`roles.{key}` names `{name}`, which is not an agent");
         faults.push(Subject::Config.fail(detail, "add it under `agents`, or name another"));
     }
     let roles = &project.config.roles;
-    if let ([worker], EngineKind::Local | EngineKind::Multica) = (&roles.workers[..], project.config.engine)
+    if let ([worker], EngineKind::Local | EngineKind::Multica) =
+        (&roles.workers[..], project.config.engine)
         && roles.workers == roles.reviewers
     {
         let detail = format!("{worker} is both the only worker and the only reviewer");
@@ -44,10 +45,10 @@ let is_unknown = |name| known.as_ref().is_some_and(|known| !known.contains(name)
 /// The configured agents, or else the installed runtimes, each with its login.
 pub(super) fn agents(project: &Project) -> Vec<Finding> {
     match project.config.engine {
-EngineKind::Mock => return vec![Subject::Agent.ok("the mock engine needs none")],
-EngineKind::Multica => return Vec::new(),
-EngineKind::Local => {}
-}
+        EngineKind::Mock => return vec![Subject::Agent.ok("the mock engine needs none")],
+        EngineKind::Multica => return Vec::new(),
+        EngineKind::Local => {}
+    }
     let mut all = project.config.agents.clone();
     let mut needed = project.with_stand_ins(cast(project).iter().map(|it| &**it.1));
     if all.is_empty() {

@@ -33,8 +33,8 @@ pub struct InitRequest {
     /// `checks`.
     pub checks: Option<Vec<Arc<str>>>,
     /// What is asked of Multica.
-pub multica: MulticaRequest,
-/// Any other dotted keys, with their values.
+    pub multica: MulticaRequest,
+    /// Any other dotted keys, with their values.
     pub settings: Vec<(&'static str, Value)>,
 }
 
@@ -44,8 +44,8 @@ pub struct Init {
     project: Project,
     path: PathBuf,
     is_new: bool,
-/// The agents of the Multica workspace, once that has been read.
-pool: Option<Vec<String>>,
+    /// The agents of the Multica workspace, once that has been read.
+    pool: Option<Vec<String>>,
 }
 
 /// A config that has been written.
@@ -58,9 +58,9 @@ pub struct Written {
     pub created: bool,
     /// What it says now.
     pub text: String,
-/// What was done on Multica.
-#[serde(skip_serializing_if = "Vec::is_empty")]
-pub multica: Vec<String>,
+    /// What was done on Multica.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub multica: Vec<String>,
 }
 
 impl Init {
@@ -83,15 +83,15 @@ impl Init {
     }
 
     /// Whether its config names a Multica workspace or project already.
-pub fn is_on_multica(&self) -> bool {
-self.project.config.workspace.is_some() || self.project.config.project.is_some()
-}
+    pub fn is_on_multica(&self) -> bool {
+        self.project.config.workspace.is_some() || self.project.config.project.is_some()
+    }
 
-/// The agents to choose from, the default worker first.
+    /// The agents to choose from, the default worker first.
     pub fn agents(&self) -> Vec<String> {
-if let Some(pool) = &self.pool {
-return pool.clone();
-}
+        if let Some(pool) = &self.pool {
+            return pool.clone();
+        }
         if self.project.config.engine == EngineKind::Mock {
             return mock::AGENTS.map(String::from).into();
         }
@@ -114,13 +114,13 @@ return pool.clone();
 
     /// Writes the config, if it comes out valid.
     pub fn write(&self, request: &InitRequest) -> Result<Written> {
-let file = self.draft(request)?;
-file.save().map_err(Error::at(&self.path))?;
-let (path, text) = (self.path.clone(), file.text().into());
-Ok(Written { path, created: self.is_new, text, multica: Vec::new() })
-}
+        let file = self.draft(request)?;
+        file.save().map_err(Error::at(&self.path))?;
+        let (path, text) = (self.path.clone(), file.text().into());
+        Ok(Written { path, created: self.is_new, text, multica: Vec::new() })
+    }
 
-fn draft(&self, request: &InitRequest) -> Result<ConfigFile> {
+    fn draft(&self, request: &InitRequest) -> Result<ConfigFile> {
         if !self.is_new && *request == InitRequest::default() {
             return Err(Error::Request(format!(
                 "{} exists already. To change it, pass flags such as --workers or use `omac config \
@@ -131,9 +131,11 @@ fn draft(&self, request: &InitRequest) -> Result<ConfigFile> {
         let mut known = Known::of(&self.project);
         let (workers, reviewers) = self.team(request, &mut known)?;
         let MulticaRequest { workspace, project, .. } = &request.multica;
-let place = [("workspace", workspace), ("project", project)];
-let place = Vec::from_iter(place.into_iter().filter_map(|(key, it)| Some((key, json!(it.as_ref()?)))));
-let mut settings = request.settings.clone();
+        let place = [("workspace", workspace), ("project", project)];
+        let place = Vec::from_iter(
+            place.into_iter().filter_map(|(key, it)| Some((key, json!(it.as_ref()?)))),
+        );
+        let mut settings = request.settings.clone();
         for (key, named) in &request.roles {
             settings.push((key, self.find(&mut known, key, named)?.into()));
         }
@@ -151,8 +153,8 @@ let mut settings = request.settings.clone();
                 file.set(&format!("agents.{}", name.replace('.', "\\.")), &text::agent(agent))?;
             }
             settings.extend(place);
-let roles = &self.project.config.roles;
- let edits = [
+            let roles = &self.project.config.roles;
+            let edits = [
                 ("engine", request.engine.map(|it| json!(it))),
                 ("roles.workers", (workers != roles.workers).then(|| json!(workers))),
                 ("roles.reviewers", (reviewers != roles.reviewers).then(|| json!(reviewers))),
@@ -222,15 +224,15 @@ let roles = &self.project.config.roles;
         let number = named.parse::<usize>().ok().filter(|_| !pool.iter().any(|it| it == named));
         let numbered = number.and_then(|number| pool.get(number.checked_sub(1)?));
         let named = numbered.map_or(named, String::as_str);
-if self.pool.is_none() {
-return known.find(key, named);
-}
-pool.iter().find(|it| *it == named).cloned().ok_or_else(|| {
-Error::Request(format!(
+        if self.pool.is_none() {
+            return known.find(key, named);
+        }
+        pool.iter().find(|it| *it == named).cloned().ok_or_else(|| {
+            Error::Request(format!(
                 "{key} names `{named}`, which is no agent of the workspace; use --new-agents, or \
                  one of: {}",
                 pool.join(", ")
             ))
-})
+        })
     }
 }

@@ -45,7 +45,9 @@ impl Init {
             if named == MulticaRequest::default() {
                 return Ok(None);
             }
-            return Err(Error::Request("--new-project, --new-agents and --runtime need --engine multica".into()));
+            return Err(Error::Request(
+                "--new-project, --new-agents and --runtime need --engine multica".into(),
+            ));
         }
         let is_cast = !(workers.is_empty() && reviewers.is_empty() && roles.is_empty());
         if !(self.is_new || engine.is_some() || is_cast || *multica != MulticaRequest::default()) {
@@ -71,11 +73,15 @@ impl Init {
                 new.push((name, *template));
             }
         }
-        let runtime = (!new.is_empty()).then(|| runtime(&team, asked.runtime.as_deref())).transpose()?;
+        let runtime =
+            (!new.is_empty()).then(|| runtime(&team, asked.runtime.as_deref())).transpose()?;
         self.pool = Some(pool);
         self.cast(&mut request, &named)?;
         request.engine = Some(EngineKind::Multica);
-        request.multica = MulticaRequest { workspace: Some(team.workspace.id.clone()), ..MulticaRequest::default() };
+        request.multica = MulticaRequest {
+            workspace: Some(team.workspace.id.clone()),
+            ..MulticaRequest::default()
+        };
         self.draft(&request)?;
 
         let (client, mut done) = (&team.client, Vec::new());
@@ -110,7 +116,9 @@ impl Init {
         use Template::*;
         let (roles, pool) = (&self.project.config.roles, self.agents());
         let from = |templates: &[Template]| {
-            Vec::from_iter(made.iter().filter(|it| templates.contains(&it.1)).map(|it| it.0.clone()))
+            Vec::from_iter(
+                made.iter().filter(|it| templates.contains(&it.1)).map(|it| it.0.clone()),
+            )
         };
         for (flag, named, configured, templates) in [
             ("--workers", &mut request.workers, &roles.workers, &[Worker, Backend, Frontend][..]),
@@ -171,13 +179,21 @@ impl Platform {
     }
 
     /// The project to use, or else the title of one to create.
-    fn project<'a>(&self, team: &Team, asked: &'a MulticaRequest) -> Result<Result<Project, &'a str>> {
+    fn project<'a>(
+        &self,
+        team: &Team,
+        asked: &'a MulticaRequest,
+    ) -> Result<Result<Project, &'a str>> {
         if let Some(title) = asked.new_project.as_deref().map(str::trim) {
             let mut all = self.runtime.block_on(team.client.projects())?.into_iter();
             return Ok(all.find(|it| it.title.eq_ignore_ascii_case(title)).ok_or(title));
         }
         if let Some(name) = asked.project.as_ref().or(self.config.project.as_ref()) {
-            return self.runtime.block_on(team.client.project_named(name)).map(Ok).map_err(as_flags);
+            return self
+                .runtime
+                .block_on(team.client.project_named(name))
+                .map(Ok)
+                .map_err(as_flags);
         }
         let mut all = self.projects(team)?;
         if all.iter().filter(|it| it.1).count() == 1 {
@@ -209,13 +225,16 @@ pub fn agents_of(team: &Team) -> Vec<String> {
 
 /// The name and the template that `TEMPLATE` or `NAME=TEMPLATE` stands for.
 fn new_agent(written: &str) -> Result<(String, Template)> {
-    let (name, kind) = written.rsplit_once('=').map_or((None, written), |it| (Some(it.0.trim()), it.1));
+    let (name, kind) =
+        written.rsplit_once('=').map_or((None, written), |it| (Some(it.0.trim()), it.1));
     match Topic::named(&format!("role {kind}")) {
         Some(Topic::Role(template)) if name != Some("") => {
             Ok((name.map_or_else(|| format!("omac-{}", tag(&template)), String::from), template))
         }
         _ => {
-            let all = omac_engines::agent::guide::TOPICS.iter().filter_map(|it| it.0.strip_prefix("role "));
+            let all = omac_engines::agent::guide::TOPICS
+                .iter()
+                .filter_map(|it| it.0.strip_prefix("role "));
             Err(Error::Request(format!(
                 "--new-agents takes TEMPLATE or NAME=TEMPLATE, not `{written}`; the templates are {}",
                 Vec::from_iter(all).join(", ")
@@ -227,7 +246,9 @@ fn new_agent(written: &str) -> Result<(String, Template)> {
 fn runtime<'a>(team: &'a Team, named: Option<&str>) -> Result<&'a Runtime> {
     let all = &team.roster.runtimes;
     let fits = |it: &&Runtime| match named {
-        Some(name) => [&it.id, &it.name, &it.provider].iter().any(|it| it.eq_ignore_ascii_case(name)),
+        Some(name) => {
+            [&it.id, &it.name, &it.provider].iter().any(|it| it.eq_ignore_ascii_case(name))
+        }
         None => !it.is_offline(),
     };
     if let [only] = Vec::from_iter(all.iter().filter(fits))[..] {

@@ -11,8 +11,8 @@ use crate::detect::Checkout;
 /// What a first config says.
 pub(super) struct First<'a> {
     pub engine: EngineKind,
-/// The keys that name a workspace and a project.
-pub place: Vec<(&'static str, Value)>,
+    /// The keys that name a workspace and a project.
+    pub place: Vec<(&'static str, Value)>,
     pub agents: &'a BTreeMap<String, AgentConfig>,
     pub workers: Vec<String>,
     pub reviewers: Vec<String>,
@@ -27,12 +27,15 @@ impl First<'_> {
             parts.push("# The mock runs no agent and no command.\nengine: mock\n".into());
         }
         let place = self.place.iter().map(|(key, id)| format!("{key}: {}\n", value(id)));
-let mut place = String::from_iter(place);
-if self.engine == EngineKind::Multica {
-place.insert_str(0, "# Agents run on Multica, with the login of the `multica` CLI.\nengine: multica\n");
-}
-parts.extend(Some(place).filter(|it| !it.is_empty()));
-if !self.agents.is_empty() {
+        let mut place = String::from_iter(place);
+        if self.engine == EngineKind::Multica {
+            place.insert_str(
+                0,
+                "# Agents run on Multica, with the login of the `multica` CLI.\nengine: multica\n",
+            );
+        }
+        parts.extend(Some(place).filter(|it| !it.is_empty()));
+        if !self.agents.is_empty() {
             let line = |(name, it)| format!("  {}: {}\n", value(&json!(name)), agent(it));
             parts.push(format!(
                 "# A runtime, with a `model` if you like, or any program as a `command`.\n\

@@ -35,8 +35,8 @@ pub struct Journal {
     json: Vec<u8>,
     /// Up to the last record of the open transaction.
     head: Head,
-/// What shows its records on the delivery's issues.
-pub(crate) feed: Option<Feed>,
+    /// What shows its records on the delivery's issues.
+    pub(crate) feed: Option<Feed>,
 }
 
 impl Journal {
@@ -93,7 +93,7 @@ impl Journal {
 
     /// Adds records. They are stored, all or none, by the next [`commit`](Self::commit).
     pub fn append(&mut self, records: &[Record]) -> Result<(), JournalError> {
-self.feed.iter_mut().for_each(|feed| feed.appended(records));
+        self.feed.iter_mut().for_each(|feed| feed.appended(records));
         let append = |Record { at, fact }: &Record| {
             self.json.clear();
             serde_json::to_writer(&mut self.json, fact)
@@ -124,9 +124,11 @@ self.feed.iter_mut().for_each(|feed| feed.appended(records));
             return Ok(());
         }
         let stored = self.head.store(&self.db);
-        stored.and_then(|()| self.db.execute_batch("COMMIT")).map_err(JournalError::at(&self.path))?;
-self.feed.iter_mut().for_each(Feed::committed);
-Ok(())
+        stored
+            .and_then(|()| self.db.execute_batch("COMMIT"))
+            .map_err(JournalError::at(&self.path))?;
+        self.feed.iter_mut().for_each(Feed::committed);
+        Ok(())
     }
 }
 

@@ -21,15 +21,15 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-/// Has `state` take in `record`. The error says why it does not fit.
-pub fn replay(head: Head, record: Record, state: &mut State) -> Result<Self, String> {
-let ended = match &record.fact {
-Fact::Finished { job, .. } => state.open_jobs().get(job).cloned(),
-_ => None,
-};
-state.replay(&record).map_err(|error| error.to_string())?;
-Ok(Self { head, record, ended })
-}
+    /// Has `state` take in `record`. The error says why it does not fit.
+    pub fn replay(head: Head, record: Record, state: &mut State) -> Result<Self, String> {
+        let ended = match &record.fact {
+            Fact::Finished { job, .. } => state.open_jobs().get(job).cloned(),
+            _ => None,
+        };
+        state.replay(&record).map_err(|error| error.to_string())?;
+        Ok(Self { head, record, ended })
+    }
 }
 
 impl Journal {
@@ -79,7 +79,9 @@ impl Journal {
                 });
                 for (head, record) in page.drain(..) {
                     let entry = Entry::replay(head, record, &mut state);
-if visit(entry.map_err(|error| damaged(head.records, error))?, &state).is_break() {
+                    if visit(entry.map_err(|error| damaged(head.records, error))?, &state)
+                        .is_break()
+                    {
                         return Ok(());
                     }
                 }

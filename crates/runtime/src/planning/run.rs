@@ -55,9 +55,9 @@ impl Project {
         let mut delivery = Delivery::from(state);
         delivery.focus(Focus::Planning);
         if continues(&goal, delivery.state()) {
-session.take_decision(self, &mut delivery, watcher).await?;
-}
-delivery.aim(Clock::after(0).now(), goal.clone(), &session.target);
+            session.take_decision(self, &mut delivery, watcher).await?;
+        }
+        delivery.aim(Clock::after(0).now(), goal.clone(), &session.target);
         session.store(&mut delivery)?;
         self.review_files(&goal, delivery.state(), watcher)?;
 

@@ -5,7 +5,9 @@
 use std::collections::{HashMap, VecDeque};
 
 use omac_core::evidence::{CheckResult, Review, integrity};
-use omac_core::{Checked, Decision, Fact, Focus, Outcome, Purpose, Stage, State, Task, TaskId, Work};
+use omac_core::{
+    Checked, Decision, Fact, Focus, Outcome, Purpose, Stage, State, Task, TaskId, Work,
+};
 use omac_engines::agent::sha256;
 use omac_engines::agent::text::{fence, terms, transcript};
 use omac_engines::multica::mirror::{self, Gate, Sheet};
@@ -76,7 +78,9 @@ impl Sheets {
                 body += &self.section("Waiting for a person", &why);
                 body += "`omac dag decisions` gives the commands to choose from.\n\n";
             }
-            (None, None) if task.stage == Stage::Done => body += &self.document(task).unwrap_or_default(),
+            (None, None) if task.stage == Stage::Done => {
+                body += &self.document(task).unwrap_or_default()
+            }
             (None, None) => {}
         }
         if let Some(timeline) = self.timelines.get(&id) {
@@ -115,7 +119,10 @@ impl Sheets {
     fn document(&self, task: &Task) -> Option<String> {
         let paper = task.paper.as_ref()?;
         let questions = paper.questions.iter().map(|it| {
-            let answer = it.answer.as_ref().map_or_else(|| format!("Default: {}", it.default), |it| format!("Answer: {it}"));
+            let answer = it
+                .answer
+                .as_ref()
+                .map_or_else(|| format!("Default: {}", it.default), |it| format!("Answer: {it}"));
             format!("{}: {}\n    {answer}\n", it.id, it.question)
         });
         let draft = paper.document().unwrap_or_default();
@@ -132,7 +139,11 @@ impl Sheets {
         let document = (is_planning && asks(task)).then(|| self.document(task))??;
         // The same text, handed in again after a rejection, is another version.
         let version = format!("{} {document}", task.runs(task.author()));
-        Some(Gate::new(&sha256(version)[..8], &document, task.paper.as_ref().is_some_and(|it| !it.questions.is_empty())))
+        Some(Gate::new(
+            &sha256(version)[..8],
+            &document,
+            task.paper.as_ref().is_some_and(|it| !it.questions.is_empty()),
+        ))
     }
 }
 
@@ -147,7 +158,8 @@ fn upstream(task: &Task, state: &State) -> String {
         is_earlier && paper.kind().is_some_and(|kind| kind.focus() == Focus::Planning)
     });
     let nodes = task.node.blocked_by.iter().filter_map(|key| Some(&state[state.find(key)?]));
-    let word = |text: &str| text.replace(|c: char| !c.is_alphanumeric() && !"@._-/".contains(c), " ");
+    let word =
+        |text: &str| text.replace(|c: char| !c.is_alphanumeric() && !"@._-/".contains(c), " ");
     let lines = nodes.chain(papers).map(|it| {
         let link = it.work_item.as_ref().map(|issue| {
             let to = issue.url.clone().unwrap_or_else(|| format!("mention://issue/{}", issue.id));
@@ -170,15 +182,21 @@ fn details(entry: &Entry, state: &State) -> String {
         ) => {
             // A landing runs the commands of many nodes.
             let shown = results.iter().filter(|it| *purpose == Purpose::Gate || !it.passed());
-            let named = |it: &CheckResult| CheckResult { command: label(&it.command).into(), ..it.clone() };
+            let named =
+                |it: &CheckResult| CheckResult { command: label(&it.command).into(), ..it.clone() };
             shown.map(|it| format!("{}\n", transcript(&named(it)).trim_end())).collect()
         }
-        (Fact::Reviewed { task }, _) => state[*task].review.as_deref().map(remarks).unwrap_or_default(),
+        (Fact::Reviewed { task }, _) => {
+            state[*task].review.as_deref().map(remarks).unwrap_or_default()
+        }
         _ => String::new(),
     }
 }
 
 fn remarks(review: &Review) -> String {
-    let blockers = review.blockers.iter().map(|it| format!("blocker: {}\n  fix: {}\n", it.summary, it.required_fix));
+    let blockers = review
+        .blockers
+        .iter()
+        .map(|it| format!("blocker: {}\n  fix: {}\n", it.summary, it.required_fix));
     blockers.chain(review.nits.iter().map(|nit| format!("nit: {nit}\n"))).collect()
 }

@@ -9,8 +9,8 @@ use serde_json::Value;
 use crate::args::Engine;
 use crate::commands::doctor;
 use crate::exit::{Exit, Outcome};
-use crate::output::Format;
 use crate::log::Log;
+use crate::output::Format;
 use crate::{ask, render, signals};
 
 #[derive(Debug, clap::Args)]
@@ -78,47 +78,47 @@ struct Settings {
     /// The Multica project, by id or title [default: the one that has the repository]
     #[arg(long, value_name = "ID")]
     project: Option<String>,
-/// Create this Multica project, unless it exists, and use it
-#[arg(long, value_name = "TITLE", conflicts_with = "project")]
-new_project: Option<String>,
-/// Create Multica agents, unless they exist: TEMPLATE or NAME=TEMPLATE, separated by commas
-#[arg(long, value_name = "TEMPLATES", value_delimiter = ',')]
-new_agents: Vec<String>,
-/// The Multica runtime of new agents [default: the only one online]
-#[arg(long, value_name = "NAME")]
-runtime: Option<String>,
+    /// Create this Multica project, unless it exists, and use it
+    #[arg(long, value_name = "TITLE", conflicts_with = "project")]
+    new_project: Option<String>,
+    /// Create Multica agents, unless they exist: TEMPLATE or NAME=TEMPLATE, separated by commas
+    #[arg(long, value_name = "TEMPLATES", value_delimiter = ',')]
+    new_agents: Vec<String>,
+    /// The Multica runtime of new agents [default: the only one online]
+    #[arg(long, value_name = "NAME")]
+    runtime: Option<String>,
 }
 
 impl Args {
     pub fn run(self, log: Log) -> Outcome {
         if self.check {
             let checkup = signals::block_on(log, async |_| Checkup::of_config(".".as_ref()).await)?;
-return doctor::report(&checkup, self.output);
+            return doctor::report(&checkup, self.output);
         }
         let mut request = self.settings.request();
         let mut init = Init::open(".".as_ref(), request.engine, self.force)?;
-let platform = init.platform(&request)?;
+        let platform = init.platform(&request)?;
         // oh-my-multica asks nothing once the roles are given, and its scripts rely on that.
         let is_cast = !request.workers.is_empty() && !request.reviewers.is_empty();
         let asks = !self.yes && ask::is_possible();
-let written = match platform {
-Some(platform) => {
-if asks && !init.is_on_multica() {
-multica::interview(&platform, is_cast, &mut request)?;
-}
-if asks && init.is_new() && !is_cast {
-ask_for_checks(&init, &mut request)?;
-}
-init.write_on(&platform, &request)?
-}
-None => {
-if asks && init.is_new() && !is_cast {
-interview(&init, &mut request)?;
-}
-init.write(&request)?
-}
-};
-self.output.print(&written, page)?;
+        let written = match platform {
+            Some(platform) => {
+                if asks && !init.is_on_multica() {
+                    multica::interview(&platform, is_cast, &mut request)?;
+                }
+                if asks && init.is_new() && !is_cast {
+                    ask_for_checks(&init, &mut request)?;
+                }
+                init.write_on(&platform, &request)?
+            }
+            None => {
+                if asks && init.is_new() && !is_cast {
+                    interview(&init, &mut request)?;
+                }
+                init.write(&request)?
+            }
+        };
+        self.output.print(&written, page)?;
         Ok(Exit::Done)
     }
 }
@@ -144,9 +144,9 @@ impl Settings {
         ]);
         let checks: Vec<_> = self.verify.into_iter().map(Into::into).collect();
         let Self { workspace, project, new_project, new_agents, runtime, .. } = self;
-InitRequest {
-multica: MulticaRequest { workspace, project, new_project, new_agents, runtime },
- engine: self.engine.map(Into::into),
+        InitRequest {
+            multica: MulticaRequest { workspace, project, new_project, new_agents, runtime },
+            engine: self.engine.map(Into::into),
             workers: self.workers,
             reviewers: self.reviewers,
             roles: roles.collect(),
@@ -175,7 +175,7 @@ fn interview(init: &Init, request: &mut InitRequest) -> Outcome<()> {
 }
 
 fn ask_for_checks(init: &Init, request: &mut InitRequest) -> Outcome<()> {
-if request.checks.is_none() {
+    if request.checks.is_none() {
         let detected = init.test_command().unwrap_or_default();
         let command = ask::text("Command that every change must pass", &detected)?;
         request.checks = Some(Vec::from_iter((!command.is_empty()).then(|| command.into())));
@@ -184,12 +184,14 @@ if request.checks.is_none() {
 }
 
 fn page(written: &Written) -> String {
-    let done = written.multica.iter().map(|it| format!("On Multica: {}\n", render::line(it)));
-String::from_iter(done) + &format!(
-        "{} {}:\n\n{}\nNext: `omac doctor` checks logins and the sandbox, and `omac run \"<goal>\"`\n\
+    let done =
+        written.multica.iter().map(|it| format!("On Multica: {}\n", render::verify::line(it)));
+    String::from_iter(done)
+        + &format!(
+            "{} {}:\n\n{}\nNext: `omac doctor` checks logins and the sandbox, and `omac run \"<goal>\"`\n\
          does a task.",
-        if written.created { "Wrote" } else { "Updated" },
-        written.path.display(),
-        render::indent("  ", &written.text),
-    )
+            if written.created { "Wrote" } else { "Updated" },
+            written.path.display(),
+            render::indent("  ", &written.text),
+        )
 }

@@ -4,14 +4,15 @@ use omac_runtime::init::{InitRequest, Platform, agents_of};
 
 use crate::ask;
 use crate::exit::Outcome;
-use crate::render::line;
+use crate::render::verify::line;
 
 /// Asks for what no flag gave, where there is a choice.
 pub fn interview(platform: &Platform, is_cast: bool, request: &mut InitRequest) -> Outcome<()> {
     let asked = &mut request.multica;
     if asked.workspace.is_none() {
         let all = platform.workspaces()?;
-        let names = Vec::from_iter(all.iter().map(|it| line(&format!("{} ({})", it.name, it.slug))));
+        let names =
+            Vec::from_iter(all.iter().map(|it| line(&format!("{} ({})", it.name, it.slug))));
         if names.len() > 1 {
             asked.workspace = Some(all[ask::pick("Workspace", &names)?].id.clone());
         }
@@ -20,13 +21,19 @@ pub fn interview(platform: &Platform, is_cast: bool, request: &mut InitRequest) 
     if asked.project.is_none() && asked.new_project.is_none() {
         let all = platform.projects(&team)?;
         let names = all.iter().map(|(it, has)| {
-            format!("{} ({} this repository)", line(&it.title), if *has { "has" } else { "will get" })
+            format!(
+                "{} ({} this repository)",
+                line(&it.title),
+                if *has { "has" } else { "will get" }
+            )
         });
-        match all.get(ask::pick("Project", &Vec::from_iter(names.chain(["a new project".into()])))?) {
+        match all.get(ask::pick("Project", &Vec::from_iter(names.chain(["a new project".into()])))?)
+        {
             Some((project, _)) => asked.project = Some(project.id.clone()),
             None => {
                 while asked.new_project.is_none() {
-                    asked.new_project = Some(ask::text("Its title", "")?).filter(|it| !it.is_empty());
+                    asked.new_project =
+                        Some(ask::text("Its title", "")?).filter(|it| !it.is_empty());
                 }
             }
         }
@@ -36,7 +43,10 @@ pub fn interview(platform: &Platform, is_cast: bool, request: &mut InitRequest) 
     // Each choice is a name, and the template to create that agent from.
     let choices = |templates: &[&'static str], without: &[String]| {
         let new = templates.iter().map(|it| (format!("omac-{it}"), Some(*it)));
-        let all = pool.iter().map(|name| (name.clone(), None)).chain(new.filter(|it| !pool.contains(&it.0)));
+        let all = pool
+            .iter()
+            .map(|name| (name.clone(), None))
+            .chain(new.filter(|it| !pool.contains(&it.0)));
         let all = Vec::from_iter(all.filter(|it| !without.contains(&it.0)));
         let label = |(name, template): &(String, Option<&str>)| match template {
             Some(template) => format!("{name} (new, from the {template} template)"),

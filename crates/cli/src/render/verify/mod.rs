@@ -22,7 +22,7 @@ const UNPROVEN: &str = "The change is unproven: nothing that passes now failed o
 type Quote = fn(&str) -> String;
 
 /// `text` on one line, with nothing in it that a terminal would obey.
-pub(super) fn line(text: &str) -> String {
+pub fn line(text: &str) -> String {
     inert(text.trim()).replace('\n', "\\n")
 }
 

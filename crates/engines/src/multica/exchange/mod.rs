@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 pub use self::change::Offer;
 use self::wire::{Body, Change, Envelope, Sealed, Ticket, run_key};
 pub use self::work::{RemoteWork, RemoteWorkError};
-use super::{Client, MulticaError, Result};
+use super::{Client, Comment, MulticaError, Result};
 use crate::EngineError;
 use crate::agent::parcel::Whereabouts;
 use crate::git::{self, RemoteError, pull_ref};
@@ -137,9 +137,12 @@ impl Exchange {
             Err(error) if error.status() == Some(404) => return Ok(None),
             comments => comments?,
         };
-        let theirs = comments.iter().rev().filter(|it| {
-            it.author_type == "agent"
-                && it.source_task_id.as_ref().is_some_and(|it| runs.contains(it))
+        // A killed daemon's agent may still answer while its retry runs, so the later run goes first.
+        let theirs = runs.iter().rev().flat_map(|run| {
+            let is_by = move |it: &&Comment| {
+                it.author_type == "agent" && it.source_task_id.as_ref() == Some(run)
+            };
+            comments.iter().rev().filter(is_by)
         });
         let mut answers = theirs.filter_map(|comment| Envelope::find(&comment.content));
         let Some(found) = answers.find(|it| it.task == ticket.task.sha256) else { return Ok(None) };

@@ -53,7 +53,11 @@ struct Entry {
 impl Gate {
     /// The gate for the version `code` of `document`, which is Markdown and may ask questions.
     pub fn new(code: &str, document: &str, asks: bool) -> Self {
-        let answers = if asks { " To answer a question, add a line `<id>=<answer>` to the comment." } else { "" };
+        let answers = if asks {
+            " To answer a question, add a line `<id>=<answer>` to the comment."
+        } else {
+            ""
+        };
         let shown = format!(
             "## Waiting for your decision\n\n\
              - To confirm the version below, set this issue to done or comment `/note confirm {code}`.{answers}\n\

@@ -108,11 +108,24 @@ impl Mirror {
         }
     }
 
+    /// Marks the task `key` as done, and says whether it has an issue.
+    pub fn close(&self, key: &str) -> bool {
+        let sheet = self.board().sheets.get(key).cloned().filter(|sheet| sheet.issue.is_some());
+        sheet.map(|it| self.show(key, Sheet { status: "done", is_at_rest: true, ..it })).is_some()
+    }
+
+    /// Drops all that has not been written.
+    pub fn clear(&self) {
+        self.board().sheets.clear();
+    }
+
     /// What the request that creates the issue of `job`, or starts its run there, should set.
     pub fn opening(&self, job: &AgentJob, issue: Option<&WorkItem>) -> Card {
         let (mut board, key) = (self.board(), &job.node.id);
         let status = if job.role == Role::Reviewer { "in_review" } else { "in_progress" };
-        let card = Card { status, ..board.sheets.entry(key.clone()).or_default().card(issue) };
+        let sheet = board.sheets.entry(key.clone()).or_default();
+        sheet.issue = issue.cloned().map(Arc::new);
+        let card = Card { status, ..sheet.card(issue) };
         if let Some(issue) = issue {
             board.written.insert(issue.id.clone(), card.digest());
             board.stale.remove(key);

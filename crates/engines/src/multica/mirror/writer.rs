@@ -41,15 +41,21 @@ pub struct Writer {
 
 impl Writer {
     /// Starts writing in the `workspace` that the config names. `client` must be for this alone.
-/// `file` remembers what has been written.
-    pub fn start(mirror: Mirror, client: Client, workspace: Option<String>, file: PathBuf) -> io::Result<Self> {
+    /// `file` remembers what has been written.
+    pub fn start(
+        mirror: Mirror,
+        client: Client,
+        workspace: Option<String>,
+        file: PathBuf,
+    ) -> io::Result<Self> {
         let written = fs::read(&file).ok().and_then(|it| serde_json::from_slice(&it).ok());
         let written = written.filter(|it: &Written| it.format == FORMAT).unwrap_or_default();
         for (issue, digest) in written.issues {
-mirror.board().written.entry(issue).or_insert(digest);
-}
+            mirror.board().written.entry(issue).or_insert(digest);
+        }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (finish, job) = (Stop::new(), Job { mirror, client, workspace, entered: OnceCell::new(), file });
+        let (finish, job) =
+            (Stop::new(), Job { mirror, client, workspace, entered: OnceCell::new(), file });
         let finishing = finish.clone();
         let thread = std::thread::Builder::new().name("mirror".into()).spawn(move || {
             runtime.block_on(async {
@@ -78,8 +84,8 @@ impl Drop for Writer {
 struct Job {
     mirror: Mirror,
     client: Client,
-workspace: Option<String>,
-entered: OnceCell<Client>,
+    workspace: Option<String>,
+    entered: OnceCell<Client>,
     file: PathBuf,
 }
 
@@ -142,7 +148,7 @@ impl Job {
                 (fields["assignee_type"], fields["assignee_id"]) = (json!(null), json!(null));
             }
             let enter = || self.client.entering(self.workspace.as_deref());
-match self.entered.get_or_try_init(enter).await?.update_issue(&issue.id, fields).await {
+            match self.entered.get_or_try_init(enter).await?.update_issue(&issue.id, fields).await {
                 // The issue is gone or hidden, and asking again would change nothing.
                 Err(MulticaError::Refused { .. }) | Ok(_) => {}
                 Err(error) => return Err(error),
