@@ -8,7 +8,7 @@ use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
 use crate::commands::{
-    clean, config, dag, defect, demo, doctor, guide, init, memory, node, plan, plug, receipt, run,
+    clean, config, dag, defect, demo, doctor, guide, hook, init, mcp, memory, node, plan, plug, receipt, run,
     verify, work,
 };
 use crate::exit::{Exit, Failure, Outcome};
@@ -77,6 +77,11 @@ pub enum Command {
     Config(config::Command),
     /// Read a short guide to the workflow, a role or a document
     Guide(guide::Args),
+    /// For your own coding agent: hold it until the checks pass, add memory, guard MCP tools
+    #[command(subcommand)]
+    Hook(hook::Command),
+    /// For your own coding agent: serve memory, verify and status over MCP, on stdio
+    Mcp(mcp::Args),
     /// Free the disk space that checkouts take
     Clean(clean::Args),
 }

@@ -34,6 +34,7 @@ mod error;
 mod folder;
 pub mod goal;
 mod halt;
+pub mod hook;
 pub mod init;
 mod journal;
 mod landing;

@@ -1,1 +1,3 @@
-//! omac's MCP server.
+//! omac's servers. Like the command line, they parse, call the runtime and render.
+
+pub mod mcp;

@@ -8,8 +8,10 @@ pub mod defect;
 pub mod demo;
 pub mod doctor;
 pub mod guide;
+pub mod hook;
 pub mod init;
 pub mod log;
+pub mod mcp;
 pub mod memory;
 pub mod node;
 pub mod plan;
@@ -42,6 +44,8 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Doctor(args)) => args.run(log),
         Some(Command::Config(command)) => command.run(log),
         Some(Command::Guide(args)) => args.run(),
+        Some(Command::Hook(command)) => command.run(log),
+        Some(Command::Mcp(args)) => args.run(log),
         Some(Command::Clean(args)) => args.run(log),
     }
 }

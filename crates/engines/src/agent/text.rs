@@ -45,7 +45,7 @@ pub fn transcript(check: &CheckResult) -> String {
 }
 
 /// What an integrity gate saw: in which files and tests, the diff there, and the output.
-pub(super) fn finding(finding: &Finding) -> String {
+pub fn finding(finding: &Finding) -> String {
     let mut text = format!("{}: {finding}.\n", finding.kind.as_str());
     let parts = [
         ("Files: ", finding.paths.join(", ")),

@@ -22,6 +22,7 @@ mod remote;
 mod remote_error;
 mod repository;
 mod revisions;
+mod stamp;
 mod targets;
 mod theirs;
 mod trees;

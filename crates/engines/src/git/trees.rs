@@ -34,7 +34,8 @@ pub(super) struct Difference {
 }
 
 impl Repository {
-    pub(crate) fn tree_of(&self, commit: &Oid) -> Result<Oid> {
+    /// The tree of a commit.
+    pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
         Ok(oid(self.gix().find_commit(object_id(commit)?)?.tree_id()?))
     }
 

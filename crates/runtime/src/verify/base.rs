@@ -26,8 +26,22 @@ pub struct Base {
 
 impl Base {
     pub(super) fn find(repository: &Repository, head: &Oid, name: Option<&str>) -> Result<Self> {
-        let search = Search { repository, head, remotes: repository.remotes() };
+        let search = Search { repository, head, remotes: repository.remotes(), start: None };
         name.map_or_else(|| search.default(), |name| search.named(name))
+    }
+
+    /// The base of work that began at `start`: the main branch, or `start` itself on that branch and
+    /// where there is none. So the work's own commits are judged, and do not set the rules.
+    pub(crate) fn since(repository: &Repository, head: &Oid, start: &Oid) -> Result<Self> {
+        let search = Search { repository, head, remotes: repository.remotes(), start: Some(start) };
+        match search.default() {
+            Err(Error::Request(_)) => Ok(Self::exactly(start)),
+            found => found,
+        }
+    }
+
+    fn exactly(commit: &Oid) -> Self {
+        Self { name: commit.short().into(), tip: commit.clone(), commit: commit.clone() }
     }
 }
 
@@ -35,6 +49,7 @@ struct Search<'a> {
     repository: &'a Repository,
     head: &'a Oid,
     remotes: Vec<String>,
+    start: Option<&'a Oid>,
 }
 
 impl Search<'_> {
@@ -85,6 +100,9 @@ impl Search<'_> {
 
     /// On the main branch the change is what is uncommitted, or else what has not been pushed.
     fn on_main(&self, branch: &str) -> Result<Base> {
+        if let Some(start) = self.start {
+            return Ok(Base::exactly(start));
+        }
         match self.copies(branch, false)?.into_iter().next() {
             Some((name, tip)) if self.repository.uncommitted()?.is_empty() => self.at(name, tip),
             _ => self.at("HEAD".into(), self.head.clone()),

@@ -26,10 +26,12 @@ use omac_engines::{Engine, Stop};
 
 pub use self::base::Base;
 pub(crate) use self::desk::Desk;
+pub(crate) use self::rules::Terms;
 pub use self::rules::{RuleSource, Rules};
 pub use self::verdict::Verdict;
 use crate::baseline::fault;
 use crate::driver::Clock;
+use crate::project::CONFIG;
 use crate::{Error, Progress, Project, Result, Watcher};
 
 /// The engine's name for these runs. Every delivery's name ends in a digest, so none has this one.
@@ -61,7 +63,30 @@ impl Project {
         let allowed = verdict::allowed(&request.allow, repository.work_tree())?;
         let head = repository.head()?;
         let base = Base::find(repository, &head, request.base.as_deref())?;
-        let (project, rules) = self.under_rules_of(&base, &head, &request.verify)?;
+        let terms = self.terms(base, head, &request.verify, None)?;
+        if terms.rules.commands.is_empty() {
+            return Err(Error::Request(format!(
+                "there is nothing to run: {} sets no `checks` in {CONFIG}, and omac found no test \
+                 command there; pass --verify \"<command>\", or commit `checks` to it",
+                terms.base.name
+            )));
+        }
+        let verdict = terms.verify(allowed, stop, watcher).await?;
+        self.doubt_known_failures(&verdict);
+        Ok(verdict)
+    }
+}
+
+impl Terms {
+    /// Judges the working tree on these terms.
+    pub async fn verify(
+        self,
+        allowed: Vec<String>,
+        stop: &Stop,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Verdict> {
+        let Self { project, base, head, rules } = self;
+        let repository = project.repository()?;
         let now = || Clock::after(0).now();
         for notice in project.notices.iter() {
             watcher.progress(&[Progress::warning("notice", now(), notice.one_line())]);

@@ -41,17 +41,28 @@ pub enum RuleSource {
     Defaults,
 }
 
+/// What a change is about to be held to.
+pub(crate) struct Terms {
+    /// The project, with the config that applies.
+    pub project: Project,
+    pub base: Base,
+    pub head: Oid,
+    pub rules: Rules,
+}
+
 impl Project {
-    /// This project with the config of `base`, and the commands that come of that and of `extra`.
-    pub(super) fn under_rules_of(
+    /// The config of `base`, and the commands that come of that and of `extra`. There may be none.
+    /// `own` is the text of a config that stands in for the one on disk.
+    pub(crate) fn terms(
         &self,
-        base: &Base,
-        head: &Oid,
+        base: Base,
+        head: Oid,
         extra: &[Arc<str>],
-    ) -> Result<(Self, Rules)> {
+        own: Option<&str>,
+    ) -> Result<Terms> {
         detect::refuse_blank(extra)?;
         let (mut project, mut rules) = (self.clone(), Rules::default());
-        (project.config, project.notices) = self.config_of(base, head, &mut rules)?;
+        (project.config, project.notices) = self.config_of(&base, &head, own, &mut rules)?;
         let config = &mut project.config;
         config.engine = EngineKind::Local;
 
@@ -64,15 +75,8 @@ impl Project {
         rules.detected.take_if(|it| stated.contains(it));
         let commands = stated.iter().chain(&rules.detected).chain(extra);
         rules.commands = commands.filter(|it| seen.insert(*it)).cloned().collect();
-        if rules.commands.is_empty() {
-            return Err(Error::Request(format!(
-                "there is nothing to run: {} sets no `checks` in {CONFIG}, and omac found no test \
-                 command there; pass --verify \"<command>\", or commit `checks` to it",
-                base.name
-            )));
-        }
         detect::checkout(&files, &rules.commands).complete(&mut config.checkout);
-        Ok((project, rules))
+        Ok(Terms { project, base, head, rules })
     }
 
     /// The nearest config in the base, or else one that was never committed.
@@ -80,6 +84,7 @@ impl Project {
         &self,
         base: &Base,
         head: &Oid,
+        own: Option<&str>,
         rules: &mut Rules,
     ) -> Result<(Config, Diagnostics)> {
         let repository = self.repository()?;
@@ -96,11 +101,12 @@ impl Project {
             }
         }
         let (file, on_disk) = (file(inside), self.root().join(CONFIG));
-        if !on_disk.exists() || repository.file_at(head, &file)?.is_some() {
+        if own.is_none() && (!on_disk.exists() || repository.file_at(head, &file)?.is_some()) {
             return Ok(Default::default());
         }
         (rules.source, rules.file) = (RuleSource::Untracked, Some(file));
-        Ok(Config::load(&shown(&on_disk))?)
+        let name = shown(&on_disk);
+        Ok(own.map_or_else(|| Config::load(&name), |text| Config::parse(text, &name))?)
     }
 }
 

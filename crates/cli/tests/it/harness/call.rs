@@ -68,6 +68,14 @@ impl Call {
         self
     }
 
+    /// Gives it this as standard input.
+    pub fn input(mut self, input: impl AsRef<[u8]>) -> Self {
+        let file = tempfile::NamedTempFile::new_in(&self.root).unwrap();
+        fs::write(&file, input).unwrap();
+        self.command.stdin(file.reopen().unwrap());
+        self
+    }
+
     /// Runs it in another folder. A relative one is taken from the repository.
     pub fn dir(mut self, dir: impl AsRef<Path>) -> Self {
         self.command.current_dir(self.root.join("repo").join(dir));

@@ -207,8 +207,9 @@ impl Work {
         WorkError::invalid(format!("{fault}: use `{usage}`"))
     }
 
-    /// Holds the answer to the same limits and rules as the runner will.
-    fn answer(&self, answer: &Value) -> Result<Value, WorkError> {
+    /// Like [`Work::submit`], for an answer that is at hand. It is held to the same limits and rules
+    /// as the runner will hold it to.
+    pub fn answer(&self, answer: &Value) -> Result<Value, WorkError> {
         let (expected, bytes) = (self.expected(), answer.to_string().into_bytes());
         let answer =
             answer::parse_up_to(&bytes, expected.max_bytes()).map_err(WorkError::invalid)?;

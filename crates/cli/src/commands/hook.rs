@@ -1,0 +1,136 @@
+//! `omac hook`.
+
+use std::io::{self, IsTerminal};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use clap::{Args, Subcommand, ValueEnum};
+use omac_runtime::hook::{self, Dialect, Event, Input, Options};
+use omac_runtime::text::inert_json;
+use omac_runtime::{Error, Project};
+
+use crate::exit::{Exit, Outcome};
+use crate::log::Log;
+use crate::output::{self, Format};
+use crate::signals;
+
+/// How long to wait for an input that may never come.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Hold an agent that wants to finish, until the checks pass
+    #[command(
+        after_help = "It reads the agent's JSON on stdin, and always exits 0. To try it:\n  \
+                            echo '{}' | omac hook stop"
+    )]
+    Stop {
+        #[command(flatten)]
+        caller: Caller,
+        /// How often one turn is held at most
+        #[arg(long, value_name = "N", default_value_t = Options::default().rounds)]
+        rounds: u32,
+        /// How long the checks may take; keep it under the agent's timeout for the hook
+        #[arg(long, value_name = "N", default_value_t = Options::default().limit.as_secs())]
+        #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
+        seconds: u64,
+    },
+    /// Note where a turn starts, and add the approved memory that bears on its prompt
+    Prompt(Caller),
+    /// Refuse the MCP tools that the config's `mcp` policy does not allow
+    PreTool(Caller),
+    /// List what the hooks have decided
+    Log {
+        /// Only the sessions whose ids start with this
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+        /// How many of the latest decisions
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: u32,
+        /// How to print
+        #[arg(long, default_value = "table")]
+        output: Format,
+    },
+}
+
+/// Who calls a hook.
+#[derive(Debug, Args)]
+pub struct Caller {
+    /// The agent that calls it [default: the one that the input looks like]
+    #[arg(long, ignore_case = true)]
+    agent: Option<Agent>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Agent {
+    #[value(alias = "claude")]
+    ClaudeCode,
+    Codex,
+    Opencode,
+    Gemini,
+    Cursor,
+    Zcode,
+}
+
+impl Command {
+    pub fn run(self, log: Log) -> Outcome {
+        let mut options = Options::default();
+        let (event, caller) = match self {
+            Self::Stop { caller, rounds, seconds } => {
+                (options.rounds, options.limit) = (rounds, Duration::from_secs(seconds));
+                (Event::Stop, caller)
+            }
+            Self::Prompt(caller) => (Event::Prompt, caller),
+            Self::PreTool(caller) => (Event::PreTool, caller),
+            Self::Log { session, limit, output } => {
+                let project = Project::unconfigured(".".as_ref())?;
+                output.print(&project.hook_log(&session.unwrap_or_default(), limit)?, table)?;
+                return Ok(Exit::Done);
+            }
+        };
+        options.dialect = caller.agent.map(|agent| match agent {
+            Agent::ClaudeCode => Dialect::ClaudeCode,
+            Agent::Codex => Dialect::Codex,
+            Agent::Opencode => Dialect::Opencode,
+            Agent::Gemini => Dialect::Gemini,
+            Agent::Cursor => Dialect::Cursor,
+            Agent::Zcode => Dialect::Zcode,
+        });
+        let input = input();
+        let (dialect, answer) = signals::block_on(log, async |stop| {
+            Ok::<_, Error>(options.answer(event, input, stop).await)
+        })?;
+        if let Some(json) = dialect.say(event, &answer) {
+            output::write(|out| writeln!(out, "{}", inert_json(json.to_string())))?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn input() -> Result<Input, Error> {
+    if io::stdin().is_terminal() {
+        return Input::read(&b"{}"[..]);
+    }
+    let (sender, read) = mpsc::channel();
+    std::thread::spawn(move || sender.send(Input::read(io::stdin())));
+    read.recv_timeout(PATIENCE).unwrap_or_else(|_| Input::read(io::empty()))
+}
+
+fn table(log: &hook::Log) -> String {
+    if log.decisions.is_empty() {
+        return "No hook has decided anything here. `omac plug` installs them.".into();
+    }
+    let rows = log.decisions.iter().map(|it| {
+        let at = jiff::Timestamp::from_second((it.at / 1000).cast_signed()).unwrap_or_default();
+        let detail = it.tool.iter().chain([&it.detail]).filter(|it| !it.is_empty());
+        [
+            at.to_string(),
+            it.agent.clone(),
+            it.session.chars().filter(|c| !c.is_control()).take(13).collect(),
+            it.event.clone(),
+            it.decision.clone(),
+            detail.cloned().collect::<Vec<_>>().join(": "),
+        ]
+    });
+    output::table(["TIME", "AGENT", "SESSION", "HOOK", "DECISION", "DETAIL"], rows)
+}
