@@ -8,8 +8,8 @@ use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
 use crate::commands::{
-    clean, config, dag, defect, demo, doctor, guide, hook, init, mcp, memory, node, plan, plug, receipt, run,
-    verify, work,
+    clean, config, dag, defect, demo, doctor, guide, hook, init, mcp, memory, node, plan, plug,
+    receipt, run, verify, work,
 };
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};

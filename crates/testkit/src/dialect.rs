@@ -76,8 +76,7 @@ impl Dialect {
                 {"type": "input_json_delta", "partial_json": text},
             ]),
             Self::Responses => {
-                let mut call =
-                    json!({"type": "function_call", "call_id": id, "name": name, "arguments": text});
+                let mut call = json!({"type": "function_call", "call_id": id, "name": name, "arguments": text});
                 // An MCP server's tools are in a namespace of their own.
                 if let Some((server, tool)) = name.rsplit_once("__") {
                     (call["namespace"], call["name"]) = (server.into(), tool.into());

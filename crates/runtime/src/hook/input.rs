@@ -73,6 +73,10 @@ impl Input {
         matches!(self.0["status"].as_str(), Some("aborted" | "error"))
     }
 
+    pub(super) fn names_a_tool(&self) -> bool {
+        self.text(&["/tool_name", "/toolName"]).is_some()
+    }
+
     pub(super) fn json(&self) -> &Value {
         &self.0
     }

@@ -19,6 +19,7 @@ mod look;
 mod prompt;
 mod stop;
 mod store;
+mod tool;
 mod turn;
 mod words;
 
@@ -27,6 +28,7 @@ use std::time::Duration;
 
 use omac_core::Millis;
 use omac_engines::Stop;
+use omac_engines::multica::RemoteWork;
 use omac_engines::process::Supervisor;
 use serde::Serialize;
 
@@ -104,7 +106,7 @@ impl Options {
             // omac checks its own agents' work itself.
             let is_idle = is_in_a_job() || project.repository().is_err();
             match (event, fault) {
-                (Event::PreTool, _) => Ok(Answer::default()),
+                (Event::PreTool, fault) => call.pre_tool(fault),
                 _ if is_idle => Ok(Answer::default()),
                 (_, Some(fault)) => Err(fault),
                 (Event::Prompt, None) => call.prompt(),
@@ -112,10 +114,10 @@ impl Options {
             }
         };
         let answer = answered.await.unwrap_or_else(|error| {
-            let (cause, mut answer) = (words::cause(&error), Answer::default());
+            let mut answer = Answer::default();
             match event {
-                Event::PreTool => answer.agent = Told::Deny(cause),
-                Event::Prompt => answer.person = Some(format!("omac: {cause}")),
+                Event::PreTool => answer.agent = Told::Deny(words::no_policy(&error)),
+                Event::Prompt => answer.person = Some(format!("omac: {}", words::cause(&error))),
                 Event::Stop => answer.person = Some(words::unverified(&error)),
             }
             answer
@@ -154,6 +156,7 @@ impl Call<'_> {
 
 fn is_in_a_job() -> bool {
     ["OMAC_TASK", "OMAC_ROLE"].iter().filter_map(std::env::var_os).any(|it| !it.is_empty())
+        || RemoteWork::is_expected()
 }
 
 /// Claude Code's folder follows its shell, which may have gone into a nested repository.

@@ -21,6 +21,10 @@ pub(super) const KILLED: &str = "omac: the last turn's work is unverified, becau
 pub(super) const NO_CHECKS: &str = "omac: nothing is verified here, since there are no checks to \
     run. Set `checks` in .omac/config.yaml.";
 
+pub(super) const NO_TOOL: &str =
+    "the hook's input has no `tool_name`, so the policy cannot allow it";
+pub(super) const AS_IT_WAS: &str = " as this turn began; an edit there counts from the next prompt";
+
 /// The room for the failures' output, and for the findings. Claude Code puts more than 10,000
 /// characters in a file.
 const FAILURE_BYTES: usize = 6500;
@@ -99,6 +103,10 @@ pub(super) fn given_up(bound: Bound, failures: &[CheckResult]) -> String {
 
 pub(super) fn unverified(error: &Error) -> String {
     format!("omac: the work is unverified: {}. `omac verify` checks it by hand.", cause(error))
+}
+
+pub(super) fn no_policy(error: &Error) -> String {
+    format!("no MCP tool may be called until the project's policy can be read: {}", cause(error))
 }
 
 pub(super) fn too_slow(limit: Duration) -> String {

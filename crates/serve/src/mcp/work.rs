@@ -1,9 +1,11 @@
 //! The tools for an agent that omac has started.
 
 use omac_engines::agent::work::{Work, WorkError};
+use omac_engines::multica::{Offer, RemoteWork};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::runtime::Handle;
 
 use super::tool::{Answer, Entry, Place, Refusal, Tool};
 
@@ -22,7 +24,10 @@ impl Tool for Show {
     const READS_ONLY: bool = true;
 
     fn call(self, _: &Place) -> Answer {
-        Ok(work()?.show().clone())
+        match RemoteWork::is_expected() {
+            true => Ok(Handle::current().block_on(RemoteWork::open(None))?.work.show().clone()),
+            false => Ok(work()?.show().clone()),
+        }
     }
 }
 
@@ -41,7 +46,14 @@ impl Tool for Submit {
     const READS_ONLY: bool = false;
 
     fn call(self, _: &Place) -> Answer {
-        Ok(work()?.answer(&self.answer.into())?)
+        if !RemoteWork::is_expected() {
+            return Ok(work()?.answer(&self.answer.into())?);
+        }
+        Handle::current().block_on(async {
+            let mut remote = RemoteWork::open(None).await?;
+            let receipt = remote.work.answer(&self.answer.into())?;
+            Ok(remote.post(receipt, &Offer::default()).await?)
+        })
     }
 }
 

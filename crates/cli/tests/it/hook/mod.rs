@@ -2,6 +2,8 @@
 
 mod dialects;
 pub mod faults;
+mod policy;
+mod real;
 mod stop;
 
 use serde_json::{Value, json};

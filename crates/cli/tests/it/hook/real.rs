@@ -1,0 +1,109 @@
+//! The real Claude Code and Codex, set up by `omac plug`, against a scripted model.
+
+use omac_testkit::{Cli, Home, ModelServer, Reply, isolate};
+use serde_json::json;
+
+use super::project;
+use crate::harness::{Output, Scratch};
+
+const LESSON: &str = "The state file is read by the nightly importer";
+
+struct User {
+    cli: Cli,
+    scratch: Scratch,
+    server: ModelServer,
+    home: Home,
+}
+
+impl User {
+    fn of(cli: Cli) -> Option<Self> {
+        let (isolated, server) = (isolate(&[cli])?, ModelServer::start());
+        let home = Home::new(&isolated, &server);
+        let scratch = project("mcp: {deny: [omac/remember]}\nprotected_paths: [README.md]");
+        std::os::unix::fs::symlink(scratch.bin.join("omac"), home.root().join("bin/omac")).unwrap();
+        let target = if cli == Cli::Claude { "claude-code" } else { cli.name() };
+        scratch.omac(&format!("plug {target}")).exits(0);
+        scratch.commit("Plug omac in");
+        scratch.omac(&format!("memory add '{LESSON}'")).exits(0);
+        if cli == Cli::Codex {
+            let settings = scratch.read(home.path().join(".codex/config.toml"));
+            let trust = format!("[projects.{:?}]\ntrust_level = 'trusted'\n", scratch.repo);
+            home.write(".codex/config.toml", &(settings + &trust));
+        }
+        Some(Self { cli, scratch, server, home })
+    }
+
+    /// One turn, with the flags that stand for what a person would agree to.
+    fn ask(&self, prompt: &str, replies: impl IntoIterator<Item = Reply>) -> Output {
+        self.server.script(replies);
+        let line = match self.cli {
+            Cli::Claude => {
+                "claude -p --output-format stream-json --verbose --allowedTools Bash mcp__omac"
+            }
+            _ => "codex exec -s danger-full-access --dangerously-bypass-hook-trust -",
+        };
+        let mut call = self.scratch.program("env").args(line.split(' ')).input(prompt);
+        call.command.envs(self.home.vars());
+        call.run().exits(0)
+    }
+
+    /// The number of the first request in which the model was told `text`.
+    fn first_told(&self, text: &str) -> Option<usize> {
+        self.server.requests().iter().position(|request| request.contains(text))
+    }
+}
+
+fn is_held_reminded_refused_and_served(cli: Cli) {
+    let Some(user) = User::of(cli) else { return };
+    let (shell, done) = (|line: &str| Reply::Shell(line.into()), || Reply::Text("Done.".into()));
+    let output = user.ask(
+        "Change the state file that the nightly importer reads",
+        [
+            shell("echo bad > state.txt"),
+            done(),
+            Reply::Tool("mcp__omac__remember", json!({"text": "Forbidden knowledge"})),
+            Reply::Tool("mcp__omac__verify", json!({})),
+            done(),
+            shell("echo ok again > state.txt; echo More. >> README.md"),
+            done(),
+        ],
+    );
+    let told = [
+        LESSON,
+        "the state is bad",
+        "denied by `omac/remember`",
+        "Not verified: 1 check failed",
+        "No file has changed",
+        "The checks pass. omac has these integrity findings",
+    ];
+    let log = user.scratch.omac("hook log").stdout;
+    assert_eq!(
+        told.map(|it| user.first_told(it)),
+        [0, 2, 3, 4, 5, 7].map(Some),
+        "{log}{output:#?}"
+    );
+    assert_eq!(user.server.requests().len(), 8);
+    assert_eq!(user.scratch.decided("stop"), "checking held held checking passed passed");
+    assert_eq!(user.scratch.decided("pre-tool"), "denied allowed");
+    let found = user.scratch.omac("memory search 'forbidden knowledge' --output json").json();
+    assert_eq!(found["results"], json!([]));
+
+    // An agent that never mends its work is let go, and then a question is not held.
+    let output = user.ask("Try something", [shell("echo worse > state.txt"), done()]);
+    assert_eq!((user.server.requests().len(), user.first_told(LESSON)), (7, None));
+    if cli == Cli::Claude {
+        output.says("the work is unverified");
+    }
+    user.ask("What happened?", [done()]);
+    assert!(user.scratch.decided("stop").ends_with("held gave-up unchanged"));
+}
+
+#[test]
+fn claude_code() {
+    is_held_reminded_refused_and_served(Cli::Claude);
+}
+
+#[test]
+fn codex() {
+    is_held_reminded_refused_and_served(Cli::Codex);
+}
