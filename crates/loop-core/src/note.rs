@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use omac_evidence::Oid;
 use serde::{Deserialize, Serialize};
 
 /// Something worth recording about an agent's job.
@@ -38,4 +39,9 @@ pub struct Recalled {
     pub files: Vec<String>,
     /// The text, as the agent got it.
     pub text: Arc<str>,
+    /// The commit that it was made for.
+    pub base: Oid,
+    /// The worker's earlier change, whose files it took as they are there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<Oid>,
 }

@@ -104,6 +104,8 @@ pub struct Task {
     pub plan: Option<Arc<str>>,
     /// Its issue on a platform.
     pub work_item: Option<Arc<WorkItem>>,
+    /// The last brief that its worker was given, which that job gets again if it is reissued.
+    pub recalled: Option<(crate::JobId, Arc<str>)>,
     /// Its latest pull request.
     pub request: Option<Arc<Request>>,
     /// That request has been merged, or omac has closed it.
@@ -183,6 +185,7 @@ impl Task {
             spent: Usage::default(),
             plan: None,
             work_item: None,
+            recalled: None,
             request: None,
             request_ended: false,
             offer: None,

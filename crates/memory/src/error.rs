@@ -51,6 +51,9 @@ pub enum Error {
         /// What the system said.
         source: io::Error,
     },
+    /// git could not say what some commits changed.
+    #[error("cannot read the history: {0}")]
+    History(String),
     /// No record has this id.
     #[error("no record has the id `{0}`; `omac memory search` shows ids")]
     Unknown(String),

@@ -14,8 +14,11 @@
 //! # }
 //! ```
 
+pub mod brief;
 mod cite;
+pub mod code;
 mod error;
+pub mod ingest;
 mod kind;
 mod record;
 mod search;

@@ -9,13 +9,14 @@ use std::time::{Duration, Instant, SystemTime};
 use omac_core::{Delivery, Effect, Event, Fact, Job, JobId, Millis, Outcome, Role, TaskId, Work};
 use omac_engines::multica::MulticaEngine;
 use omac_engines::{Stop, agent};
-use tokio::sync::mpsc::{Receiver, UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::{Receiver, UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{self, JoinError, JoinSet};
 
 use crate::baseline::FirstLook;
 use crate::desk::Desk;
 use crate::engine::Started;
 use crate::halt::Halt;
+use crate::memory::{Briefed, Briefer};
 use crate::mirror::Feed;
 use crate::travel::Courier;
 use crate::{Journal, Progress, Result, Watcher};
@@ -60,6 +61,8 @@ pub(crate) struct Driver<'a> {
     journal: &'a mut Journal,
     desk: Arc<Desk>,
     events: Receiver<agent::Progress>,
+    briefer: Arc<Briefer>,
+    briefed: UnboundedReceiver<Briefed>,
     first_look: Option<FirstLook>,
     /// What the first look has found, and the engine's warnings.
     found: UnboundedReceiver<Progress>,
@@ -84,7 +87,10 @@ impl<'a> Driver<'a> {
         stop: &'a Stop,
         watcher: &'a mut dyn Watcher,
     ) -> Self {
+        let (tell, briefed) = unbounded_channel();
         Self {
+            briefer: Briefer::new(&desk.project, tell),
+            briefed,
             clock: Clock::after(delivery.state().now()),
             delivery,
             dispatched: Vec::new(),
@@ -215,9 +221,9 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    fn start(&mut self, job: Job) {
+    fn start(&mut self, mut job: Job) {
         let (id, desk, stop) = (job.id(), self.desk.clone(), Stop::new());
-        let asked = stop.clone();
+        let (asked, briefer) = (stop.clone(), self.briefer.clone());
         let look = self.first_look.take_if(|_| matches!(job, Job::Agent(_)));
         let fence = self.courier.as_ref().and_then(|courier| courier.fence(&job));
         let mut work = Box::pin(async move {
@@ -226,6 +232,7 @@ impl<'a> Driver<'a> {
             {
                 return outcome;
             }
+            briefer.fill(&mut job, &asked).await;
             match look {
                 Some(look) => Box::pin(look.beside(&*desk.engine, &job, &asked)).await,
                 None => desk.perform(job, &asked).await,
@@ -246,17 +253,18 @@ impl<'a> Driver<'a> {
         let wake = deadline.into_iter().chain(until).min().unwrap_or(Millis::MAX);
         let pause = Duration::from_millis(wake.saturating_sub(self.clock.now()));
         tokio::select! {
-                    Some(joined) = self.running.join_next_with_id() => self.joined(joined),
-                    Some(news) = self.events.recv() => self.heard(news),
-                    Some(found) = self.found.recv() => self.untold.push(found),
-                    () = self.stop.cancelled(), if !self.stopping => {}
-                    () = self.halt.called() => {}
-                    error = Courier::failure(self.courier.as_deref_mut()) => {
-        self.journal.feed.take().into_iter().for_each(Feed::abandon);
-        self.halt.with(error);
+            Some(joined) = self.running.join_next_with_id() => self.joined(joined),
+            Some(news) = self.events.recv() => self.heard(news),
+            Some(briefed) = self.briefed.recv() => self.briefed(briefed),
+            Some(found) = self.found.recv() => self.untold.push(found),
+            () = self.stop.cancelled(), if !self.stopping => {}
+            () = self.halt.called() => {}
+            error = Courier::failure(self.courier.as_deref_mut()) => {
+                self.journal.feed.take().into_iter().for_each(Feed::abandon);
+                self.halt.with(error);
+            }
+            () = tokio::time::sleep(pause) => {}
         }
-                    () = tokio::time::sleep(pause) => {}
-                }
     }
 
     fn heard(&mut self, agent::Progress { job, usage, activity, note }: agent::Progress) {
@@ -264,6 +272,15 @@ impl<'a> Driver<'a> {
         self.inbox.extend(usage.map(|usage| Event::Spending(job, usage)));
         let (now, state) = (self.clock.now(), self.delivery.state());
         self.untold.extend(activity.and_then(|doing| Progress::activity(now, job, &doing, state)));
+    }
+
+    fn briefed(&mut self, briefed: Briefed) {
+        match briefed {
+            Briefed::Noted(job, note) => self.inbox.push(Event::Noted(job, note)),
+            Briefed::Trouble(why) => {
+                self.tell(Progress::warning("no_brief", self.clock.now(), why))
+            }
+        }
     }
 
     fn joined(&mut self, joined: Result<(task::Id, Outcome), JoinError>) {
@@ -275,6 +292,9 @@ impl<'a> Driver<'a> {
         });
         self.untold.extend(std::iter::from_fn(|| self.found.try_recv().ok()));
         // A note counts only while its job is open.
+        while let Ok(briefed) = self.briefed.try_recv() {
+            self.briefed(briefed);
+        }
         while let Ok(news) = self.events.try_recv() {
             self.heard(news);
         }

@@ -2,6 +2,7 @@
 
 pub mod acceptance;
 pub mod amend;
+pub mod brief;
 pub mod dag;
 pub mod doctor;
 mod finding;

@@ -170,6 +170,7 @@ fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
         inspection: (role == Role::Reviewer).then(Arc::default),
         project_checks: [text().into()].into(),
         plan: Some(text().into()),
+        memory: Some(text().into()),
         note: Some(text().into()),
         answer: Some(text().into()),
         ..first.clone()

@@ -147,6 +147,7 @@ fn context(job: &AgentJob, place: &Place, rules: &Rules) -> Value {
         "standing": setback(job, job.standing.as_deref()),
         "no_progress": job.unchanged,
         "plan": job.plan,
+        "memory": job.memory.as_ref().filter(|brief| !brief.is_empty()),
         "note": job.note,
         "target": job.target.branch,
         "base": place.base,

@@ -132,7 +132,7 @@ impl Delivery {
             inspection: task.inspection.clone().filter(|_| !writes),
             project_checks: policy.checks.clone(),
             plan: for_worker(&task.plan),
-            memory: None,
+            memory: task.recalled.clone().filter(|it| it.0 == job).map(|it| it.1),
             work_item: task.work_item.clone(),
             request: task.open_request().cloned(),
             allowance: policy.caps.less(self.spending()),

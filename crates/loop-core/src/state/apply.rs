@@ -84,10 +84,11 @@ impl State {
                 self.finished(&job, outcome)?;
                 woken.extend(job.task);
             }
-            Fact::Noted { task, note, .. } => {
+            Fact::Noted { job, task, note } => {
                 let task = self.task_mut(*task)?;
-                if let Note::WorkItem(item) = note {
-                    task.work_item = Some(item.clone());
+                match note {
+                    Note::WorkItem(item) => task.work_item = Some(item.clone()),
+                    Note::Memory(given) => task.recalled = Some((*job, given.text.clone())),
                 }
             }
             Fact::Arrived { landing, whole } => self.arrived(landing, *whole)?,

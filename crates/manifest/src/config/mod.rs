@@ -73,6 +73,8 @@ pub struct Config {
     pub acceptance: AcceptanceConfig,
     /// Repairs of defects in nodes that have landed.
     pub defects: Defects,
+    /// What workers get from the repository's memory.
+    pub memory: MemoryConfig,
     /// The language of the project's documents.
     pub language: Language,
     /// The Multica workspace.

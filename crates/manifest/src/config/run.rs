@@ -33,6 +33,21 @@ impl Default for Limits {
     }
 }
 
+/// What workers get from the repository's memory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct MemoryConfig {
+    /// The most tokens in a worker's brief. With 0, workers get none.
+    pub brief_tokens: usize,
+}
+
+impl Default for MemoryConfig {
+    fn default() -> Self {
+        Self { brief_tokens: 1000 }
+    }
+}
+
 /// How checkouts are prepared.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

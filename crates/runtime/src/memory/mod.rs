@@ -1,14 +1,20 @@
 //! The repository's memory, for every front end.
 
+mod brief;
+mod ingest;
 mod lesson;
+mod tree;
 mod view;
+mod worker;
 
 use std::path::{Component, Path, PathBuf};
 
 use omac_memory::{Hit, Query, Record, Store};
 
+pub use self::brief::Comparison;
 pub use self::lesson::{Added, Author, Lesson};
 pub use self::view::{RecordView, Results};
+pub(crate) use self::worker::{Briefed, Briefer};
 use crate::{Error, Project, Result};
 
 /// A repository's memory. All of its worktrees share the records, and each judges staleness by its

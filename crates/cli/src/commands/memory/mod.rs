@@ -1,5 +1,6 @@
 //! `omac memory`.
 
+mod brief;
 mod records;
 
 use clap::Subcommand;
@@ -12,6 +13,10 @@ use crate::log::Log;
 pub enum Command {
     /// Find what is known about a task, an error or a file
     Search(records::Search),
+    /// Give the files, symbols, tests, decisions and dead ends for a task, within a budget
+    Brief(brief::Brief),
+    /// Learn from the docs, the agents' rule files and the git history
+    Ingest(brief::Ingest),
     /// Remember something
     Add(records::Add),
     /// Let records into prompts: an agent's, an import's, or a stale one that is still true
@@ -26,6 +31,8 @@ impl Command {
         let memory = project.memory()?;
         match self {
             Self::Search(args) => args.run(&memory),
+            Self::Brief(args) => args.run(&project),
+            Self::Ingest(args) => args.run(&memory),
             Self::Add(args) => args.run(&memory),
             Self::Approve(args) => args.approve(&memory),
             Self::Forget(args) => args.forget(&memory),

@@ -104,7 +104,7 @@ fn kind(name: &str) -> Outcome<Kind> {
 }
 
 /// `text`, or what is on stdin if that is `-`.
-fn given(text: String) -> Outcome<String> {
+pub(super) fn given(text: String) -> Outcome<String> {
     if text != "-" {
         return Ok(text);
     }
