@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod conformance;
 mod engine;
+pub mod forge;
 pub mod git;
 pub mod local;
 pub mod mock;

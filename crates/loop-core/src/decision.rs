@@ -64,6 +64,8 @@ pub enum Hold {
     Unmetered(Arc<str>),
     /// The target is checked out, and something there is in the way.
     Obstructed(String),
+    /// The target's remote refused a push, for this reason.
+    Refused(String),
     /// Commands fail on the target alone, and no landing that can be reworked broke them.
     RedTarget {
         /// The target's head.

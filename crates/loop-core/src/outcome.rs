@@ -185,6 +185,11 @@ pub enum Advanced {
         /// What is in the way, and in which folder.
         reason: String,
     },
+    /// The target is on a remote, which would not take the commit. Nothing was touched.
+    Refused {
+        /// What it said, and what to do about it.
+        reason: String,
+    },
     /// How the job's pull request stands after the attempt to merge it.
     Request(Standing),
 }

@@ -53,8 +53,8 @@ impl Project {
         // The last run's policy goes on, since it may have come from more than the config.
         let mut policy = self.policy(&session.manifest);
         if state.has_run() {
-            let Policy { workers, reviewers, checks, .. } = policy;
-            policy = Policy { workers, reviewers, checks, ..state.policy().clone() };
+            let Policy { workers, reviewers, checks, requests, .. } = policy;
+            policy = Policy { workers, reviewers, checks, requests, ..state.policy().clone() };
         }
         let needs_engine = needs_engine || session::has_doubts(&state);
         let mut delivery = Delivery::from(state);

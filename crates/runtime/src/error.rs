@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use omac_core::{AdoptError, CommandError};
+use omac_engines::forge::ForgeError;
 use omac_engines::git;
 use omac_engines::local::LocalError;
 use omac_engines::mock::MockSettingError;
@@ -29,6 +30,9 @@ pub enum Error {
     /// The local engine cannot start.
     #[error(transparent)]
     Local(#[from] LocalError),
+    /// Pull requests cannot be opened.
+    #[error(transparent)]
+    Forge(#[from] ForgeError),
     /// The mock engine cannot start.
     #[error(transparent)]
     Mock(#[from] MockSettingError),
@@ -102,6 +106,16 @@ impl Error {
     /// machinery.
     pub fn is_validation(&self) -> bool {
         match self {
+            _ if self.remote().is_some() => !matches!(
+                self.remote(),
+                Some(git::RemoteError::Denied { .. } | git::RemoteError::Unreachable { .. })
+            ),
+            Self::Forge(error) => {
+                matches!(
+                    error,
+                    ForgeError::Unknown(_) | ForgeError::NoMergeCommand | ForgeError::NoGh
+                )
+            }
             Self::Repository(error) | Self::Local(LocalError::Git(error)) => !matches!(
                 error,
                 git::Error::Io { .. } | git::Error::Busy(_) | git::Error::Command { .. }
@@ -118,17 +132,24 @@ impl Error {
 
     /// Whether a login is missing or was refused.
     pub fn is_login(&self) -> bool {
-        matches!(
-            self,
-            Self::Multica(
-                MulticaError::Login(_) | MulticaError::Remote(git::RemoteError::Denied { .. })
-            )
-        )
+        matches!(self, Self::Multica(MulticaError::Login(_)) | Self::Forge(ForgeError::Denied(_)))
+            || matches!(self.remote(), Some(git::RemoteError::Denied { .. }))
     }
 
     /// Whether the cause is a server that omac depends on.
     pub fn is_platform(&self) -> bool {
-        matches!(self, Self::Multica(_)) && !self.is_login() && !self.is_validation()
+        let is_theirs = matches!(self, Self::Multica(_) | Self::Forge(ForgeError::Unreachable(_)));
+        (is_theirs || self.remote().is_some()) && !self.is_login() && !self.is_validation()
+    }
+
+    /// What went wrong with a git remote, if that is the cause.
+    fn remote(&self) -> Option<&git::RemoteError> {
+        match self {
+            Self::Repository(git::Error::Remote(error))
+            | Self::Local(LocalError::Git(git::Error::Remote(error)))
+            | Self::Multica(MulticaError::Remote(error)) => Some(error),
+            _ => None,
+        }
     }
 
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {

@@ -1,9 +1,39 @@
 //! Where a project's changes land, and how.
 
-use omac_engines::git::{Remote, Repository};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use omac_core::{Job, Outcome, Target};
+use omac_engines::forge::{Forge, ForgeOptions, Tell};
+use omac_engines::git::{self, Remote, Repository};
+use omac_engines::{Engine, Stop};
 use omac_manifest::{EngineKind, Via};
 
-use crate::{Error, Project, Result};
+use crate::driver::Clock;
+use crate::engine::Started;
+use crate::folder::Folder;
+use crate::halt::Halt;
+use crate::{Error, Progress, Project, Result};
+
+/// A run's forge.
+pub(crate) struct Requests {
+    forge: Forge,
+    halt: Halt,
+}
+
+impl Requests {
+    /// Performs `job` with the forge if it is about a pull request, and otherwise with `engine`.
+    pub async fn perform(&self, job: &Job, engine: &dyn Engine, stop: &Stop) -> Outcome {
+        match self.forge.perform(job, stop).await {
+            None => engine.perform(job, stop).await,
+            Some(Ok(outcome)) => outcome,
+            Some(Err(error)) => {
+                self.halt.with(error.clone().into());
+                Outcome::Fault(error.to_string())
+            }
+        }
+    }
+}
 
 impl Project {
     /// The way in which changes land: `landing.via`, or else the engine's default.
@@ -41,4 +71,83 @@ impl Project {
             Via::Push | Via::PullRequest => Ok(repository.landing_on(&self.config.landing.remote)),
         }
     }
+
+    /// Makes sure, before any agent is paid, that changes can land on the remote.
+    pub(crate) async fn start_landing(
+        &self,
+        folder: &Folder,
+        target: &Target,
+        started: &Started,
+        stop: &Stop,
+    ) -> Result<Option<Requests>> {
+        if self.via() == Via::Local {
+            return Ok(None);
+        }
+        self.remote()?.until(stop).check_access()?;
+        let news = started.told.0.clone();
+        let say = move |event, node: Option<&str>, said| {
+            let progress = Progress::warning(event, Clock::after(0).now(), said);
+            let _ = news.send(Progress { node: node.map(Into::into), ..progress });
+        };
+        left_out(&self.targets()?, target)?.into_iter().for_each(|it| say("notice", None, it));
+        if self.via() == Via::Push {
+            return Ok(None);
+        }
+        let tell = Arc::new(move |node: Option<&str>, said| say("forge_wait", node, said));
+        let forge = self.forge(&folder.key, folder.path.clone(), tell, stop).await?;
+        Ok(Some(Requests { forge, halt: started.halt.clone() }))
+    }
+
+    /// Connects to the remote's forge, for the delivery `key`, whose records are in `state_dir`.
+    pub(crate) async fn forge(
+        &self,
+        key: &str,
+        state_dir: PathBuf,
+        tell: Tell,
+        stop: &Stop,
+    ) -> Result<Forge> {
+        let options = ForgeOptions {
+            repository: self.repository()?.clone(),
+            config: Arc::new(self.config.clone()),
+            state_dir,
+            key: key.into(),
+            supervisor: self.supervising()?,
+            tell,
+            stop: stop.clone(),
+        };
+        Ok(Forge::connect(options).await?)
+    }
+}
+
+/// Refuses to cut a delivery branch on a remote from anything that is not there already.
+pub(crate) fn check_source(repository: &Repository, target: &Target) -> Result<()> {
+    let (Some(remote), Some(source)) = (repository.landing_remote(), &target.cut_from) else {
+        return Ok(());
+    };
+    let (branch, source) = (&target.branch, source.trim_start_matches("refs/heads/"));
+    match repository.head_of(target) {
+        Err(git::Error::NoSuchRef(_)) => Err(Error::Request(format!(
+            "{branch} would be cut from {source}, which the remote `{remote}` does not have; push \
+             that first, or switch to a branch that is there"
+        ))),
+        Ok(start) if repository.count_unpushed(&start)? > 0 => Err(Error::Request(format!(
+            "{branch} would be cut from commit {}, and landing would publish that on `{remote}`; \
+             commit and push your work first, or start from a branch that is there",
+            start.short()
+        ))),
+        start => Ok(start.map(drop)?),
+    }
+}
+
+/// Says so if the user's branch of the same name has commits that the work will not start from.
+fn left_out(repository: &Repository, target: &Target) -> Result<Option<String>> {
+    let source = target.cut_from.as_deref().map(|it| it.trim_start_matches("refs/heads/"));
+    let source = source.unwrap_or(&target.branch);
+    let Some(head) = repository.branch_head(source)? else { return Ok(None) };
+    Ok((repository.count_unpushed(&head)? > 0).then(|| {
+        let theirs = repository.target_name(source);
+        format!(
+            "{source} has commits that you have not pushed; work starts from {theirs}, without them"
+        )
+    }))
 }

@@ -1,12 +1,15 @@
 //! From a project's config to what the core goes by: its policy and its default target.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use omac_core::{Caps, Fixes, Policy, Profile, Retries, Stage, State, Target};
 use omac_engines::git::{Current, is_valid_branch_name};
-use omac_engines::{mock, multica};
-use omac_manifest::{AutoFix, Config, Diagnostic, Diagnostics, EngineKind, Manifest, NodeNits};
+use omac_engines::{forge, mock, multica};
+use omac_manifest::{
+    AutoFix, Config, Diagnostic, Diagnostics, EngineKind, Manifest, NodeNits, Via,
+};
 
 use crate::folder::slug;
 use crate::{Error, Project, Result};
@@ -74,7 +77,7 @@ impl Project {
             agent_ms: limits.agent_seconds.saturating_mul(1000),
             check_ms,
             overhead_ms: check_ms.saturating_mul(setups).saturating_add(further_ms),
-            requests: None,
+            requests: (self.via() == Via::PullRequest).then(|| forge::limits(&self.config)),
             sandbox: None,
             simulated,
         }
@@ -105,7 +108,7 @@ impl Project {
         if self.config.engine == EngineKind::Mock {
             return Ok(Target { branch, cut_from: None });
         }
-        let Ok(repository) = self.repository() else {
+        let Ok(repository) = &self.targets() else {
             return Ok(Target { branch, cut_from: None });
         };
 
@@ -118,12 +121,15 @@ impl Project {
         let stored = state.branches().map(|(_, it)| &it.target).find(|it| it.branch == branch);
         if let Some(stored) = stored.filter(|_| begun) {
             let source = stored.cut_from.as_deref().and_then(|it| it.strip_prefix("refs/heads/"));
-            if source.map_or(Ok(true), |source| repository.branch_exists(source))? {
+            let exists = |branch| repository.target_head(branch).map(|head| head.is_some());
+            // Another machine's branch may be known here only by what has landed from it.
+            let has_landed = repository.landing_remote().is_some() && exists(&branch)?;
+            if has_landed || source.map_or(Ok(true), exists)? {
                 return Ok(Target::clone(stored));
             }
         }
         let cut_from = match repository.current()? {
-            Current::Branch(current) => format!("refs/heads/{current}"),
+            Current::Branch(current) => repository.source_for(&current)?,
             Current::Detached(commit) => commit.to_string(),
         };
         Ok(Target { branch, cut_from: Some(cut_from) })
@@ -131,23 +137,35 @@ impl Project {
 
     /// Refuses a manifest with a target that nothing could land on, before anything is paid for.
     pub(crate) fn check_targets(&self, manifest: &Manifest, default: &Target) -> Result<()> {
-        let repository = self.repository()?;
+        let repository = self.targets()?;
+        let exists = |branch: &str| repository.target_head(branch).map(|head| head.is_some());
+        let named = manifest.plan.nodes().iter().filter_map(|it| it.contract.pr_base.as_deref());
+        let source = default.cut_from.as_deref().and_then(|it| it.strip_prefix("refs/heads/"));
+        let all = BTreeSet::from_iter(named.chain([&*default.branch, "omac"]).chain(source));
+        repository.refresh_branches(&Vec::from_iter(all))?;
         let mut seen = std::collections::HashSet::new();
         for node in manifest.plan.nodes() {
             let branch = node.contract.pr_base.as_ref().unwrap_or(&default.branch);
-            if !seen.insert(branch) || repository.branch_exists(branch)? {
+            if !seen.insert(branch) || exists(branch)? {
                 continue;
             }
             let found: Diagnostic = if *branch != default.branch || default.cut_from.is_none() {
-                let help = "create the branch, or leave `pr_base` out to land on a delivery branch";
-                let message = format!("pr_base `{branch}` is not a branch of this repository");
+                let (place, verb) = match repository.landing_remote() {
+                    Some(remote) => (format!("the remote `{remote}`"), "push"),
+                    None => ("this repository".into(), "create"),
+                };
+                let help = format!(
+                    "{verb} the branch, or leave `pr_base` out to land on a delivery branch"
+                );
+                let message = format!("pr_base `{branch}` is not a branch of {place}");
                 manifest.error_at(&node.id, &message).with_help(help)
-            } else if repository.branch_exists("omac")? {
+            } else if exists("omac")? {
                 let message = format!("git cannot have {branch} beside your branch `omac`");
                 manifest
                     .error_at(&node.id, &message)
                     .with_help("rename that, or set `meta.pr_base`")
             } else {
+                crate::landing::check_source(&repository, default)?;
                 continue;
             };
             return Err(Error::Invalid(Diagnostics::from(found)));

@@ -97,7 +97,9 @@ impl<'a> Session<'a> {
         if let Some(multica) = &engine.multica {
             multica.name_issues(crate::multica::naming(&self.manifest, delivery.state()));
         }
+        let requests = project.start_landing(&self.folder, &self.target, &engine, stop).await?;
         let desk = Desk {
+            requests,
             project: project.clone(),
             manifest: self.manifest.path.clone(),
             folder: path,

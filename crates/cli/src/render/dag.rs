@@ -39,7 +39,14 @@ pub fn status(snapshot: &Snapshot, view: &StatusView<'_>) -> String {
     let mut text = format!("{}: {}", view.manifest.display(), snapshot.summary());
     text.extend(view.progress.converged.then_some(", converged"));
     text.extend(usage(view.usage).map(|usage| format!(" ({usage})")));
-    let _ = write!(text, "\n\n{}", table(["KEY", "STATUS", "WORKER", "REVIEWER", "COMMIT"], rows));
+    text += "\n\n";
+    text += &if view.nodes.iter().any(|row| row.pr_url.is_some()) {
+        let rows =
+            rows.zip(&view.nodes).map(|([a, b, c, d, e], row)| [a, b, c, d, e, cell(row.pr_url)]);
+        table(["KEY", "STATUS", "WORKER", "REVIEWER", "COMMIT", "PR_URL"], rows)
+    } else {
+        table(["KEY", "STATUS", "WORKER", "REVIEWER", "COMMIT"], rows)
+    };
     text.extend(view.acceptance.as_ref().map(acceptance::rounds));
     if let Some(report) = &view.needs_decision {
         let _ = write!(text, "\n{}", decisions(&report.decisions));
@@ -56,8 +63,8 @@ pub fn delivered(snapshot: &Snapshot) -> String {
     for target in snapshot.targets() {
         let Some(commit) = target.verified_commit else { continue };
         let but = if target.excused.is_empty() { "." } else { ", except:" };
-        let _ =
-            writeln!(text, "Every check passes on {} at {}{but}", target.branch, commit.short());
+        let branch = Vec::from_iter(target.remote.into_iter().chain([target.branch])).join("/");
+        let _ = writeln!(text, "Every check passes on {branch} at {}{but}", commit.short());
         for excused in target.excused {
             let why = match excused.excuse {
                 Excuse::CoverageThreshold => "only an earlier node's coverage threshold fails",
@@ -66,9 +73,8 @@ pub fn delivered(snapshot: &Snapshot) -> String {
             };
             let _ = writeln!(text, "  {} ({why})", excused.command);
         }
-        if target.delivery_branch {
-            let branch = quoted(target.branch);
-            let _ = writeln!(text, "To take it: git merge {branch}");
+        if target.delivery_branch || target.remote.is_some() {
+            let _ = writeln!(text, "To take it: git merge {}", quoted(&branch));
         }
     }
     text += &match text.is_empty() {

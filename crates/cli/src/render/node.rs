@@ -15,6 +15,7 @@ pub fn page(node: &NodeView<'_>) -> String {
         ("Title", node.title.map(String::from)),
         ("Objective", node.contract["objective"].as_str().map(String::from)),
         ("After", Some(node.blocked_by.join(", "))),
+        ("Request", node.pr_url.map(String::from)),
         ("Landed", landed),
         ("Imported", node.imported.map(|_| "from an earlier run's state".into())),
         ("Waived", node.waiver.as_ref().map(|_| "a person accepted it".into())),
@@ -60,6 +61,14 @@ fn attempt(text: &mut String, attempt: &Attempt) {
         }
     }
     checks(text, |purpose| purpose != Purpose::Gate);
+    for failure in &attempt.hosted_failures {
+        let _ = write!(
+            text,
+            "  FAIL in hosted CI: {}\n{}",
+            failure.command,
+            indent("    | ", &failure.tail)
+        );
+    }
     if let Some(landing) = &attempt.landing {
         let _ = writeln!(text, "  Landed as {}", landing.commit.short());
     }

@@ -65,11 +65,11 @@ impl Repository {
         message: &str,
         temp: &Path,
     ) -> Result<Oid> {
-        let gix = self.gix();
-        let config = gix.config_snapshot();
-        if config.try_boolean("commit.gpgSign")? != Some(true) {
+        if !self.signs()? {
             return self.commit(tree, parent, message, None);
         }
+        let gix = self.gix();
+        let config = gix.config_snapshot();
         let folder = tempfile::tempdir_in(temp).at(temp)?;
         let (text, wrapper) = (folder.path().join("message"), folder.path().join("gpg"));
         fs::write(&text, message).at(&text)?;
@@ -94,6 +94,11 @@ impl Repository {
             Err(Error::Command { message, .. }) => Err(Error::Signing(message)),
             Err(error) => Err(error),
         }
+    }
+
+    /// Whether the user has commits signed.
+    pub(crate) fn signs(&self) -> Result<bool> {
+        Ok(self.gix().config_snapshot().try_boolean("commit.gpgSign")? == Some(true))
     }
 
     /// The author and the committer: the user, or omac where git has not been told who that is.

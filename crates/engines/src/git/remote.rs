@@ -175,6 +175,11 @@ impl Remote {
         self.push_specs(&[], &Vec::from_iter(names.iter().map(|name| format!(":{name}"))))
     }
 
+    /// Fails unless the remote would take a push from this user. It changes nothing.
+    pub fn check_access(&self) -> Result<()> {
+        self.push_specs(&["--dry-run".into()], &[":refs/heads/omac-pr/none".into()]).map(drop)
+    }
+
     /// Gives what was said, if a ref was rejected.
     fn push_specs(&self, options: &[String], specs: &[String]) -> Result<Option<String>> {
         // With none, git would push the user's current branch.

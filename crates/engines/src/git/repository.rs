@@ -40,7 +40,7 @@ pub fn is_valid_branch_name(name: &str) -> bool {
         && gix::validate::reference::branch_name(branch_ref(name).as_str().into()).is_ok()
 }
 
-pub(super) fn branch_ref(branch: &str) -> String {
+pub(crate) fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 

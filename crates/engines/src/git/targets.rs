@@ -22,6 +22,14 @@ impl Repository {
         self.landing_remote().map_or_else(|| branch.into(), |remote| format!("{remote}/{branch}"))
     }
 
+    /// What a delivery branch is cut from when the user is on `branch`. On a remote that is the branch
+    /// of the same name, or else the one that it pulls from.
+    pub fn source_for(&self, branch: &str) -> Result<String> {
+        let is_unknown = self.landing_remote().is_some() && self.target_head(branch)?.is_none();
+        let upstream = self.upstream_of(branch).filter(|_| is_unknown);
+        Ok(branch_ref(upstream.as_deref().unwrap_or(branch)))
+    }
+
     pub(super) fn target_ref(&self, branch: &str) -> String {
         let tracking = |remote| format!("refs/remotes/{remote}/{branch}");
         self.landing_remote().map_or_else(|| branch_ref(branch), tracking)
@@ -90,7 +98,7 @@ impl Repository {
         Ok(match (self.settled(target, onto, commit)?, pushed) {
             (Some(settled), _) => settled,
             (None, Pushed::Moved(_)) => Advanced::Moved,
-            (None, Pushed::Refused(said)) => Advanced::Obstructed {
+            (None, Pushed::Refused(said)) => Advanced::Refused {
                 reason: format!(
                     "`{}` refused a push to {}. If that branch is protected, land through pull \
                      requests: `omac config set landing.via pull-request`. It said:\n{said}",
@@ -98,7 +106,7 @@ impl Repository {
                     target.branch
                 ),
             },
-            (None, Pushed::Done) => Advanced::Obstructed {
+            (None, Pushed::Done) => Advanced::Refused {
                 reason: format!(
                     "`{}` took a push to {}, but does not show it; see that it pushes to the \
                      repository that it fetches from",

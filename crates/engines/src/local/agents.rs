@@ -191,7 +191,7 @@ impl Shared {
         if earlier.base != base {
             let merged = self.repository.merge(&base, earlier)?;
             conflicts.extend(merged.conflicts);
-            let message = names::message(&job.node, None);
+            let message = self.message(&job.node, None);
             commit = self.repository.commit(&merged.tree, &base, &message, None)?;
         }
         Ok(Start { slot, base, commit, conflicts: Vec::from_iter(conflicts) })
@@ -236,7 +236,7 @@ impl Shared {
             baseline,
             excluded: self.recipe.excluded.clone(),
             ref_name: names::work_ref(&self.key, &job.node.id, job.id),
-            message: names::message(&job.node, None),
+            message: self.message(&job.node, None),
             seconds: gix::date::Time::now_utc().seconds,
         });
         claim.put(slot)?;

@@ -34,7 +34,7 @@ impl Shared {
         if !merged.conflicts.is_empty() {
             return Ok(Merged::Conflict { paths: merged.conflicts });
         }
-        let message = names::message(&job.node, job.summary.as_deref());
+        let message = self.message(&job.node, job.summary.as_deref());
         let commit = repository.commit_to_land(&merged.tree, &onto, &message, self.home.path())?;
         Ok(Merged::Clean { commit, tree: merged.tree, onto })
     }

@@ -14,7 +14,7 @@ mod held_out;
 mod home;
 mod inspect;
 mod landing;
-mod names;
+pub(crate) mod names;
 mod observe;
 mod passes;
 mod pool;
@@ -28,7 +28,7 @@ mod variables;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use omac_manifest::Config;
+use omac_manifest::{Config, Node};
 
 pub use self::afar::tidy_branches;
 pub use self::documents::Document;
@@ -174,6 +174,12 @@ impl Shared {
             insider,
             supervisor,
         })
+    }
+
+    /// The message of a node's commit. On a remote, a forge reads it too.
+    fn message(&self, node: &Node, summary: Option<&str>) -> String {
+        let message = names::message(node, summary);
+        if self.repository.landing_remote().is_some() { names::defused(&message) } else { message }
     }
 
     /// Fails if the disk of the checkouts or of the repository is nearly full.

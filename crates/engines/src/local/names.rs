@@ -1,8 +1,11 @@
 //! Ref names and commit messages, made from text that may be anything.
 
+use std::sync::LazyLock;
+
 use omac_core::JobId;
 use omac_evidence::report::reorders;
 use omac_manifest::Node;
+use regex::Regex;
 
 /// Where all deliveries keep their work.
 pub(super) const REFS: &str = "refs/omac/";
@@ -12,7 +15,7 @@ const MAX_SUBJECT: usize = 72;
 const MAX_PARAGRAPH: usize = 4000;
 
 /// The ref for what a job's worker left. The job id makes it unique, so a long node id is cut.
-pub(super) fn work_ref(key: &str, node: &str, job: JobId) -> String {
+pub(crate) fn work_ref(key: &str, node: &str, job: JobId) -> String {
     let mut part = String::new();
     for (at, byte) in node.bytes().enumerate() {
         if part.len() >= MAX_REF_PART {
@@ -36,11 +39,7 @@ pub(super) fn key_of(work_ref: &str) -> Option<&str> {
 
 /// The message of a node's commit. The only line that can be read as a trailer is omac's own.
 pub(super) fn message(node: &Node, summary: Option<&str>) -> String {
-    let objective = node.contract.objective.as_str();
-    let candidates = [node.title.as_deref().unwrap_or_default(), objective, &node.id];
-    let name = candidates.into_iter().map(one_line).find(|text| !text.is_empty());
-    let name = name.unwrap_or_else(|| "Change".into());
-    let subject = cut(&name, MAX_SUBJECT);
+    let (name, subject) = (name(node), subject(node));
     let mut paragraphs = vec![subject.clone()];
     if subject != name {
         paragraphs.push(quoted(&name));
@@ -52,7 +51,31 @@ pub(super) fn message(node: &Node, summary: Option<&str>) -> String {
     paragraphs.join("\n\n")
 }
 
-pub(super) fn one_line(text: &str) -> String {
+/// The first line of a node's commit.
+pub(crate) fn subject(node: &Node) -> String {
+    cut(&name(node), MAX_SUBJECT)
+}
+
+fn name(node: &Node) -> String {
+    let objective = node.contract.objective.as_str();
+    let candidates = [node.title.as_deref().unwrap_or_default(), objective, &node.id];
+    let name = candidates.into_iter().map(one_line).find(|text| !text.is_empty());
+    name.unwrap_or_else(|| "Change".into())
+}
+
+/// `text` with a zero-width space in each thing that a forge would act on: a mention, a reference
+/// to an issue, which `fixes` would close, and a request to skip CI.
+pub(crate) fn defused(text: &str) -> String {
+    static LIVE: LazyLock<Regex> = LazyLock::new(|| {
+        let live = r"(?ix-u)
+            (\B@)(\w) | (\#|\bGH-|/issues/|/pull/)(\d)
+          | (\[|\*\*\*)(skip|no|ci|actions) | (skip-)(checks)";
+        Regex::new(live).expect("a valid pattern")
+    });
+    LIVE.replace_all(text, "$1$3$5$7\u{200b}$2$4$6$8").into_owned()
+}
+
+pub(crate) fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control() || reorders(c));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
@@ -64,7 +87,7 @@ fn quoted(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn cut(text: &str, max_chars: usize) -> String {
+pub(crate) fn cut(text: &str, max_chars: usize) -> String {
     if text.chars().nth(max_chars).is_none() {
         return text.to_owned();
     }
@@ -74,6 +97,16 @@ fn cut(text: &str, max_chars: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_a_forge_would_act_on_is_defused_and_the_rest_is_left() {
+        let live = "@ada fixes #1, GH-2, a/b#3 and https://example.com/a/b/issues/4 [Skip CI]";
+        let expected =
+            "@|ada fixes #|1, GH-|2, a/b#|3 and https://example.com/a/b/issues/|4 [|Skip CI]";
+        assert_eq!(defused(live).replace('\u{200b}', "|"), expected);
+        let harmless = "ada@example.com wrote # Title, #[test] and [a link]";
+        assert_eq!(defused(harmless), harmless);
+    }
 
     #[test]
     fn any_node_id_gives_a_valid_ref_of_its_delivery() {

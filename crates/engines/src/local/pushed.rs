@@ -50,7 +50,7 @@ impl Shared {
             }
         }
         repository.refresh(&job.target)?;
-        let (head, message) = (repository.head_of(&job.target)?, names::message(&job.node, None));
+        let (head, message) = (repository.head_of(&job.target)?, self.message(&job.node, None));
         let made = repository.candidate_of(commit, (&job.target.branch, &head), &message)?;
         if let Some(candidate) = made.as_ref().ok().filter(|it| !it.paths.is_empty()) {
             repository.pin(&names::work_ref(&self.key, &job.node.id, job.id), &candidate.commit)?;

@@ -91,6 +91,12 @@ impl Environment {
         Self { passed: self.passed.iter().chain(names).cloned().collect(), ..self.clone() }
     }
 
+    /// Passes on every variable, for a command that is the user's own. Logs are still masked.
+    #[must_use]
+    pub fn passing_all(&self) -> Self {
+        self.also_passing(&Vec::from_iter(self.vars.keys().map(|it| it.to_string_lossy().into())))
+    }
+
     /// A variable's value, withheld or not.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
         self.vars.get(OsStr::new(name)).map(OsString::as_os_str)

@@ -175,6 +175,9 @@ pub struct Landed {
     pub checked_on: Oid,
     /// The node's commands, the project's checks, and any other that was flaky or excused.
     pub checks: Option<Checks>,
+    /// The pull request whose merge it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pr_url: Option<String>,
 }
 
 /// A finding of the integrity gates, and what became of it.

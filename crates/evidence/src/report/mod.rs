@@ -3,6 +3,7 @@
 mod cargo;
 mod figures;
 mod go;
+pub mod markdown;
 mod measure;
 mod part;
 mod run;

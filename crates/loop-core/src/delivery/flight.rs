@@ -235,7 +235,7 @@ impl Delivery {
                 _ => true,
             },
             (Then::Advance(_), Outcome::Advanced(Advanced::Request(standing))) => {
-                !matches!(standing, Standing::Open(_) | Standing::Passed | Standing::Interrupted)
+                !matches!(standing, Standing::Open(_) | Standing::Passed)
             }
             (_, Outcome::Fault(_))
             | (Then::Agent(..), Outcome::Ran(_))

@@ -235,7 +235,10 @@ impl Delivery {
             (Advanced::Obstructed { reason }, [only]) => {
                 self.hold(only.task, Hold::Obstructed(reason));
             }
-            (Advanced::Obstructed { .. }, _) => self.halve(branch, tasks.collect(), false),
+            (Advanced::Refused { reason }, [only]) => self.hold(only.task, Hold::Refused(reason)),
+            (Advanced::Obstructed { .. } | Advanced::Refused { .. }, _) => {
+                self.halve(branch, tasks.collect(), false)
+            }
             // Whoever moved it may have taken landings off it, so it is looked at again.
             (Advanced::Moved, _) => {
                 (lane.races, lane.seen) = (lane.races + 1, false);

@@ -156,6 +156,7 @@ impl State {
                 ("spend-unmeasured", reason)
             }
             Hold::Obstructed(reason) => ("local-edits-in-the-way", reason.clone()),
+            Hold::Refused(reason) => ("push-refused", reason.clone()),
             Hold::Request(reason) => ("pull-request-stuck", reason.clone()),
             Hold::KeepsMoving | Hold::Repair(_) => (
                 "target-keeps-moving",

@@ -205,7 +205,7 @@ fn names(hold: &Hold) -> Vec<(&'static str, &str)> {
         Hold::Fault(why) => vec![("fault", why)],
         Hold::Login(why) => vec![("login", why)],
         Hold::Outage(why) => vec![("outage", why)],
-        Hold::Obstructed(why) => vec![("obstructed", why)],
+        Hold::Obstructed(why) | Hold::Refused(why) => vec![("obstructed", why)],
         Hold::Request(why) => vec![("request", why)],
         Hold::Unmetered(agent) => vec![("unmetered", agent)],
         Hold::RedTarget { failures, .. } => {

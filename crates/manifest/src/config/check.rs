@@ -116,6 +116,7 @@ fn numbers(config: &Config, report: &mut Report<'_>) {
         ("defaults", "poll_interval", Some(defaults.poll_interval)),
         ("retry", "capacity_wait_hours", Some(retry.capacity_wait_hours)),
         ("ci", "timeout_minutes", config.ci.timeout_minutes),
+        ("ci", "start_seconds", config.ci.start_seconds),
         ("merge", "timeout_minutes", config.merge.timeout_minutes),
     ] {
         if value.is_some_and(|value| !(0.0..=1e9).contains(&value)) {

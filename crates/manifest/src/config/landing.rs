@@ -12,7 +12,7 @@ pub struct Landing {
     /// The name of the git remote.
     pub remote: String,
     /// Off GitHub: a shell command that opens a pull request, or finds the open one, and prints its
-    /// URL. `{branch}`, `{base}`, `{title}` and `{body_file}` are replaced.
+    /// URL. `{branch}`, `{base}` and `{body_file}` are replaced, and the title is in `$OMAC_PR_TITLE`.
     pub open_command: Option<String>,
     /// With the Multica engine: how long omac may be silent on the remote before another machine
     /// can take the delivery over.
@@ -47,6 +47,8 @@ pub struct Ci {
     pub check_command: Option<String>,
     /// The longest wait. The default is 30.
     pub timeout_minutes: Option<f64>,
+    /// On GitHub: how long checks may take to appear. The default depends on the workflows.
+    pub start_seconds: Option<f64>,
     /// The command's exit code for "still running".
     pub pending_exit_code: Option<u32>,
 }

@@ -87,7 +87,7 @@ impl Default for SandboxConfig {
 pub struct Defaults {
     /// How many agents run at once.
     pub max_parallel: usize,
-    /// Seconds between two looks at Multica.
+    /// The most seconds between two looks at Multica, or at pull requests.
     pub poll_interval: f64,
 }
 

@@ -13,6 +13,7 @@ use omac_engines::process::{self, Command};
 use omac_engines::{Engine, Stop};
 use omac_manifest::{Diagnostics, EngineKind, Node, Script};
 
+use crate::landing::Requests;
 use crate::planning::Files;
 use crate::{Error, Project, Result};
 
@@ -33,6 +34,8 @@ pub(crate) struct Desk {
     /// The folder of the delivery's journal.
     pub folder: PathBuf,
     pub engine: Arc<dyn Engine>,
+    /// What does the jobs on pull requests, if changes land that way.
+    pub requests: Option<Requests>,
 }
 
 impl Desk {
@@ -43,7 +46,10 @@ impl Desk {
                 Box::pin(self.vet(job, stop)).await.map(Arc::new).map(Outcome::Vetted)
             }
             Ok(Job::Publish(job)) => self.publish(job).map(Outcome::Published),
-            Ok(job) => Ok(self.engine.perform(job, stop).await),
+            Ok(job) => Ok(match &self.requests {
+                Some(requests) => requests.perform(job, &*self.engine, stop).await,
+                None => self.engine.perform(job, stop).await,
+            }),
             Err(error) => Err(error),
         };
         outcome.unwrap_or_else(|error| Outcome::Fault(error.to_string()))

@@ -1,5 +1,6 @@
 //! `omac doctor`: whether this machine and project can run a delivery. No model is called.
 
+mod landing;
 mod machine;
 mod multica;
 mod team;
@@ -62,6 +63,7 @@ pub enum Subject {
     Server,
     Project,
     Remote,
+    Landing,
     Sandbox,
     Disk,
 }
@@ -125,6 +127,7 @@ impl Checkup {
         };
         checks.extend(team::agents(&project));
         checks.extend(multica::platform(&project).await);
+        checks.extend(landing::remote(&project).await);
         checks.push(machine::sandbox(&project).await);
         checks.push(machine::disk(&project));
         Self::new(checks)

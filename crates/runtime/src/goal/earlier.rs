@@ -71,7 +71,9 @@ impl Project {
                 Some(saved) if saved.goal == goal || (exact && landing(&state).is_none()) => {
                     latest = Some(Earlier { saved, state });
                 }
-                None if !self.repository()?.branch_exists(&branch)? => return Ok((latest, name)),
+                None if self.targets()?.target_head(&branch)?.is_none() => {
+                    return Ok((latest, name));
+                }
                 _ if exact => {
                     return Err(Error::Request(format!(
                         "the name {branch} is taken by other work; pick another --name"
@@ -88,9 +90,9 @@ impl Project {
         let Some(landing) = landing(&earlier.state).filter(|_| finished) else {
             return Ok(Standing::Resumed);
         };
-        let (repository, branch) = (self.repository()?, name::branch(&earlier.saved.name));
+        let (repository, branch) = (&self.targets()?, name::branch(&earlier.saved.name));
         let is_checked_out = Start::current(repository)? == Start::Branch(branch.clone());
-        Ok(match repository.branch_head(&branch)? {
+        Ok(match repository.target_head(&branch)? {
             _ if !is_checked_out
                 && repository.has_change(head, &landing.onto, &landing.commit)? =>
             {

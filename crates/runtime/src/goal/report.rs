@@ -97,7 +97,7 @@ impl GoalRun {
         if let Some((base, commit)) =
             change(&run).filter(|_| project.config.engine != EngineKind::Mock)
         {
-            let repository = project.repository()?;
+            let repository = &project.targets()?;
             changes = repository.diffstat(base, commit)?;
             if run.conclusion == Conclusion::Converged && landing(&run.snapshot.state).is_some() {
                 merge = Some(Merge::of(repository, &saved, base, commit)?);
@@ -140,7 +140,7 @@ impl Merge {
         if now != *base && repository.has_change(&now, base, commit)? {
             return Ok(Self::Done);
         }
-        let branch = name::branch(&saved.name);
+        let branch = repository.target_name(&name::branch(&saved.name));
         let merge = format!("git merge {}", crate::text::quoted(&branch));
         Ok(Self::By(match &saved.start {
             // git will not merge over edits, even equal ones. So the current branch first takes the

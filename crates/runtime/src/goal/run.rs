@@ -119,7 +119,15 @@ impl GoalPlan {
     /// Makes sure that a finished delivery's branch passes, if it or the commands have changed.
     async fn confirm(&self, run: &Run, stop: &Stop, watcher: &mut dyn Watcher) -> Result<()> {
         let branch = name::branch(&self.saved.name);
-        let Some(tip) = self.project.repository()?.branch_head(&branch)? else { return Ok(()) };
+        let repository = self.project.targets()?;
+        repository.refresh_branches(&[&branch])?;
+        let Some(tip) = repository.target_head(&branch)? else {
+            let gone = repository.target_name(&branch);
+            return Err(Error::Request(format!(
+                "this goal was finished on {gone}, which has been deleted; pull it if it was merged, \
+                 or run again for a new delivery"
+            )));
+        };
         let is_verified = run.snapshot.targets().iter().any(|it| it.verified_commit == Some(&tip));
         if is_verified && self.verify == self.saved.verify {
             return Ok(());

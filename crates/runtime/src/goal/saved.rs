@@ -65,9 +65,10 @@ impl Start {
     /// The ref or commit, unless it is a branch that has since been deleted.
     pub fn source(&self, repository: &Repository) -> Option<String> {
         match self {
-            Self::Branch(branch) => {
-                repository.branch_exists(branch).ok()?.then(|| format!("refs/heads/{branch}"))
-            }
+            Self::Branch(branch) => repository
+                .branch_exists(branch)
+                .ok()?
+                .then(|| repository.source_for(branch).ok())?,
             Self::Commit(commit) | Self::Edits { commit, .. } => Some(commit.to_string()),
         }
     }

@@ -80,6 +80,9 @@ impl Gathered {
             }
             Fact::Arrived { landing, .. } | Fact::Confirmed { landing } => {
                 self.land(&landing, &landing, state);
+                if let Some(landed) = self.landed.get_mut(&landing.commit) {
+                    landed.pr_url = state[landing.task].request.as_ref().map(|it| it.url.clone());
+                }
             }
             Fact::Found { task, findings } => node::found(self.node(task), &state[task], &findings),
             Fact::Reviewed { task } => node::reviewed(self.node(task), &state[task]),
@@ -155,7 +158,10 @@ impl Gathered {
             |it: &CheckResult| it.flaky || !it.passed() || own().any(|c| *c == it.command);
         let excused = [&landing.excused[..], &last.excused].concat();
         let checks = self.seen.get(&checked_on).map(|seen| seen.checks(&excused, matters));
-        self.landed.insert(commit.clone(), Landed { commit, tree, onto, checked_on, checks });
+        self.landed.insert(
+            commit.clone(),
+            Landed { commit, tree, onto, checked_on, checks, pr_url: None },
+        );
         node::landed(self.node(landing.task), task, landing);
     }
 }

@@ -48,6 +48,8 @@ pub struct Snapshot {
     engine_flag: &'static str,
     /// The delivery branches that do not exist: nothing has landed, or they were deleted.
     absent: Vec<String>,
+    /// The remote that it lands on, if it does.
+    remote: Option<String>,
     /// Its name, if `omac run` made it.
     pub(crate) goal: Option<String>,
 }
@@ -62,13 +64,15 @@ impl Snapshot {
         if project.goal.is_some() {
             overview.attention.iter_mut().for_each(crate::goal::name_the_flag);
         }
+        let targets = project.targets().ok();
         let exists = |name: &str| {
-            project.repository().is_ok_and(|it| it.branch_exists(name).unwrap_or(true))
+            targets.as_ref().is_some_and(|it| it.target_head(name).map_or(true, |it| it.is_some()))
         };
         let ours = state.branches().map(|(_, it)| &it.target).filter(|it| it.cut_from.is_some());
         let absent = ours.map(|it| &it.branch).filter(|name| !exists(name)).cloned().collect();
         Ok(Self {
             absent,
+            remote: targets.and_then(|it| it.landing_remote().map(Into::into)),
             manifest: manifest.path.clone(),
             folder: Folder::of(project, &manifest.path)?.path,
             state,

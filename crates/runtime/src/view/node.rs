@@ -44,6 +44,9 @@ pub struct NodeView<'a> {
     pub blocked_by: &'a [String],
     /// The id by which its agents know it, once it has begun.
     pub work_item_id: Option<&'a str>,
+    /// Its latest pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pr_url: Option<&'a str>,
     /// Its contract, with every field.
     pub contract: Value,
     /// What is known about its latest change.
@@ -136,6 +139,7 @@ impl NodeHistory {
             reviewer: row.reviewer,
             blocked_by: row.blocked_by,
             work_item_id: row.work_item_id,
+            pr_url: row.pr_url,
             contract: task.node.contract.to_full_json(),
             evidence: task.candidate.as_deref().map(|artifacts| Evidence {
                 work_item_id: row.work_item_id,

@@ -79,6 +79,9 @@ pub struct NodeRow<'a> {
 pub struct TargetRow<'a> {
     /// Its name.
     pub branch: &'a str,
+    /// The remote that it is a branch of, if it is not the repository's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<&'a str>,
     /// Whether omac made it, so that it is still to be merged.
     pub delivery_branch: bool,
     /// The commit on which every done node's checks passed, once they have.
@@ -178,6 +181,7 @@ impl Snapshot {
                 .filter(|_| branch.closed.is_some() && self.absent.contains(name));
             TargetRow {
                 branch: source.map_or(name, |it| it.trim_start_matches("refs/heads/")),
+                remote: self.remote.as_deref(),
                 delivery_branch: cut_from.is_some() && source.is_none(),
                 verified_commit: branch.closed.as_ref().map(|closing| &closing.commit),
                 excused: branch.closed.as_ref().map_or(&[], |closing| &closing.excused),

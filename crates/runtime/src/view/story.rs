@@ -38,6 +38,9 @@ pub struct Attempt {
     pub inspection: Option<Arc<Inspection>>,
     /// Its reviews.
     pub reviews: Vec<AgentRunView>,
+    /// The checks that failed on its pull request.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hosted_failures: Vec<CheckResult>,
     /// Why it went back, or stopped.
     pub setback: Option<String>,
     /// How it landed.
@@ -119,11 +122,19 @@ impl Story {
             Fact::SetBack { task, role: Role::Worker, setback, .. } if ours(task) => {
                 if let Some(attempt) = self.attempts.last_mut() {
                     attempt.setback = Some(setback.to_string());
+                    if let omac_core::Setback::HostedCi { failures } = &*setback {
+                        attempt.hosted_failures.clone_from(failures);
+                    }
                 }
             }
             Fact::Found { task, .. } if ours(task) => {
                 if let Some(attempt) = self.attempts.last_mut() {
                     attempt.inspection.clone_from(&state[task].inspection);
+                }
+            }
+            Fact::Arrived { landing, .. } | Fact::Confirmed { landing } if ours(landing.task) => {
+                if let Some(attempt) = self.attempts.last_mut() {
+                    attempt.landing = Some(landing);
                 }
             }
             Fact::Commanded { task, command } if ours(task) => {
@@ -142,6 +153,7 @@ impl Story {
                 checks: Vec::new(),
                 inspection: None,
                 reviews: Vec::new(),
+                hosted_failures: Vec::new(),
                 setback: None,
                 landing: None,
             }),

@@ -3,6 +3,7 @@
 
 use std::fmt::Write;
 
+use omac_core::evidence::report::markdown as code;
 use omac_runtime::text::inert;
 use omac_runtime::verify::Verdict;
 
@@ -41,22 +42,11 @@ pub fn markdown(verdict: &Verdict) -> String {
     text
 }
 
-/// More backticks than `text` has in a row, and at least `least`.
-fn fence(text: &str, least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest + 1))
-}
-
 fn span(text: &str) -> String {
-    let text = line(text);
-    let pad = if text.is_empty() || text.contains('`') { " " } else { "" };
-    format!("{0}{pad}{text}{pad}{0}", fence(&text, 1))
+    code::span(&line(text))
 }
 
 fn block(language: &str, text: &str) -> String {
     // Escapes go first, since taking one out can join two runs of backticks.
-    match inert(text).trim_end() {
-        "" => String::new(),
-        text => format!("\n{0}{language}\n{text}\n{0}\n", fence(text, 3)),
-    }
+    code::block(language, &inert(text))
 }
