@@ -167,6 +167,7 @@ impl EngineArgs {
         config.engine = self.engine.or(named.transpose()?).map_or(config.engine, Into::into);
         let workspace = self.workspace.clone().or_else(|| variable("OMAC_WORKSPACE_ID"));
         config.workspace = workspace.or(config.workspace.take());
+        config.project = variable("OMAC_PROJECT_ID").or(config.project.take());
         log.notices(project.notices.iter().map(|notice| notice.one_line()));
         Ok(project)
     }

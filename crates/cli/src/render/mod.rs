@@ -15,6 +15,7 @@ pub mod verify;
 
 use std::fmt::Write;
 
+use omac_core::WorkItem;
 use omac_core::evidence::{Review, Usage};
 use omac_runtime::view::DecisionView;
 
@@ -25,6 +26,11 @@ const OUTPUT_LINES: usize = 12;
 /// What the commands do when a change has findings.
 const CHOICES: &str = "`retry` sends it back to the worker. `accept` lands it as it is, and waives \
                        its review too.";
+
+/// An issue's key, and its page or else its id.
+pub fn issue(it: &WorkItem) -> String {
+    format!("{} ({})", it.key, it.url.as_ref().unwrap_or(&it.id))
+}
 
 /// "1 node", "2 nodes".
 pub fn count(number: usize, thing: &str) -> String {

@@ -14,6 +14,7 @@ pub fn page(node: &NodeView<'_>) -> String {
     let facts = [
         ("Title", node.title.map(String::from)),
         ("Objective", node.contract["objective"].as_str().map(String::from)),
+        ("Issue", node.work_item.map(super::issue)),
         ("After", Some(node.blocked_by.join(", "))),
         ("Request", node.pr_url.map(String::from)),
         ("Landed", landed),

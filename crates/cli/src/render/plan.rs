@@ -70,8 +70,11 @@ pub fn stop(planned: &Planned, view: &PlanView<'_>) -> String {
     let show = view.document.as_ref().map(|_| ("Read:", planned.command_line("show", &[])));
     let others = view.alternatives.iter().map(|it| ("Or:", it.clone()));
     let commands = show.into_iter().chain([("Next:", view.next_action.clone())]).chain(others);
+    let issue =
+        planned.task().and_then(|task| Some(("Issue:", super::issue(task.work_item.as_ref()?))));
+    let commands = issue.into_iter().chain(commands);
     for (label, command) in commands.chain(view.then.clone().map(|it| ("Then:", it))) {
-        let _ = writeln!(text, "{label:<6}{command}");
+        let _ = writeln!(text, "{label:<5} {command}");
     }
     text
 }

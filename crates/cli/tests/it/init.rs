@@ -92,7 +92,7 @@ fn an_existing_config_is_only_edited_as_the_flags_say() {
 fn what_cannot_be_set_up_is_refused_and_nothing_is_written() {
     let scratch = machine(&[]);
     scratch.omac("init").exits(5).says("no coding agent is on PATH");
-    scratch.omac("init --engine multica").exits(5).says("no multica engine");
+    scratch.omac("init --engine multica").exits(3).says("multica login");
     scratch.omac("init --engine mock --workers dave").exits(5).says("alice, bob, charlie");
     scratch.omac("init --check --retry-ci 1").exits(1);
     assert!(!scratch.repo.join(CONFIG).exists());
@@ -110,7 +110,7 @@ fn check_names_what_keeps_a_config_from_running() {
         ("agents: {a: {command: [sh]}}\nroles: {workers: [a], reviewers: [a]}", "only worker"),
         ("agents: {a: {runtime: claude}}\nroles: {workers: [a]}", "claude"),
         ("agents: {a: {command: [nowhere]}}\nroles: {workers: [a]}", "nowhere"),
-        ("engine: multica", "multica"),
+        ("engine: multica", "no remote `origin`"),
     ] {
         scratch.config(config);
         scratch.omac("init --check").exits(5).says(said);

@@ -74,7 +74,12 @@ impl Parcel {
         let diff = place.diff.as_deref().map(|diff| environment.mask(diff));
         let place = Place { scratch: folder_word(&blank).into(), diff, ..place };
         let mut task = task::describe(job, &place, &briefer.rules, AnswerBy::Submit);
-        rewrite(&mut task, &|text| environment.mask(text));
+        // An id that only looks like a token must still name its task.
+        for texts in ["/context", "/control", "/task/title"] {
+            task.pointer_mut(texts)
+                .into_iter()
+                .for_each(|it| rewrite(it, &|text| environment.mask(text)));
+        }
         let setup = at.setup.iter().map(|command| environment.mask(command)).collect();
         address(&mut task, job, &Whereabouts { setup, ..at.clone() }, &run_word(&blank));
         let prompt = briefer.prompt(job, &task, &place)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use omac_core::evidence::{Candidate, CheckResult, Ledger, Oid, Review, Usage, Verdict, integrity};
-use omac_core::{Imported, Kind, Retries, State, Status, TaskId};
+use omac_core::{Imported, Kind, Retries, State, Status, TaskId, WorkItem};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -47,6 +47,9 @@ pub struct NodeView<'a> {
     /// Its latest pull request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pr_url: Option<&'a str>,
+    /// Its issue on Multica.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work_item: Option<&'a WorkItem>,
     /// Its contract, with every field.
     pub contract: Value,
     /// What is known about its latest change.
@@ -140,6 +143,7 @@ impl NodeHistory {
             blocked_by: row.blocked_by,
             work_item_id: row.work_item_id,
             pr_url: row.pr_url,
+            work_item: task.work_item.as_deref(),
             contract: task.node.contract.to_full_json(),
             evidence: task.candidate.as_deref().map(|artifacts| Evidence {
                 work_item_id: row.work_item_id,

@@ -10,7 +10,7 @@ use omac_core::{
 };
 use omac_engines::agent::sha256;
 use omac_engines::agent::text::{fence, terms, transcript};
-use omac_engines::multica::mirror::{self, Gate, Sheet};
+use omac_engines::multica::mirror::{self, Gate, Pace, Sheet};
 use omac_engines::process::Environment;
 use omac_manifest::HeldOut;
 
@@ -98,8 +98,12 @@ impl Sheets {
             Stage::Review | Stage::Land => "in_review",
         };
         let waits = task.stage.is_final() || task.decision().is_some() || task.hold.is_some();
-        let is_at_rest = waits && task.job.is_none();
-        Sheet { issue: task.work_item.clone(), body, status, is_at_rest }
+        let pace = match task.job.and_then(|job| state.open_jobs().get(&job)).map(|job| &job.work) {
+            Some(Work::Agent { .. }) => Pace::Running,
+            None if waits => Pace::AtRest,
+            _ => Pace::Between,
+        };
+        Sheet { issue: task.work_item.clone(), body, status, pace }
     }
 
     fn contract(&self, task: &Task) -> String {

@@ -245,8 +245,9 @@ impl On {
 
         let planned = project.decide_plan(&name, stage, command.clone())?;
         let view = planned.view();
+        let issue = planned.task().and_then(|task| Some(&*task.work_item.as_ref()?.id));
         let mut said = json!({
-            "ok": true, "name": name, "item_id": planned.stage().map(Kind::key),
+            "ok": true, "name": name, "item_id": issue.or(planned.stage().map(Kind::key)),
             "dag_key": view.dag_key, "plan_id": view.plan_id, "stage": view.stage, "mode": mode,
             "next_action": view.next_action,
         });

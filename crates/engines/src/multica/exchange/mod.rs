@@ -68,7 +68,7 @@ impl Exchange {
             ..Whereabouts::default()
         };
         let (parcel, tree) = self.local.pack(job, at).await.map_err(here)?;
-        let bytes = self.client.mask(&serde_json::to_string(&parcel).map_err(EngineError::new)?);
+        let bytes = serde_json::to_vec(&parcel).map_err(EngineError::new)?;
         if bytes.len() > MAX_PARCEL_BYTES {
             return Err(MulticaError::Setup(format!(
                 "the task and its documents come to more than {} MiB; shorten the documents",
@@ -76,7 +76,7 @@ impl Exchange {
             )));
         }
         let name = format!("omac-task-{}.json", job.id);
-        let task = Sealed::upload(&self.client, &issue.id, &name, bytes.as_bytes()).await?;
+        let task = Sealed::upload(&self.client, &issue.id, &name, &bytes).await?;
         Ok(format!(
             "You are the {} of a task that omac runs. First run `omac work show {} --output table`, \
              and do as it says. Leave the issue's status, assignee and description alone. {}",

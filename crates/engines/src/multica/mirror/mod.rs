@@ -4,7 +4,7 @@
 mod gate;
 mod writer;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use omac_core::{AgentJob, Role, WorkItem};
@@ -40,8 +40,20 @@ pub struct Sheet {
     pub body: String,
     /// One of Multica's statuses.
     pub status: &'static str,
-    /// It has ended or waits for a person, so no run will soon carry it to the issue.
-    pub is_at_rest: bool,
+    /// What it is doing, which decides how soon its issue is written.
+    pub pace: Pace,
+}
+
+/// What a task is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pace {
+    /// An agent has it. The request that started that run has said so.
+    Running,
+    /// It is being checked or landed. Its next run or its end mostly carries the news.
+    #[default]
+    Between,
+    /// It has ended, or waits for a person.
+    AtRest,
 }
 
 impl Sheet {
@@ -74,10 +86,12 @@ struct Shared {
 
 #[derive(Debug, Default)]
 struct Board {
-    /// By the task's key, like the next two.
+    /// By the task's key, like the next three.
     sheets: HashMap<String, Sheet>,
     /// Since when a sheet may have differed from its issue.
     stale: HashMap<String, Instant>,
+    /// The tasks whose issue has had its one write between two runs.
+    told: HashSet<String>,
     locks: HashMap<String, Arc<tokio::sync::Mutex<()>>>,
     /// The digest of what was last written, by the issue's id.
     written: HashMap<String, String>,
@@ -111,7 +125,7 @@ impl Mirror {
     /// Marks the task `key` as done, and says whether it has an issue.
     pub fn close(&self, key: &str) -> bool {
         let sheet = self.board().sheets.get(key).cloned().filter(|sheet| sheet.issue.is_some());
-        sheet.map(|it| self.show(key, Sheet { status: "done", is_at_rest: true, ..it })).is_some()
+        sheet.map(|it| self.show(key, Sheet { status: "done", pace: Pace::AtRest, ..it })).is_some()
     }
 
     /// Drops all that has not been written.
@@ -129,6 +143,7 @@ impl Mirror {
         if let Some(issue) = issue {
             board.written.insert(issue.id.clone(), card.digest());
             board.stale.remove(key);
+            board.told.remove(key);
         }
         card
     }

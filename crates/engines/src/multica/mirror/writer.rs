@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::{Board, Mirror};
+use super::{Board, Mirror, Pace};
 use crate::Stop;
 use crate::agent::write_whole;
 use crate::multica::{Client, MulticaError, Result};
@@ -19,8 +19,8 @@ use crate::multica::{Client, MulticaError, Result};
 const FORMAT: u32 = 1;
 /// How long the news of a task at rest waits for more.
 const SOON: Duration = Duration::from_millis(200);
-/// How long other news waits. The task's next run or its end mostly comes first, and carries it.
-const LATER: Duration = Duration::from_secs(20);
+/// How long the news of a task between two runs waits.
+const LATER: Duration = Duration::from_secs(30);
 const AFTER_FAILURE: Duration = Duration::from_secs(5);
 /// How long a server that has gone silent may hold up omac's exit.
 const LAST_WRITE: Duration = Duration::from_secs(10);
@@ -90,11 +90,16 @@ struct Job {
 }
 
 impl Board {
-    /// The stale tasks that have an issue, each with when to write it, the earliest first.
+    /// The stale tasks that are worth a request, each with when to make it, the earliest first.
     fn due(&self) -> Vec<(Instant, String)> {
         let due = self.stale.iter().filter_map(|(key, since)| {
             let sheet = self.sheets.get(key).filter(|sheet| sheet.issue.is_some())?;
-            Some((*since + if sheet.is_at_rest { SOON } else { LATER }, key.clone()))
+            let wait = match sheet.pace {
+                Pace::AtRest => SOON,
+                Pace::Between if !self.told.contains(key) => LATER,
+                _ => return None,
+            };
+            Some((*since + wait, key.clone()))
         });
         let mut due = Vec::from_iter(due);
         due.sort();
@@ -123,8 +128,8 @@ impl Job {
     }
 
     async fn flush(&self) -> Result<()> {
-        let due = self.mirror.board().due();
-        for (_, key) in due {
+        let stale = Vec::from_iter(self.mirror.board().stale.keys().cloned());
+        for key in stale {
             tokio::time::timeout(LAST_WRITE, self.write(&key)).await.unwrap_or_else(|_| {
                 let server = self.client.login().server.clone();
                 Err(MulticaError::Unreachable { server, why: "it does not answer".into() })
@@ -143,7 +148,7 @@ impl Job {
             // Until the answer comes, nobody knows what the issue shows.
             self.mirror.board().written.remove(&issue.id);
             let mut fields = json!({"description": card.description, "status": card.status});
-            if sheet.is_at_rest {
+            if sheet.pace == Pace::AtRest {
                 // A member's comment would start the assignee.
                 (fields["assignee_type"], fields["assignee_id"]) = (json!(null), json!(null));
             }
@@ -152,6 +157,9 @@ impl Job {
                 // The issue is gone or hidden, and asking again would change nothing.
                 Err(MulticaError::Refused { .. }) | Ok(_) => {}
                 Err(error) => return Err(error),
+            }
+            if sheet.pace == Pace::Between {
+                self.mirror.board().told.insert(key.into());
             }
         }
         let mut board = self.mirror.board();
