@@ -7,8 +7,8 @@ use crate::{Files, Kind, Query, Record, Result, Store};
 
 const MOST: usize = 8;
 
-/// The most from docs, and from history. Either has far more records than people and runs leave.
-const MOST_INGESTED: usize = 3;
+/// The most dead ends, records from docs and records from history, lest they crowd out the rest.
+const MOST_OF_A_GROUP: usize = 3;
 
 /// How many of the best files bring their own records.
 const FILES: usize = 3;
@@ -36,38 +36,58 @@ pub fn recall(
     let mut query = Query::new(task);
     (query.files, query.for_prompt, query.limit) = (Some(versions), true, 3 * MOST);
     let mut records: Vec<Record> = store.search(&query)?.into_iter().map(|it| it.record).collect();
+    // A long history has some commit for any words, and its files may be gone.
+    records.retain(|record| match (record.source.kind.as_str(), record.kind) {
+        _ if record.files.is_empty() => true,
+        ("git", Kind::Fix | Kind::Decision) if !relevant.is_empty() => {
+            record.paths().any(|path| relevant.iter().any(|file| file.path == path))
+        }
+        ("git", _) => record.paths().any(|path| tree.find(path).is_some()),
+        _ => true,
+    });
     for file in relevant.iter().take(FILES) {
         (query.text, query.path, query.kinds) = ("", Some(&*file.path), &ABOUT_A_FILE[..]);
-        // Most commits that touched a file have nothing to do with the task.
-        let matters = |it: &Record| it.source.kind != "git" || it.kind != Kind::Decision;
-        records
-            .extend(store.search(&query)?.into_iter().map(|it| it.record).filter(matters).take(2));
+        // Most commits to a file, and most passages of a doc, have nothing to do with the task.
+        let matters = |record: &Record| match record.source.kind.as_str() {
+            "git" => record.kind != Kind::Decision,
+            "doc" => record.paths().next() != Some(&file.path),
+            _ => true,
+        };
+        let mut about: Vec<_> = store.search(&query)?.into_iter().map(|it| it.record).filter(matters).collect();
+        about.sort_by_key(|record| (Group::of(record) == Group::History, record.source.kind == "git"));
+        records.extend(about.into_iter().take(MOST_OF_A_GROUP));
     }
 
-    let (mut seen, mut docs, mut commits) = (HashSet::new(), 0, 0);
+    let (mut seen, mut groups) = (HashSet::new(), Vec::new());
     records.retain(|record| {
-        let is_git = record.source.kind == "git";
-        // History never goes stale, but its files may be gone.
-        let is_past =
-            is_git && !record.files.is_empty() && record.paths().all(|it| tree.find(it).is_none());
-        if is_past || !seen.insert((record.title.clone(), record.summary.clone())) {
-            return false;
-        }
-        let count = match record.source.kind.as_str() {
-            "doc" => &mut docs,
-            "git" if record.kind != Kind::FailedApproach => &mut commits,
-            _ => return true,
-        };
-        *count += 1;
-        *count <= MOST_INGESTED
+        let group = Group::of(record);
+        let has_room = group == Group::Learned || groups.iter().filter(|it| **it == group).count() < MOST_OF_A_GROUP;
+        let is_kept = has_room && seen.insert((record.title.clone(), record.summary.clone()));
+        groups.extend(is_kept.then_some(group));
+        is_kept
     });
-    // What went wrong before is what a worker cannot find by reading.
-    records.sort_by_key(|record| record.kind != Kind::FailedApproach);
-    let mut dead_ends = 0;
-    records.retain(|record| {
-        dead_ends += usize::from(record.kind == Kind::FailedApproach);
-        record.kind != Kind::FailedApproach || dead_ends <= MOST / 2
-    });
+    records.sort_by_key(Group::of);
     records.truncate(MOST);
     Ok(records)
+}
+
+/// Records by their urgency. What went wrong before is what a worker cannot find by reading.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Group {
+    DeadEnd,
+    /// By people and from runs.
+    Learned,
+    Docs,
+    History,
+}
+
+impl Group {
+    fn of(record: &Record) -> Self {
+        match record.source.kind.as_str() {
+            _ if record.kind == Kind::FailedApproach => Self::DeadEnd,
+            "doc" => Self::Docs,
+            "git" => Self::History,
+            _ => Self::Learned,
+        }
+    }
 }

@@ -147,7 +147,11 @@ fn parse(language: &Language, text: &[u8]) -> Option<Vec<Definition>> {
             }
         }
     }
-    found.sort_by_key(|(symbol, _)| symbol.line);
+    found.sort_by_key(|(_, bytes)| bytes.start);
+    // A type's members speak for themselves.
+    for next in 1..found.len() {
+        found[next - 1].1.end = found[next - 1].1.end.min(found[next].1.start);
+    }
     Some(found)
 }
 

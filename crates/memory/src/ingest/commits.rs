@@ -9,6 +9,9 @@ use crate::{Cite, Kind, Origin, Record, Source};
 const READ: usize = 32 << 10;
 const KEPT: usize = 2000;
 
+/// A message up to so long fits in a brief.
+const SHORT: usize = 500;
+
 /// What marks a message that omac wrote, from an agent's plan and a worker's summary.
 const LANDINGS: [&str; 2] = ["Omac-Node:", "The worker's account follows."];
 
@@ -27,7 +30,8 @@ pub(super) fn lesson(id: &str, commit: &Commit, paths: &[String]) -> Lesson {
     let undoes = body
         .split_once("This reverts commit ")
         .map(|(_, rest)| rest.chars().take_while(char::is_ascii_hexdigit).collect::<String>());
-    let undoes = undoes.filter(|id| id.len() >= 7);
+    // A squashed branch lists its commits, and its own reverts among them.
+ let undoes = undoes.filter(|id| id.len() >= 7 && !body.contains("\n* Revert "));
     let reverted = reverted_by(subject);
     let restores = subject.starts_with("Reapply \"") || reverted.and_then(reverted_by).is_some();
     let is_revert = reverted.is_some() || undoes.is_some();
@@ -36,6 +40,7 @@ pub(super) fn lesson(id: &str, commit: &Commit, paths: &[String]) -> Lesson {
     let kind = match () {
         () if restores || (commit.parents.len() > 1 && !is_revert) => None,
         () if is_revert => Some(Kind::FailedApproach),
+        () if paths.len() > 2 * MOST_CITED => None,
         // "Fix bug" teaches nothing.
         () if is_fix && crate::words::terms(start(message, 200)).len() > 2 => Some(Kind::Fix),
         () => REASON.in_text(message).then_some(Kind::Decision),
@@ -45,10 +50,15 @@ pub(super) fn lesson(id: &str, commit: &Commit, paths: &[String]) -> Lesson {
         let origin = if by_agent { Origin::Agent } else { Origin::Repository };
         let title = reverted.map_or_else(|| subject.into(), |what| format!("Reverted: {what}"));
         let mut record = Record::new(kind, origin, &["commit", id], &title);
-        let lines: Vec<&str> = body.lines().filter(|line| !is_trailer(line)).collect();
+        let repeats = |line: &str| line.strip_prefix("* ").is_some_and(|it| subject.starts_with(it));
+        let lines = body.lines().filter(|line| !is_trailer(line) && !repeats(line));
         let whole_title = Some(title.as_str()).filter(|_| record.title != title);
         let text = whole_title.into_iter().chain(lines).collect::<Vec<_>>().join("\n");
-        record.summary = start(masked(&text).trim(), KEPT).into();
+        let text = masked(text.trim());
+        // Of a long message, the paragraph that gives the reason comes first.
+        let reason = text.split("\n\n").find(|it| text.len() > SHORT && REASON.in_text(it));
+        record.summary = start(reason.unwrap_or(&text).trim(), KEPT).into();
+        record.details = reason.map_or("", |_| start(&text, KEPT)).into();
         let cited = paths.iter().filter(|path| !skip::by_path(path)).take(MOST_CITED);
         record.files = cited.map(Cite::any).collect();
         record.source = Source::new("git", id);

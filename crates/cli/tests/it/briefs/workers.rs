@@ -59,7 +59,7 @@ fn a_worker_is_briefed_on_the_tree_that_it_starts_from_and_can_be_compared_later
 
 #[test]
 fn the_budget_is_the_configs_and_zero_turns_briefs_off() {
-    let scratch = delivering(WRITE, "memory: {brief_tokens: 12}");
+    let scratch = delivering(WRITE, "memory: {brief_tokens: 15}");
     scratch.dag("run").exits(0);
     assert_eq!(memory_of(&scratch, "a.worker.1"), "Files:\n- shop/client.py\n");
     assert!(!scratch.note("b.worker.1.md").contains("repository's memory"));
