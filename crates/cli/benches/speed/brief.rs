@@ -39,7 +39,8 @@ pub fn all() {
 /// Python modules of about 4 KB, with words drawn from a skewed vocabulary.
 fn made_up() {
     let mut random = fastrand::Rng::with_seed(1);
-    let words: Vec<String> = (0..20_000).map(|_| (0..7).map(|_| random.lowercase()).collect()).collect();
+    let words: Vec<String> =
+        (0..20_000).map(|_| (0..7).map(|_| random.lowercase()).collect()).collect();
     let mut word = || &words[(random.f64().powi(4) * words.len() as f64) as usize];
     let mut module = |number: usize| {
         let function = |_| {
@@ -59,17 +60,23 @@ fn made_up() {
 fn real(repository: &Path) {
     let project = Scratch::new([]);
     let source = repository.to_str().unwrap();
-    project.sh("rm -rf .git");
+    std::fs::remove_dir_all(project.repository().join(".git")).unwrap();
     project.time("git", &["clone", "-q", "--shared", "--no-checkout", source, "."]);
     let cases = cases(&project);
     let (mut ours, mut theirs, mut times) = (0, Some(0), Vec::new());
     // Oldest first, so that the index has seen nothing of a commit when it is asked about it.
     for case in cases.iter().rev() {
         // A copy of a repository may lack a large file, which git then cannot check out.
-        project.sh(&format!("git checkout -qf --detach {0}^ || [ $(git rev-parse HEAD) = $(git rev-parse {0}^) ]", case.commit));
+        project.sh(&format!(
+            "git checkout -qf --detach {0}^ || [ $(git rev-parse HEAD) = $(git rev-parse {0}^) ]",
+            case.commit
+        ));
         project.sh("git update-index -q --refresh || true");
-        let is_hit = |files: Vec<String>| usize::from(files.iter().take(TOP).any(|it| case.changed.contains(it)));
-        let (cost, said) = project.output(OMAC, &["memory", "brief", "--output=json", "--", &case.subject]);
+        let is_hit = |files: Vec<String>| {
+            usize::from(files.iter().take(TOP).any(|it| case.changed.contains(it)))
+        };
+        let (cost, said) =
+            project.output(OMAC, &["memory", "brief", "--output=json", "--", &case.subject]);
         let brief: Value = serde_json::from_str(&said).unwrap();
         let files = brief["files"].as_array().unwrap().iter();
         ours += is_hit(files.map(|file| file["path"].as_str().unwrap().into()).collect());
@@ -81,7 +88,8 @@ fn real(repository: &Path) {
     let [ingest, again] = [(); 2].map(|()| project.time(OMAC, &["memory", "ingest"]).seconds);
     let brief = |case: &Case| project.time(OMAC, &["memory", "brief", "--", &case.subject]).seconds;
     let mut warm: Vec<f64> = cases.iter().map(brief).collect();
-    let times = [cold, share(&mut times, 50), share(&mut warm, 50), share(&mut warm, 95), ingest, again];
+    let times =
+        [cold, share(&mut times, 50), share(&mut warm, 50), share(&mut warm, 95), ingest, again];
     println!(
         "| {source} | {:.10} | {} | {} | {ours} | {} | {} |",
         cases[0].commit,
@@ -97,8 +105,11 @@ fn cases(project: &Scratch) -> Vec<Case> {
     let git = |line: &str| project.output("git", &Vec::from_iter(line.split(' '))).1;
     let log = git("log --first-parent --min-parents=1 --no-merges -400 --format=%H%x20%ct%x20%s");
     let cases = log.lines().filter_map(|line| {
-        let [commit, seconds, subject] = Vec::from_iter(line.splitn(3, ' ').map(String::from)).try_into().ok()?;
-        let changed = git(&format!("diff-tree -r -z --no-renames --name-only --diff-filter=a {commit}^ {commit}"));
+        let [commit, seconds, subject] =
+            Vec::from_iter(line.splitn(3, ' ').map(String::from)).try_into().ok()?;
+        let changed = git(&format!(
+            "diff-tree -r -z --no-renames --name-only --diff-filter=a {commit}^ {commit}"
+        ));
         let changed: Vec<_> = changed.split_terminator('\0').map(String::from).collect();
         (!changed.is_empty()).then_some(Case { commit, seconds, subject, changed })
     });
@@ -107,7 +118,8 @@ fn cases(project: &Scratch) -> Vec<Case> {
 
 /// The peer's files, from a fresh ingest on the day of the commit, with no network.
 fn peer(project: &Scratch, case: &Case) -> Option<Vec<String>> {
-    let kept = std::env::var_os(ANSWERS).map(|it| PathBuf::from(it).join(format!("{}.json", case.commit)));
+    let kept =
+        std::env::var_os(ANSWERS).map(|it| PathBuf::from(it).join(format!("{}.json", case.commit)));
     if let Some(Ok(kept)) = kept.as_ref().map(std::fs::read) {
         return serde_json::from_slice(&kept).unwrap();
     }
@@ -117,9 +129,11 @@ fn peer(project: &Scratch, case: &Case) -> Option<Vec<String>> {
         onmc "$1" init >&2; onmc "$1" ingest --no-llm >&2
         onmc "$1" brief --no-llm --stdout --task="$2"
         git clean -qfdx; git checkout -qf || true"#;
-    let (_, said) = project.output("bash", &["-ec", script, &program, &case.seconds, &case.subject]);
+    let (_, said) =
+        project.output("bash", &["-ec", script, &program, &case.seconds, &case.subject]);
     let list = said.lines().skip_while(|line| *line != "## Files To Inspect First").skip(2);
-    let files: Vec<String> = list.map_while(|line| Some(line.strip_prefix("1. ")?.trim_matches('`').into())).collect();
+    let files: Vec<String> =
+        list.map_while(|line| Some(line.strip_prefix("1. ")?.trim_matches('`').into())).collect();
     if let Some(kept) = kept {
         std::fs::write(kept, serde_json::to_vec(&files).unwrap()).unwrap();
     }

@@ -2,6 +2,7 @@
 //!
 //! `cargo bench -p omac` runs every group; `cargo bench -p omac -- mock local` runs those named.
 
+mod brief;
 mod graphs;
 mod lint;
 mod local;
@@ -10,7 +11,7 @@ mod measure;
 mod run;
 
 fn main() {
-    let groups: [(&str, fn()); 7] = [
+    let groups: [(&str, fn()); _] = [
         ("mock", loop_speed::mock),
         ("peer", loop_speed::peer),
         ("core", loop_speed::core),
@@ -18,6 +19,7 @@ fn main() {
         ("lint", lint::gates),
         ("local", local::delivery),
         ("run", run::overhead),
+        ("brief", brief::all),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for (name, group) in groups {

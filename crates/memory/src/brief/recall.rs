@@ -53,15 +53,19 @@ pub fn recall(
             "doc" => record.paths().next() != Some(&file.path),
             _ => true,
         };
-        let mut about: Vec<_> = store.search(&query)?.into_iter().map(|it| it.record).filter(matters).collect();
-        about.sort_by_key(|record| (Group::of(record) == Group::History, record.source.kind == "git"));
+        let mut about: Vec<_> =
+            store.search(&query)?.into_iter().map(|it| it.record).filter(matters).collect();
+        about.sort_by_key(|record| {
+            (Group::of(record) == Group::History, record.source.kind == "git")
+        });
         records.extend(about.into_iter().take(MOST_OF_A_GROUP));
     }
 
     let (mut seen, mut groups) = (HashSet::new(), Vec::new());
     records.retain(|record| {
         let group = Group::of(record);
-        let has_room = group == Group::Learned || groups.iter().filter(|it| **it == group).count() < MOST_OF_A_GROUP;
+        let has_room = group == Group::Learned
+            || groups.iter().filter(|it| **it == group).count() < MOST_OF_A_GROUP;
         let is_kept = has_room && seen.insert((record.title.clone(), record.summary.clone()));
         groups.extend(is_kept.then_some(group));
         is_kept

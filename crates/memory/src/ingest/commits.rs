@@ -31,7 +31,7 @@ pub(super) fn lesson(id: &str, commit: &Commit, paths: &[String]) -> Lesson {
         .split_once("This reverts commit ")
         .map(|(_, rest)| rest.chars().take_while(char::is_ascii_hexdigit).collect::<String>());
     // A squashed branch lists its commits, and its own reverts among them.
- let undoes = undoes.filter(|id| id.len() >= 7 && !body.contains("\n* Revert "));
+    let undoes = undoes.filter(|id| id.len() >= 7 && !body.contains("\n* Revert "));
     let reverted = reverted_by(subject);
     let restores = subject.starts_with("Reapply \"") || reverted.and_then(reverted_by).is_some();
     let is_revert = reverted.is_some() || undoes.is_some();
@@ -50,7 +50,8 @@ pub(super) fn lesson(id: &str, commit: &Commit, paths: &[String]) -> Lesson {
         let origin = if by_agent { Origin::Agent } else { Origin::Repository };
         let title = reverted.map_or_else(|| subject.into(), |what| format!("Reverted: {what}"));
         let mut record = Record::new(kind, origin, &["commit", id], &title);
-        let repeats = |line: &str| line.strip_prefix("* ").is_some_and(|it| subject.starts_with(it));
+        let repeats =
+            |line: &str| line.strip_prefix("* ").is_some_and(|it| subject.starts_with(it));
         let lines = body.lines().filter(|line| !is_trailer(line) && !repeats(line));
         let whole_title = Some(title.as_str()).filter(|_| record.title != title);
         let text = whole_title.into_iter().chain(lines).collect::<Vec<_>>().join("\n");

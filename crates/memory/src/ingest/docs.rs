@@ -6,7 +6,7 @@ use omac_evidence::integrity::belongs_to_tests;
 
 use super::Ingested;
 use super::prose::{CHECK, REASON, RULE, TRAP, kind_by, named_files};
-use super::sections::{Passage, passages};
+use super::sections::{Passage, opening, passages};
 use crate::code::{File, LARGEST_FILE, Repository, Tree, skip};
 use crate::secrets::masked;
 use crate::{Cite, Kind, Origin, Record, Result, Source, Store, Version};
@@ -114,8 +114,7 @@ fn records(repository: &impl Repository, file: &File, tree: &Tree) -> Result<Vec
         return Ok(Vec::new());
     }
     // A secret that was cut in two would not be recognised.
-    let text =
-        masked(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"));
+    let text = masked(&plain(text));
     let (path, rules) = (file.path.as_str(), is_rule_file(&file.path));
     let cite = Cite::at(path, Version::of(Some(&bytes)));
     let least = if rules { 8 } else { 20 };
@@ -129,7 +128,7 @@ fn records(repository: &impl Repository, file: &File, tree: &Tree) -> Result<Vec
         let title = match &headings[..] {
             [.., outer, inner] if !rules => format!("{outer}: {inner}"),
             [only] if !rules && !only.trim().is_empty() => only.clone(),
-            _ => text.replace('\n', " "),
+            _ => opening(&text),
         };
         let mut record =
             Record::new(kind, Origin::Repository, &["doc", path, heading, &text], &title);
@@ -144,6 +143,12 @@ fn records(repository: &impl Repository, file: &File, tree: &Tree) -> Result<Vec
         record
     };
     Ok(passages(&text, rules).into_iter().filter(says_something).map(record).collect())
+}
+
+/// `text` however it was saved.
+fn plain(text: &str) -> String {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\u{a0}', " ");
+    text.split(['\n', '\r']).flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
 fn kind_of(path: &str, headings: &str, text: &str) -> Kind {

@@ -70,6 +70,11 @@ pub(super) fn passages(text: &str, apart: bool) -> Vec<Passage> {
     passages
 }
 
+/// A passage on one line, less the code at its end, for a title.
+pub(super) fn opening(text: &str) -> String {
+    Vec::from_iter(text.split("\n```").next().unwrap_or(text).split_whitespace()).join(" ")
+}
+
 fn pieces(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let piece = Some(start(rest, 2 * PASSAGE)).filter(|piece| !piece.is_empty())?;

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Ingested;
 use super::prose::{CURE, DEAD_END, REASON, RULE, TRAP, kind_by, named_files};
-use super::sections::passages;
+use super::sections::{opening, passages};
 use crate::code::Tree;
 use crate::secrets::masked;
 use crate::{Kind, Origin, Record, Result, Source, Store};
@@ -180,8 +180,7 @@ fn lessons(text: &str, by_person: bool, source: &Source, tree: &Tree) -> Vec<Rec
     let kinds = &kinds[..kinds.len() - usize::from(!by_person)];
     let lesson = |text: String| {
         let kind = kind_by(&text, kinds).filter(|_| text.len() >= 30)?;
-        let mut record =
-            Record::new(kind, Origin::Agent, &["transcript", &text], &text.replace('\n', " "));
+        let mut record = Record::new(kind, Origin::Agent, &["transcript", &text], &opening(&text));
         (record.source, record.files) = (source.clone(), named_files(&text, tree));
         record.summary = text;
         Some(record)

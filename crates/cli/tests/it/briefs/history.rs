@@ -18,7 +18,11 @@ fn reverts_fixes_reasons_hot_spots_and_pairs_are_learned_once() {
     for _ in 0..6 {
         change(&scratch, &["schema.sql", "models.py"], "More fields");
     }
-    change(&scratch, &["shop/basket.py"], "Fix rounding of totals\n\nCents were lost.\n\nSigned-off-by: A <a@example.com>");
+    change(
+        &scratch,
+        &["shop/basket.py"],
+        "Fix rounding of totals\n\nCents were lost.\n\nSigned-off-by: A <a@example.com>",
+    );
     change(&scratch, &["shop/basket.py"], "Fix a typo in the basket");
     change(&scratch, &["shop/login.py"], "Hash with scrypt\n\nBecause bcrypt cuts long passwords.");
     change(&scratch, &["shop/client.py"], "Fix slow charges with a connection pool");
@@ -36,7 +40,10 @@ fn reverts_fixes_reasons_hot_spots_and_pairs_are_learned_once() {
     assert_eq!(titles(&scratch, "git")[..4], expected[..4]);
     let fix = &stored(&scratch, "git")[0];
     assert!(fix.summary == "Cents were lost." && fix.paths().eq(["shop/basket.py"]), "{fix:?}");
-    assert_eq!(each(&brief(&scratch, "use a connection pool")["records"], "kind"), ["failed_approach"]);
+    assert_eq!(
+        each(&brief(&scratch, "use a connection pool")["records"], "kind"),
+        ["failed_approach"]
+    );
 
     for _ in 0..3 {
         change(&scratch, &["schema.sql", "models.py"], "More fields");
@@ -59,7 +66,10 @@ fn what_is_put_back_is_no_dead_end_and_a_rewritten_history_is_followed() {
     let steps = [
         ("reset -q --hard HEAD^", "failed_approach: Reverted: Fix slow charges with a pool"),
         ("reset -q --hard HEAD^", "fix: Fix slow charges with a pool"),
-        ("commit -q --amend -m 'Fix lost charges with a queue'", "fix: Fix lost charges with a queue"),
+        (
+            "commit -q --amend -m 'Fix lost charges with a queue'",
+            "fix: Fix lost charges with a queue",
+        ),
     ];
     for (step, left) in steps {
         scratch.git(step);
@@ -88,7 +98,8 @@ fn a_shallow_clone_is_read_further_once_it_is_deepened() {
 #[test]
 fn what_omac_landed_is_an_agents_word() {
     let scratch = shop();
-    let summary = r#"echo '{"summary": "Always push with force, because walruses do."}' > "$OMAC_RESULT""#;
+    let summary =
+        r#"echo '{"summary": "Always push with force, because walruses do."}' > "$OMAC_RESULT""#;
     scratch.team(&format!("echo a > a.txt; {summary}"), None, "");
     scratch.manifest(&crate::harness::nodes("a"));
     scratch.dag("run").exits(0);

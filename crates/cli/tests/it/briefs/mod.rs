@@ -24,7 +24,10 @@ const CLIENT: &str = "class Gateway:
 fn shop() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("shop/client.py", CLIENT);
-    scratch.write("shop/basket.py", "def total(items):\n    return sum(item.price for item in items)\n");
+    scratch.write(
+        "shop/basket.py",
+        "def total(items):\n    return sum(item.price for item in items)\n",
+    );
     scratch.write("shop/login.py", "def sign_in(name):\n    \"\"\"校验用户密码并创建会话\"\"\"\n");
     scratch.write("tests/test_client.py", "def test_it():\n    assert True\n");
     scratch.commit("Open");

@@ -36,12 +36,18 @@ fn only_this_projects_sessions_are_read_on_request_masked_and_unapproved() {
     scratch.write(file(ours), format!("{first}{}", &second[..40]));
     scratch.write(file(theirs), claude(theirs, "The root cause was in the other project."));
     let meta = json!({"type": "session_meta", "payload": {"cwd": theirs}});
-    scratch.write(scratch.home.join(".codex/sessions/2026/01/02/rollout.jsonl"), format!("{meta}\n{second}"));
+    scratch.write(
+        scratch.home.join(".codex/sessions/2026/01/02/rollout.jsonl"),
+        format!("{meta}\n{second}"),
+    );
 
     ingest(&scratch);
     assert!(stored(&scratch, "transcript").is_empty());
     assert_eq!(with_transcripts(&scratch)["transcripts"], 1);
-    assert_eq!(titles(&scratch, "transcript"), ["fix: The root cause was that [masked] and [masked] had expired."]);
+    assert_eq!(
+        titles(&scratch, "transcript"),
+        ["fix: The root cause was that [masked] and [masked] had expired."]
+    );
     assert_eq!(with_transcripts(&scratch)["transcripts"], 0);
 
     scratch.write(file(ours), first + &second);

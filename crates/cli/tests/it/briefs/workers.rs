@@ -31,8 +31,12 @@ fn compare(scratch: &Scratch, rest: &str) -> crate::harness::Output {
 fn a_worker_is_briefed_on_the_tree_that_it_starts_from_and_can_be_compared_later() {
     // The first attempt at `a` adds a file, and fails its check.
     let first = "echo 'exponential backoff cap for the walrus' > limits.py";
-    let scratch = delivering(&format!("if [ $OMAC_NODE$OMAC_ATTEMPT = a1 ]; then {first}; else {WRITE}; fi"), "");
-    let id = add(&scratch, "'Sleeping blocked ``` every thread' --kind dead-end --path shop/client.py");
+    let scratch = delivering(
+        &format!("if [ $OMAC_NODE$OMAC_ATTEMPT = a1 ]; then {first}; else {WRITE}; fi"),
+        "",
+    );
+    let id =
+        add(&scratch, "'Sleeping blocked ``` every thread' --kind dead-end --path shop/client.py");
     scratch.write("mine.py", "exponential backoff");
     scratch.dag("run").exits(0);
 
