@@ -9,6 +9,7 @@ mod dag;
 mod decisions;
 mod defects;
 mod demo;
+mod dispatch;
 mod doctor;
 mod editing;
 mod guide;
