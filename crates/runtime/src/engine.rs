@@ -125,7 +125,7 @@ impl Project {
         let mut config = self.config.clone();
         let mut hidden = Vec::from_iter(key_folders().into_iter().chain(self.keys.clone()));
         // Checks run what agents wrote, so they get no login to Multica, whatever the config says.
-        if config.engine == EngineKind::Multica {
+        if self.has_multica() {
             config.env.retain(|name| name != "MULTICA_TOKEN");
             hidden.extend(Login::places(&self.environment()));
         }

@@ -56,9 +56,13 @@ impl Project {
         let (state, mirror) = (State::default(), Mirror::default());
         let Started { engine, multica, halt, .. } =
             self.engine_showing(&key, records.path().into(), &state, mirror.clone()).await?;
-        multica
-            .iter()
-            .try_for_each(|it| self.check_team(it, &self.may_run(manifest, &policy, &state)))?;
+        if let Some(multica) = multica {
+            self.check_team(&multica, &self.may_run(manifest, &policy, &state))?;
+            let roster = multica.roster();
+            if let Some(why) = roster.offline(&roster.agent(&reviewer)?.runtime_id) {
+                return Ok(PlanReview::Missing(why));
+            }
+        }
         let target = Arc::new(self.default_target(manifest, &state)?);
         let look = ObserveJob { id: JobId(1), target: target.clone(), landed: Vec::new() };
         let head = engine.observe(&look).await.map_err(|it| Error::Engine(it.to_string()))?.head;

@@ -94,6 +94,11 @@ impl Project {
         self.repository.as_ref().ok_or_else(|| git::Error::NotARepository(self.root.clone()).into())
     }
 
+    /// Whether the engine is Multica's, now or in the config file.
+    pub(crate) fn has_multica(&self) -> bool {
+        [self.engine, self.config.engine].contains(&EngineKind::Multica)
+    }
+
     /// What a command needs to reach the same engine, if that is not the config file's.
     pub(crate) fn engine_flag(&self) -> &'static str {
         match self.config.engine {

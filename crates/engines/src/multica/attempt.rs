@@ -1,7 +1,6 @@
 //! One agent's job, from its issue to its outcome.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use omac_core::{AgentEnd, AgentJob, AgentRun, Caps, Note, WorkItem};
 use omac_evidence::report;
@@ -17,9 +16,6 @@ use super::watch::News;
 use super::{Client, Issue, Message, MulticaError, Result, Run, RunStatus};
 use crate::agent::Progress;
 use crate::{EngineError, Stop};
-
-/// How long a stopped job keeps trying a server that fails.
-const WHEN_STOPPED: Duration = Duration::from_secs(3);
 
 /// Whether a request that starts the job's run has taken effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +53,6 @@ impl Shared {
         stop: &Stop,
     ) -> Result<AgentRun, EngineError> {
         let is_reissued = !self.first_time(job.id);
-        let hasty = self.team.client.waiting(WHEN_STOPPED);
         let mut attempt = match self.begin(job, is_reissued, stop).await {
             Ok(Some(attempt)) => attempt,
             Ok(None) => return Ok(AgentEnd::NotStarted.into()),
@@ -68,14 +63,8 @@ impl Shared {
             }
         };
         let ended = async {
-            let followed = match stop.run_until_cancelled(attempt.follow()).await {
-                Some(followed) => followed?,
-                None => {
-                    attempt.client = &hasty;
-                    Followed::Cut(AgentEnd::Interrupted)
-                }
-            };
-            attempt.conclude(followed).await
+            let followed = stop.run_until_cancelled(attempt.follow()).await.transpose()?;
+            attempt.conclude(followed.unwrap_or(Followed::Cut(AgentEnd::Interrupted))).await
         };
         let error = match ended.await {
             Ok(run) => return run,
@@ -162,7 +151,16 @@ impl Attempt<'_> {
     async fn conclude(&mut self, followed: Followed) -> Result<Result<AgentRun, EngineError>> {
         let (job, client) = (self.job, self.client);
         let (mut chain, cut) = match followed {
-            Followed::Ended(chain) => (chain, None),
+            Followed::Ended(chain) => {
+                if chain.last().status == RunStatus::Cancelled {
+                    self.shared.host.warn(format!(
+                        "the run on {} was cancelled on Multica, so another will start; to \
+                         prevent that, stop omac",
+                        self.item.key
+                    ));
+                }
+                (chain, None)
+            }
             Followed::Cut(end) => match (self.cancel().await?, end) {
                 (Some(chain), end) => (chain, Some(end)),
                 (None, AgentEnd::Interrupted) => return Ok(Ok(AgentEnd::NotStarted.into())),

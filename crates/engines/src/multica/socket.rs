@@ -36,6 +36,20 @@ pub(super) enum Closed {
     Refused,
 }
 
+impl Closed {
+    /// What it means, when the runs are polled every `interval` meanwhile.
+    pub fn explain(self, interval: Duration) -> String {
+        match self {
+            Self::Down => "the connection to Multica is down; omac keeps trying".into(),
+            Self::Refused => format!(
+                "Multica refuses a WebSocket, so omac looks at its runs every {} s \
+                 (`defaults.poll_interval`)",
+                interval.as_secs_f64()
+            ),
+        }
+    }
+}
+
 pub(super) struct Socket(WebSocketStream<Upgraded>);
 
 impl Socket {

@@ -126,13 +126,14 @@ impl Watch {
 
     /// Drops `trying` after the first try.
     async fn keep_connected(self: Arc<Self>, trying: oneshot::Sender<()>, interval: Duration) {
-        let (mut trying, mut pause, mut has_warned) = (Some(trying), FIRST_PAUSE, false);
+        let (mut trying, mut pause, mut told) = (Some(trying), FIRST_PAUSE, None);
         loop {
             let opened = Socket::open(&self.client).await;
             self.is_connected.store(opened.is_ok(), SeqCst);
             let is_first = trying.take().is_some();
             match opened {
                 Ok(mut socket) => {
+                    told = None;
                     self.roster_is_stale.fetch_or(!is_first, SeqCst);
                     self.wake.notify_one();
                     let since = Instant::now();
@@ -146,17 +147,14 @@ impl Watch {
                         pause = FIRST_PAUSE;
                     }
                 }
-                Err(Closed::Refused) => {
-                    if !std::mem::replace(&mut has_warned, true) {
-                        let seconds = interval.as_secs_f64();
-                        self.host.warn(format!(
-                            "Multica refuses a WebSocket, so omac looks at its runs every \
-                             {seconds} s (`defaults.poll_interval`)"
-                        ));
+                Err(closed) => {
+                    if told.replace(closed) != Some(closed) {
+                        self.host.warn(closed.explain(interval));
                     }
-                    pause = REFUSED_PAUSE;
+                    if closed == Closed::Refused {
+                        pause = REFUSED_PAUSE;
+                    }
                 }
-                Err(Closed::Down) => {}
             }
             sleep(pause).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
