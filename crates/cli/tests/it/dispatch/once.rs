@@ -20,13 +20,14 @@ fn reworked() -> Option<Scene> {
 #[test]
 fn a_node_is_reworked_and_reviewed_on_one_issue() {
     let Some(scene) = reworked() else { return };
-    let status = scene.run().exits(0).json();
+    scene.run().exits(0);
     assert_eq!(scene.statuses(), ["completed"; 3]);
     assert_eq!(scene.landed(), "2");
     let issue = &scene.lab.issues()[0];
     assert!(issue["title"].as_str().unwrap().starts_with("[DAG:shop/a] a ("), "{issue}");
     assert_eq!(issue["project_id"], scene.lab.project);
-    assert!(status.to_string().contains(&scene.issue()), "{status:#}");
+    let status = scene.here.dag("status").json();
+    assert_eq!(status["nodes"][0]["work_item_id"], issue["id"], "{status:#}");
 }
 
 #[test]
