@@ -22,6 +22,8 @@ mod journal;
 mod log;
 mod mcp;
 mod mock;
+#[cfg(target_os = "linux")]
+mod multica;
 mod planning;
 mod plug;
 #[cfg(target_os = "linux")]

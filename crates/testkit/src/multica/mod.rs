@@ -256,7 +256,10 @@ impl Drop for Lab {
     fn drop(&mut self) {
         let violations = self.violations();
         if std::thread::panicking() {
-            eprintln!("violations: {violations:#?}\nthe agents said:\n{}", self.transcripts());
+            let said = self.transcripts();
+            let last = Vec::from_iter(said.lines().rev().take(30));
+            let last = Vec::from_iter(last.into_iter().rev()).join("\n");
+            eprintln!("violations: {violations:#?}\nthe agents' last words:\n{last}");
         } else {
             assert!(violations.is_empty(), "the stand-in was misused: {violations:#?}");
         }

@@ -27,12 +27,12 @@ done
 if [ "$OMAC_ROLE" = reviewer ]; then review pass; else echo "$OMAC_NODE" > "$OMAC_NODE.txt"; fi
 "#;
 
-fn design(text: &str) -> Value {
+pub fn design(text: &str) -> Value {
     json!({"plan": format!("# Design\n\n{text}\n"), "project_rules": "Keep files small."})
 }
 
 /// An acceptance document with the one flow `read`.
-fn flows(script: &str) -> String {
+pub fn flows(script: &str) -> String {
     format!(
         "schema: omac.acceptance/v2\nflows:\n  - id: read\n    name: Read the files\n    actions:\n      \
          - {{id: all, kind: business-action, step: Read, how: With cat, expected: Their names, \
@@ -41,7 +41,7 @@ fn flows(script: &str) -> String {
 }
 
 /// A node with the full contract that is asked of an agent. `more` is added to that.
-fn node(id: &str, after: &str, command: &str, more: &str) -> String {
+pub fn node(id: &str, after: &str, command: &str, more: &str) -> String {
     format!(
         "  - id: {id}\n    description: Write {id}.\n    blocked_by: [{after}]\n    contract:\n      \
          objective: Write {id}\n      source_of_truth: [{DESIGN}]\n      non_goals: [Anything else]\n      \
