@@ -4,11 +4,18 @@
 
 mod brief;
 mod graphs;
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+#[path = "../../tests/it/harness/mod.rs"]
+mod harness;
 mod lint;
 mod local;
 mod loop_speed;
 mod measure;
+mod multica;
 mod run;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/it/multica/scene.rs"]
+mod scene;
 
 fn main() {
     let groups: [(&str, fn()); _] = [
@@ -20,11 +27,15 @@ fn main() {
         ("local", local::delivery),
         ("run", run::overhead),
         ("brief", brief::all),
+        ("multica", multica::engine),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for (name, group) in groups {
         if wanted.is_empty() || wanted.iter().any(|it| it == name) {
-            println!("\n### {name}\n");
+            // A group that runs itself again in isolation has its title already.
+            if !std::env::args().any(|arg| arg == multica::AGAIN) {
+                println!("\n### {name}\n");
+            }
             group();
         }
     }

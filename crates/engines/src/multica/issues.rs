@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::engine::Shared;
+use super::mirror::inert;
 use super::{Issue, Method, MulticaError, Result};
 use crate::git::files;
 
@@ -51,7 +52,7 @@ impl Shared {
         let title = String::from_iter(title.chars().take(TITLE_CHARS));
         let card = self.mirror.opening(job, None);
         let mut fields = json!({
-            "title": format!("[DAG:{key}] {title} ({})", self.tag(job)),
+            "title": inert(&format!("[DAG:{key}] {title} ({})", self.tag(job))),
             "description": card.description,
             "status": card.status,
         });

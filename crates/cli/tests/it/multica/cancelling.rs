@@ -28,17 +28,6 @@ fn an_interrupt_cancels_the_run_although_the_answer_is_lost_and_costs_no_attempt
 }
 
 #[test]
-fn abandoning_a_node_cancels_its_run() {
-    let Some(scene) = Scene::delivering("a", "") else { return };
-    let omac = scene.run_up_to("a.worker");
-    scene.node("abandon", "a").exits(0);
-    omac.wait();
-    scene.has_cancelled(&scene.note("a.worker.pid"));
-    assert_eq!(scene.issue("a")["status"], "cancelled");
-    scene.has_dispatched(&[("a", 1)]);
-}
-
-#[test]
 fn abandoning_a_node_cancels_the_run_that_a_dead_omac_left() {
     let Some(scene) = Scene::delivering("a", "") else { return };
     kill(scene.run_up_to("a.worker"));

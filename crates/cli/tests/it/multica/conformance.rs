@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use omac_engines::Engine;
 use omac_engines::agent::Progress;
 use omac_engines::conformance::{self, Harness};
 use omac_engines::git::Repository;
 use omac_engines::local::{LocalEngine, LocalOptions};
-use omac_engines::multica::{Client, Host, Login, MulticaEngine, MulticaError, MulticaOptions, Team};
+use omac_engines::multica::{
+    Client, Host, Login, MulticaEngine, MulticaError, MulticaOptions, Team,
+};
 use omac_engines::process::{Environment, Supervisor};
-use omac_engines::Engine;
 use omac_manifest::Config;
 
 use super::*;

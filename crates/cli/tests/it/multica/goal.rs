@@ -28,10 +28,13 @@ fn manifest() -> String {
         };
         node(id, &after.join(", "), &format!("grep -qx {id} {id}.txt"), part)
     };
-    format!("meta: {{closeout_node: d4}}\nnodes:\n{}", ids().iter().enumerate().map(one).collect::<String>())
+    format!(
+        "meta: {{closeout_node: d4}}\nnodes:\n{}",
+        ids().iter().enumerate().map(one).collect::<String>()
+    )
 }
 
-/// `a1` first fails its check, `a2` is first rejected, and one flow needs the acceptor.
+/// The orchestrator gets advice, `a1` first fails its check, `a2` is first rejected, and one flow needs the acceptor.
 fn scripted() -> Option<Scene> {
     let scene = Scene::new("defaults: {max_parallel: 6}")?;
     let unscripted = "  - id: look\n    name: Look at them\n    actions:\n      - {id: over, \
@@ -55,11 +58,14 @@ fn is_delivered(scene: &Scene, mut printed: String) {
     let ids = ids();
     let mut runs: Vec<_> = ids.iter().map(|id| (&**id, 2)).collect();
     (runs[1].1, runs[2].1) = (3, 4);
-    runs.extend([("plan", 2), ("acceptance", 2), ("decompose", 2), ("final-acceptance", 1)]);
+    runs.extend([("plan", 2), ("acceptance", 2), ("decompose", 3), ("final-acceptance", 1)]);
     scene.has_dispatched(&runs);
     let issues = scene.lab.issues();
     assert!(issues.iter().all(|issue| issue["status"] == "done"), "{issues:#?}");
-    assert_eq!(scene.git("ls-remote origin main").split('\t').next(), Some(&*scene.git("rev-parse main")));
+    assert_eq!(
+        scene.git("ls-remote origin main").split('\t').next(),
+        Some(&*scene.git("rev-parse main"))
+    );
 
     scene.omac(&format!("receipt export {MANIFEST} --output-file receipt.json")).exits(0);
     scene.omac("receipt verify receipt.json").exits(0);
@@ -68,10 +74,19 @@ fn is_delivered(scene: &Scene, mut printed: String) {
         printed += &scene.on_manifest(line, "").exits(0).stdout;
     }
     printed += &(scene.lab.transcripts() + &json!(issues).to_string());
-    printed.extend(scene.lab.proxy.requests().into_iter().map(|it| it.path + &it.body).filter(|it| !it.starts_with("/api/daemon")));
+    printed.extend(
+        scene
+            .lab
+            .proxy
+            .requests()
+            .into_iter()
+            .map(|it| it.path + &it.body)
+            .filter(|it| !it.starts_with("/api/daemon")),
+    );
     let mut kept = files(&scene.root);
     kept.remove(&scene.home.join(".multica/config.json")).unwrap();
-    let kept = kept.iter().map(|(path, it)| (path.to_str().unwrap(), String::from_utf8_lossy(&it.0)));
+    let kept =
+        kept.iter().map(|(path, it)| (path.to_str().unwrap(), String::from_utf8_lossy(&it.0)));
     let tokens = scene.note("tokens") + &scene.lab.token;
     let any = regex::Regex::new(&tokens.replace('\n', "|")).unwrap();
     for (place, content) in kept.chain([("the output", printed.into())]) {
@@ -84,7 +99,7 @@ fn a_goal_becomes_twenty_landed_nodes_and_a_receipt() {
     let Some(scene) = scripted() else { return };
     let planned = scene.omac(CREATE).exits(0);
     let delivered = scene.dag_run().run().exits(0).says("20 of 20 done");
-    assert_eq!((scene.runs().len(), scene.count("@final-acceptance.acceptor")), (50, 1));
+    assert_eq!((scene.runs().len(), scene.count("@final-acceptance.acceptor")), (51, 1));
     let said = [planned.stdout, planned.stderr, delivered.stdout, delivered.stderr];
     is_delivered(&scene, said.concat());
 }
@@ -117,7 +132,8 @@ fn it_survives_the_death_of_omac_of_a_daemon_and_of_the_server_and_lost_answers(
     await_all("b");
     lab.kill_daemon(0);
     lab.start_daemon(0);
-    let retried = layer("b").filter(|id| scene.each_run(id, "runtime_id")[0] == lab.runtime(0)["id"]);
+    let retried =
+        layer("b").filter(|id| scene.each_run(id, "runtime_id")[0] == lab.runtime(0)["id"]);
     let retried: Vec<_> = retried.collect();
     assert!(!retried.is_empty());
     retried.iter().for_each(|id| scene.await_runs(id, &["failed", "running"]));

@@ -54,7 +54,12 @@ fn delivers_despite(fault: Fault) {
     let mut writes = scene.lab.proxy.requests();
     writes.retain(|it| it.method != "GET" && it.caller != Caller::Daemon);
     let routes: HashSet<_> = writes.iter().map(Seen::route).collect();
-    for route in ["POST /api/issues", "POST /api/upload-file", "PUT /api/issues/*", "POST /api/issues/*/comments"] {
+    for route in [
+        "POST /api/issues",
+        "POST /api/upload-file",
+        "PUT /api/issues/*",
+        "POST /api/issues/*/comments",
+    ] {
         assert!(routes.contains(route), "{routes:?}");
     }
 }
@@ -145,7 +150,8 @@ fn an_end_that_the_socket_missed_is_found_on_reconnecting() {
 #[test]
 fn a_delivery_needs_no_socket() {
     let Some(scene) = Scene::delivering("a", "defaults: {poll_interval: 0.2}") else { return };
-    let refuse = |seen: &Seen| if seen.path.starts_with("/ws") { Fault::Status(403) } else { Fault::None };
+    let refuse =
+        |seen: &Seen| if seen.path.starts_with("/ws") { Fault::Status(403) } else { Fault::None };
     scene.lab.proxy.rule(refuse);
     scene.dag_run().run().exits(0).says("WebSocket");
     scene.has_dispatched(&[("a", 2)]);

@@ -97,7 +97,7 @@ fn a_providers_outage_is_waited_out_and_bad_work_is_paid_for() {
     let decisions = report["report"]["decisions"].as_array().unwrap();
     let mut codes: Vec<_> = decisions.iter().map(|it| text(&it["reason_code"])).collect();
     codes.sort_unstable();
-    assert_eq!(codes, ["", ""], "{decisions:#?}");
+    assert_eq!(codes, ["capacity-wait-exhausted", "worker-budget-exhausted"], "{decisions:#?}");
 }
 
 #[test]

@@ -4,7 +4,9 @@ use super::*;
 
 #[test]
 fn an_answer_from_another_run_or_from_a_member_is_ignored() {
-    let Some(scene) = Scene::delivering("a", "retry: {no_submit_runs: 1, worker: 0}") else { return };
+    let Some(scene) = Scene::delivering("a", "retry: {no_submit_runs: 1, worker: 0}") else {
+        return;
+    };
     // The reviewer approves, and its run waits. The test takes that answer back, so the review has
     // none, and has others post the very same text.
     scene.plays("a.reviewer.1", "review pass; submit; pause answered; exit");
