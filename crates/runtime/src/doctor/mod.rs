@@ -62,7 +62,6 @@ pub enum Subject {
     Login,
     Server,
     Project,
-    Remote,
     Landing,
     Sandbox,
     Disk,
@@ -151,6 +150,7 @@ impl Checkup {
             checks
                 .extend(team::agents(&project).into_iter().filter(|it| it.check != Subject::Login));
             checks.extend(multica::platform(&project).await);
+            checks.extend(landing::remote(&project).await);
         }
         Ok(Self::new(checks))
     }

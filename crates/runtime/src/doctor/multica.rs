@@ -1,16 +1,15 @@
-//! Findings about Multica and the git remote.
+//! Findings about Multica.
 
 use std::collections::BTreeSet;
 
-use omac_engines::git::{self, Current, RemoteError};
 use omac_engines::multica::{MulticaError, Team};
-use omac_manifest::{EngineKind, Via};
+use omac_manifest::EngineKind;
 
 use super::team::cast;
 use super::{Finding, Subject, Trouble};
-use crate::{Error, Project};
+use crate::Project;
 
-/// The login, the project and the agents of the multica engine, and any remote that changes land on.
+/// The login, the project and the agents of the multica engine.
 pub(super) async fn platform(project: &Project) -> Vec<Finding> {
     let mut found = Vec::new();
     if project.config.engine == EngineKind::Multica
@@ -25,18 +24,6 @@ pub(super) async fn platform(project: &Project) -> Vec<Finding> {
             },
         };
         found.push(finding);
-    }
-    if project.config.engine == EngineKind::Multica || project.via() != Via::Local {
-        found.push(remote(project).unwrap_or_else(|error| {
-            let trouble = match error {
-                Error::Repository(git::Error::Remote(RemoteError::Denied { .. })) => Trouble::Login,
-                Error::Repository(git::Error::Remote(RemoteError::Unreachable { .. })) => {
-                    Trouble::Platform
-                }
-                _ => Trouble::Invalid,
-            };
-            Finding { trouble, ..Subject::Remote.error(error, "see what `git fetch` says") }
-        }));
     }
     found
 }
@@ -85,17 +72,4 @@ async fn workspace(project: &Project, found: &mut Vec<Finding>) -> Result<(), Mu
         });
     }
     Ok(())
-}
-
-fn remote(project: &Project) -> crate::Result<Finding> {
-    let (remote, current) = (project.remote()?, project.targets()?.current()?);
-    let branch = if let Current::Branch(branch) = &current { branch } else { "main" };
-    let (name, url) = (remote.name(), remote.url());
-    Ok(match remote.head(&format!("refs/heads/{branch}"))? {
-        None if matches!(current, Current::Branch(_)) => Subject::Remote.warn(
-            format!("{name} does not have {branch}, which a delivery from here would start from"),
-            format!("run `git push {name} {}`", crate::text::quoted(branch)),
-        ),
-        _ => Subject::Remote.ok(format!("{name} is {url}")),
-    })
 }
