@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use omac_core::{Command, Delivery, Fact, Record, State, TaskId};
+use omac_core::{Command, Delivery, Fact, Record, Stage, State, TaskId};
 use omac_engines::git::Remote;
 use omac_engines::local::tidy_branches;
 use omac_engines::multica::mirror::{Act, Mirror, Seen, Writer};
@@ -120,7 +120,10 @@ impl Feed {
     fn finish(&mut self) -> Result<()> {
         let written = self.writer.take().map_or(Ok(()), |writer| Ok(writer?.finish()?));
         if let Some(remote) = self.remote.take().filter(|_| self.is_untidy) {
-            let over = self.state.all_tasks().filter(|it| it.1.stage.is_final());
+            // An abandoned task's pull request may be on one of its branches.
+            let over = self.state.all_tasks().filter(|(_, task)| {
+                task.stage == Stage::Done || (task.stage.is_final() && task.request.is_none())
+            });
             // What stays now goes with the next task that ends.
             let _ = tidy_branches(&remote, &self.folder.key, over.map(|it| it.1.key()));
         }
