@@ -39,12 +39,6 @@ pub enum Error {
     /// Multica cannot be used.
     #[error(transparent)]
     Multica(#[from] MulticaError),
-    /// The config names an engine that this version lacks.
-    #[error(
-        "this version of omac has no multica engine; pass `--engine local` or `--engine mock`, or \
-         change `engine` in the config"
-    )]
-    NoMultica,
     /// The journal cannot be read or written.
     #[error(transparent)]
     Journal(#[from] JournalError),

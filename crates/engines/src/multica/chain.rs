@@ -145,3 +145,68 @@ impl Chain {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn chains(newest_first: Value) -> Vec<Chain> {
+        Chain::all(&serde_json::from_value::<Vec<Run>>(newest_first).unwrap(), "omac-job:1:7")
+    }
+
+    #[test]
+    fn only_the_marked_run_and_its_retries_are_the_jobs() {
+        let found = chains(json!([
+            {"id": "third", "parent_task_id": "second", "status": "a status of the future"},
+            {"id": "theirs again", "parent_task_id": "theirs"},
+            {"id": "second", "parent_task_id": "first", "usage": null},
+            {"id": "theirs", "handoff_note": "omac-job:1:7 said a person"},
+            {"id": "another job's", "handoff_note": "Do it. omac-job:1:77"},
+            {"id": "first", "handoff_note": "Do it. omac-job:1:7"},
+        ]));
+        assert_eq!(Vec::from_iter(found.iter().map(Chain::ids)), [["first", "second", "third"]]);
+        assert!(!found[0].last().status.has_ended());
+    }
+
+    #[test]
+    fn a_cost_is_given_only_if_all_usage_has_one() {
+        let stated = json!({"output_tokens": 5, "cost_usd_ticks": 2e10 as u64});
+        let counted = json!({
+            "input_tokens": 1_000_000, "cache_write_tokens": 1_000_000, "cache_read_tokens": 2_000_000,
+        });
+        let found = chains(json!([
+            {"id": "b", "parent_task_id": "a", "usage": [counted]},
+            {"id": "a", "handoff_note": "omac-job:1:7", "usage": [stated]},
+        ]));
+        let tokens = Usage { cost_usd: None, input_tokens: 4_000_000, output_tokens: 5 };
+        assert_eq!(found[0].usage(None), Some(tokens));
+        let prices = Prices { input: 3.0, output: 9.0, cached_input: Some(0.5) };
+        assert_eq!(found[0].usage(Some(prices)), Some(Usage { cost_usd: Some(9.0), ..tokens }));
+    }
+
+    #[test]
+    fn a_failure_is_the_agents_only_if_it_was_at_work() {
+        for (reason, error, started, expected) in [
+            ("timeout", "", false, "Outage"),
+            ("timeout", "", true, "Failed"),
+            ("queued_expired", "", false, "Outage"),
+            ("runtime_recovery", "", true, "Outage"),
+            ("agent_error.provider_quota_limit", "resets in 2 min", true, "Some(120000)"),
+            ("agent_error.missing_config", "", true, "Denied"),
+            ("agent_error.process_failure", "connection refused", true, "Failed"),
+            ("agent_error.runtime_missing_executable", "", true, "cannot run ada"),
+            ("new_to_omac", "overloaded", true, "Outage"),
+            ("new_to_omac", "it broke", true, "Failed"),
+            ("", "", false, "Outage"),
+        ] {
+            let found = chains(json!([{
+                "id": "a", "handoff_note": "omac-job:1:7", "status": "failed", "error": error,
+                "failure_reason": reason, "started_at": started.then_some("2026-01-01T00:00:00Z"),
+            }]));
+            let end = format!("{:?}", found[0].end("ada", str::to_owned));
+            assert!(end.contains(expected), "{reason}: {end}");
+        }
+    }
+}

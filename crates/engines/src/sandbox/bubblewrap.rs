@@ -33,7 +33,11 @@ impl Arguments {
         self.0.extend(values.map(|value| value.as_ref().to_owned()));
     }
 
-    fn hide(&mut self, path: &Path) {
+    /// Hides `real`, which the command would see at `path`.
+    fn hide(&mut self, real: &Path, path: &Path) {
+        if real.is_file() {
+            return self.add("--ro-bind", [&"/dev/null", &path]);
+        }
         self.add("--tmpfs", [&path]);
         self.add("--remount-ro", [&path]);
     }
@@ -43,7 +47,7 @@ impl Arguments {
             Access::Write if path.starts_with("/dev") => self.add("--dev-bind", [&path, &path]),
             Access::Write => self.add("--bind", [&path, &path]),
             Access::Read => self.add("--ro-bind", [&path, &path]),
-            Access::Hidden => self.hide(path),
+            Access::Hidden => self.hide(path, path),
         }
     }
 
@@ -89,7 +93,7 @@ impl Arguments {
         if needs_view {
             self.add("--ro-bind", [&tmp, &view]);
             let hidden = policy.paths(Access::Hidden).filter_map(|it| it.strip_prefix(&tmp).ok());
-            hidden.for_each(|path| self.hide(&view.join(path)));
+            hidden.for_each(|path| self.hide(&tmp.join(path), &view.join(path)));
         }
     }
 

@@ -73,9 +73,12 @@ fn a_redirect_is_not_followed() {
 
 #[test]
 fn checks_get_no_login_even_if_the_config_asks() {
-    let check = r#"'[ -z "$MULTICA_TOKEN" ] && ! grep mul_ "$HOME/.multica/config.json"'"#;
+    let check =
+        r#"'[ -z "$MULTICA_TOKEN" ] && ! grep mul_ "$HOME"/.multica/* "$HOME"/*.json | grep .'"#;
     let more = format!("env: [MULTICA_TOKEN]\nretry: {{ci: 0}}\nchecks: [{check}]");
     let Some(scene) = Scene::new("deliver", &more) else { return };
     let call = scene.here.call(&format!("dag run {MANIFEST}"));
-    call.env("MULTICA_TOKEN", &scene.lab.token).run().exits(0);
+    let named = scene.here.home.join("named.json");
+    std::fs::copy(scene.here.home.join(".multica/config.json"), &named).unwrap();
+    call.env("MULTICA_TOKEN", &scene.lab.token).env("MULTICA_CONFIG_PATH", named).run().exits(0);
 }

@@ -4,6 +4,7 @@
 mod endings;
 mod login;
 mod once;
+mod roles;
 mod stopping;
 
 use omac_testkit::multica::{Caller, Fault, Lab, Seen, wait_until};
