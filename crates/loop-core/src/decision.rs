@@ -105,6 +105,10 @@ pub enum Command {
     /// Give a document whose review has stopped exactly one more round. Its author is told the
     /// reason, if there is one.
     OneMoreRound(Option<Arc<str>>),
+    /// Keep it where it is, with this reason, until it is released. Its dependants wait.
+    Hold(Option<Arc<str>>),
+    /// Let it go on after a hold, or let a live task start when its turn comes.
+    Release,
 }
 
 /// The details of [`Command::Retry`].

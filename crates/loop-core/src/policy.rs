@@ -23,6 +23,9 @@ pub struct Policy {
     pub silent_reviews: u32,
     /// Whether `pass-with-nits` waits for a person.
     pub decide_nits: bool,
+    /// Whether a task with `evidence_mode: live` waits for a person before any agent starts on it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hold_live: bool,
     /// The workers for nodes that name none.
     pub workers: Vec<Arc<str>>,
     /// The reviewers for nodes that name none. If there are any, every node is reviewed.
@@ -72,6 +75,7 @@ impl Default for Policy {
             retries: Retries { worker: 3, ci: 3, review: 3, merge: 3 },
             silent_reviews: 2,
             decide_nits: false,
+            hold_live: false,
             workers: Vec::new(),
             reviewers: Vec::new(),
             planner: None,

@@ -77,6 +77,8 @@ pub enum Fact {
     Held { task: TaskId, hold: Option<Arc<Hold>> },
     /// The same for a whole branch.
     BranchHeld { branch: BranchId, hold: Option<Arc<Hold>> },
+    /// A task touches live systems, and waits for a person to release it.
+    Parked { task: TaskId },
     /// A person gave a command.
     Commanded { task: TaskId, command: Command },
     /// A person waived the task's review and these commands.

@@ -72,6 +72,10 @@ pub struct Task {
     pub stage: Stage,
     /// What holds it up in that stage.
     pub hold: Option<Arc<Hold>>,
+    /// Why it waits for a person to release it, if it does.
+    pub parked: Option<Arc<str>>,
+    /// A person has released it.
+    pub(crate) released: bool,
     /// The job that is running for it. There is never more than one.
     pub job: Option<JobId>,
     /// The reworks used since a person last gave it fresh ones.
@@ -169,6 +173,8 @@ impl Task {
             reported_from: 0,
             stage: Stage::Todo,
             hold: None,
+            parked: None,
+            released: false,
             job: None,
             reworks: Retries::default(),
             candidate: None,

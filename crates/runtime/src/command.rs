@@ -6,6 +6,8 @@ use omac_core::{Admit, Command, Delivery, Kind, Millis, Policy, Retry, State, Ta
 use omac_engines::Stop;
 
 use crate::driver::Clock;
+use crate::folder::Folder;
+use crate::orders::{self, Order};
 use crate::session::{self, Session};
 use crate::view::Snapshot;
 use crate::{Error, Project, Result, Watcher};
@@ -15,7 +17,8 @@ const NOTE_CHARS: usize = 2000;
 
 impl Project {
     /// Carries out a person's command on node `key`. [`Command::Accept`] also lands the node; the
-    /// work that follows from any other is left to the next run.
+    /// work that follows from any other is left to the next run. If a run is going on, that carries
+    /// the command out, and goes on from there.
     pub async fn command(
         &self,
         manifest: &Path,
@@ -26,17 +29,27 @@ impl Project {
     ) -> Result<Snapshot> {
         match &command {
             Command::Retry(retry) => self.check_retry(retry)?,
-            Command::Reject(reason) => check_note(reason)?,
+            Command::Reject(reason) | Command::Hold(Some(reason)) => check_note(reason)?,
             _ => {}
         }
         let lands = command == Command::Accept;
+        let (order, folder) = (Order { key: key.into(), command }, Folder::of(self, manifest)?);
         let apply = |delivery: &mut Delivery, now| {
-            let task = find(delivery.state(), manifest, key, &command)?;
-            let refused = |source| Error::Refused { key: key.into(), source };
-            delivery.command(now, task, command).map_err(refused)?;
+            let task = give(delivery, now, manifest, &order)?;
             Ok(if lands { Admit::LandingOf(task) } else { Admit::Settling })
         };
-        self.steer(manifest, lands, apply, stop, watcher).await
+        // A run may begin or end between the two tries.
+        let mut tries = 3;
+        while !orders::send(&folder, &order, stop).await? {
+            tries -= 1;
+            match self.steer(manifest, lands, apply, stop, watcher).await {
+                Err(Error::Busy(_)) if tries > 0 => {}
+                steered => return steered,
+            }
+        }
+        let mut snapshot = self.read(manifest)?;
+        snapshot.is_steered = true;
+        Ok(snapshot)
     }
 
     /// Takes up the manifest, lets `apply` change the delivery, and runs the jobs that it admits.
@@ -97,6 +110,20 @@ impl Project {
             known.join(", ")
         )))
     }
+}
+
+/// Gives the core `order`, and says which task it is for.
+pub(crate) fn give(
+    delivery: &mut Delivery,
+    now: Millis,
+    manifest: &Path,
+    order: &Order,
+) -> Result<TaskId> {
+    let Order { key, command } = order;
+    let task = find(delivery.state(), manifest, key, command)?;
+    let refused = |source| Error::Refused { key: key.clone(), source };
+    delivery.command(now, task, command.clone()).map_err(refused)?;
+    Ok(task)
 }
 
 fn check_note(text: &str) -> Result<()> {

@@ -18,6 +18,8 @@ use crate::engine::Started;
 use crate::halt::Halt;
 use crate::memory::{Briefed, Briefer};
 use crate::mirror::Feed;
+use crate::orders::GLANCE;
+use crate::steering::Steering;
 use crate::travel::Courier;
 use crate::{Journal, Progress, Result, Watcher};
 
@@ -58,6 +60,8 @@ pub(crate) struct Driver<'a> {
     pub halt: Halt,
     /// What keeps the journal on the remote, if it travels.
     pub courier: Option<&'a mut Courier>,
+    /// What takes people's commands, if this run does.
+    pub steering: Option<Steering>,
     journal: &'a mut Journal,
     desk: Arc<Desk>,
     events: Receiver<agent::Progress>,
@@ -96,6 +100,7 @@ impl<'a> Driver<'a> {
             dispatched: Vec::new(),
             until: None,
             courier: None,
+            steering: None,
             sandbox,
             multica,
             halt,
@@ -125,6 +130,11 @@ impl<'a> Driver<'a> {
     pub fn look_first(&mut self, limit_ms: Millis) {
         self.first_look =
             Some(FirstLook { limit_ms, clock: self.clock, tell: self.finder.clone() });
+    }
+
+    /// How many records the journal has.
+    pub fn records(&self) -> u64 {
+        self.journal.records()
     }
 
     pub fn tell(&mut self, progress: Progress) {
@@ -177,6 +187,9 @@ impl<'a> Driver<'a> {
             self.halt.check()?;
             let now = self.clock.now();
             self.inbox.drain(..).for_each(|event| self.delivery.handle(now, event));
+            if let Some(steering) = &mut self.steering {
+                self.untold.extend(steering.obey(&mut self.delivery, now));
+            }
         }
     }
 
@@ -214,6 +227,7 @@ impl<'a> Driver<'a> {
     pub fn commit(&mut self) -> Result<()> {
         self.journal.commit()?;
         self.committed = Instant::now();
+        self.steering.iter_mut().for_each(Steering::answer);
         if !self.untold.is_empty() {
             self.watcher.progress(&self.untold);
             self.untold.clear();
@@ -252,6 +266,7 @@ impl<'a> Driver<'a> {
         let until = self.until.filter(|_| !self.stopping);
         let wake = deadline.into_iter().chain(until).min().unwrap_or(Millis::MAX);
         let pause = Duration::from_millis(wake.saturating_sub(self.clock.now()));
+        let pause = if self.steering.is_some() { pause.min(GLANCE) } else { pause };
         tokio::select! {
             Some(joined) = self.running.join_next_with_id() => self.joined(joined),
             Some(news) = self.events.recv() => self.heard(news),

@@ -52,8 +52,7 @@ impl Folder {
 
     /// Whether an omac on this machine has the delivery.
     pub fn is_locked(&self) -> bool {
-        let tried = File::open(&self.path).map(|folder| folder.try_lock_shared());
-        matches!(tried, Ok(Err(TryLockError::WouldBlock)))
+        is_locked(&self.path)
     }
 
     /// Creates the folder if need be, and locks it.
@@ -71,6 +70,11 @@ impl Folder {
         }
         Err(Error::Busy(self.manifest.clone()))
     }
+}
+
+/// Whether a process has the file or folder locked.
+pub(crate) fn is_locked(path: &Path) -> bool {
+    matches!(File::open(path).map(|it| it.try_lock_shared()), Ok(Err(TryLockError::WouldBlock)))
 }
 
 /// The first `bytes` of a hash of `text`, in hexadecimal.

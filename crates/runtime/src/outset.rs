@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use omac_core::{Policy, State};
 use omac_engines::agent;
 use omac_engines::sandbox::Enforced;
-use omac_manifest::{AgentConfig, Diagnostics, EngineKind, EvidenceMode, Manifest};
+use omac_manifest::{AgentConfig, EngineKind, Manifest};
 use serde::Deserialize;
 
 use crate::driver::Driver;
@@ -84,22 +84,6 @@ impl Project {
             return Ok(());
         };
         Err(Error::Request(refusal))
-    }
-
-    /// Refuses to start a node that the config wants held, since nothing could release it.
-    pub(crate) fn check_live(&self, manifest: &Manifest, state: &State) -> Result<()> {
-        if !self.config.dispatch.hold_live || self.config.engine == EngineKind::Mock {
-            return Ok(());
-        }
-        let mut nodes = manifest.plan.nodes().iter();
-        let live = nodes.find(|node| {
-            node.contract.evidence_mode == Some(EvidenceMode::Live)
-                && !state.find(&node.id).is_some_and(|task| state[task].stage.is_final())
-        });
-        let Some(node) = live else { return Ok(()) };
-        let message = "is live, and this version cannot hold it as `dispatch.hold_live` asks";
-        let help = "set `dispatch.hold_live: false` to run it, or leave the node out for now";
-        Err(Diagnostics::from(manifest.error_at(&node.id, message).with_help(help)).into())
     }
 
     /// Those of the agents that this project's engine really runs on a runtime.

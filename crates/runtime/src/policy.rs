@@ -55,6 +55,7 @@ impl Project {
                 merge: retry.merge,
             },
             silent_reviews: retry.no_submit_runs,
+            hold_live: self.config.dispatch.hold_live,
             decide_nits: self.config.review.node_nits == NodeNits::Decide,
             workers: names(&self.workers()),
             reviewers: self.reviewers(manifest),

@@ -62,6 +62,9 @@ pub struct Progress {
     /// How many reworks are allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max: Option<u32>,
+    /// Whether something now waits for a person.
+    #[serde(skip)]
+    pub needs_person: bool,
     /// What happened, in words.
     pub reason: String,
 }
@@ -242,6 +245,10 @@ impl Progress {
                 };
                 (Some(*task), warning("node_held", said))
             }
+            Fact::Parked { task } => {
+                let said = format!("held: {}", state[*task].parked.as_ref()?);
+                (Some(*task), warning("auto_hold", said))
+            }
             Fact::Judged { round } => {
                 let (all, failed) = (round.results.len(), round.failed().count());
                 let said =
@@ -280,7 +287,13 @@ impl Progress {
             _ => return None,
         };
         let kind = task.map(|task| state[task].kind().map_or("develop", Kind::as_str));
-        Some(Self { node: task.map(|task| state[task].key().into()), kind, ..progress })
+        let needs_person = match &record.fact {
+            Fact::Moved { to: Stage::Decision(_), .. } | Fact::Parked { .. } => true,
+            Fact::Held { hold: Some(hold), .. } => !matches!(**hold, Hold::Repair(_)),
+            _ => false,
+        };
+        let node = task.map(|task| state[task].key().into());
+        Some(Self { node, kind, needs_person, ..progress })
     }
 }
 

@@ -8,7 +8,10 @@ use omac_engines::Stop;
 use omac_manifest::{Diagnostic, Diagnostics};
 
 use crate::driver::Driver;
+use crate::notify::Notifier;
+use crate::orders::Inbox;
 use crate::session::{self, Session};
+use crate::steering::Steering;
 use crate::view::Snapshot;
 use crate::{Progress, Project, Result, Watcher};
 
@@ -26,6 +29,8 @@ pub struct RunOptions {
     pub max_iterations: Option<u32>,
     /// Whether to say, while the first agent works, if its node's commands pass already.
     pub baseline: bool,
+    /// Whether to stay up when a person is needed, and go on once they have acted.
+    pub wait_decisions: bool,
 }
 
 /// How a run ended.
@@ -54,11 +59,36 @@ pub struct Run {
     pub snapshot: Snapshot,
     /// The nodes whose workers it started, or its last round did.
     pub dispatched: Vec<String>,
+    /// How many records the journal had at its end.
+    pub(crate) records: u64,
 }
 
 impl Project {
     /// Lints a manifest and delivers it, from wherever earlier runs left it.
     pub async fn run(
+        &self,
+        manifest: &Path,
+        options: &RunOptions,
+        stop: &Stop,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Run> {
+        let mut notifier = Notifier::new(self, manifest, watcher);
+        let run = match options.wait_decisions {
+            true => self.run_through_decisions(manifest, options, stop, &mut notifier).await,
+            false => self.run_once(manifest, options, stop, &mut notifier).await,
+        };
+        notifier.end(match &run {
+            // Whoever asks for a round at a time is there to see it end.
+            Ok(run) if run.conclusion == Conclusion::Bounded && options.max_rounds.is_some() => {
+                None
+            }
+            Ok(run) => Some((run.state(), run.snapshot.summary())),
+            Err(error) => Some(("error", error.to_string())),
+        });
+        run
+    }
+
+    pub(crate) async fn run_once(
         &self,
         manifest: &Path,
         options: &RunOptions,
@@ -72,11 +102,11 @@ impl Project {
             return Err(Diagnostics::from(empty.with_help("list tasks under `nodes:`")).into());
         }
         let policy = self.with_goal_options(options).applied_to(self.policy(&manifest));
-        let open = || Session::open(self, manifest.clone());
-        let (mut session, state) = self.when_free(&manifest.path, open, stop, watcher).await?;
+        let claim = self.claim_when_free(&manifest.path, stop, watcher).await?;
+        let (mut session, state) = Session::of(self, claim, manifest)?;
         let agents = self.may_run(&session.manifest, &policy, &state);
         self.check_caps(&agents)?;
-        self.check_live(&session.manifest, &state)?;
+        let inbox = Inbox::open(&session.folder)?;
         let (mut driver, manifest, target) = session.driver(state.into(), stop, watcher).await?;
         let started = driver.clock.now();
         for notice in manifest.notices.iter() {
@@ -93,6 +123,7 @@ impl Project {
         }
         session::begin(&mut driver, policy, Admit::Everything).await?;
         session::adopt(&mut driver.delivery, started, manifest, target)?;
+        driver.steering = Some(Steering::new(inbox, self, manifest.path.clone(), target.clone()));
         let more = match options.max_rounds {
             Some(rounds) => run_rounds(&mut driver, rounds).await?,
             None => driver.drive(|_| {}).await.map(|()| false)?,
@@ -128,7 +159,7 @@ impl Project {
             _ => {}
         }
         driver.commit()?;
-        Ok(Run { conclusion, snapshot, dispatched })
+        Ok(Run { conclusion, snapshot, dispatched, records: driver.records() })
     }
 }
 

@@ -25,22 +25,44 @@ pub(crate) struct Session<'a> {
     _lock: Lock,
 }
 
+/// The right to write a delivery's journal, here and on the remote.
+pub(crate) struct Claim {
+    folder: Folder,
+    courier: Option<Courier>,
+    lock: Lock,
+}
+
+impl Claim {
+    pub fn of(project: &Project, manifest: &Path) -> Result<Self> {
+        if project.config.engine != EngineKind::Mock {
+            project.repository()?;
+        }
+        let folder = Folder::of(project, manifest)?;
+        let lock = folder.lock()?;
+        Ok(Self { courier: project.take_lease(&folder)?, folder, lock })
+    }
+}
+
 impl<'a> Session<'a> {
     /// Locks the delivery of `manifest`, and replays its journal.
     pub fn open(project: &'a Project, manifest: Manifest) -> Result<(Self, State)> {
-        let (session, state) = Self::open_to_plan(project, manifest)?;
+        Self::of(project, Claim::of(project, &manifest.path)?, manifest)
+    }
+
+    /// The same, for a delivery that has been claimed.
+    pub fn of(project: &'a Project, claim: Claim, manifest: Manifest) -> Result<(Self, State)> {
+        let (session, state) = Self::to_plan(project, claim, manifest)?;
         project.check_planned(&session.manifest.path, &state)?;
         Ok((session, state))
     }
 
     /// The same, whether or not its plan is finished.
-    pub fn open_to_plan(project: &'a Project, manifest: Manifest) -> Result<(Self, State)> {
-        if project.config.engine != EngineKind::Mock {
-            project.repository()?;
-        }
-        let folder = Folder::of(project, &manifest.path)?;
-        let lock = folder.lock()?;
-        let courier = project.claim(&folder)?;
+    pub fn to_plan(
+        project: &'a Project,
+        claim: Claim,
+        manifest: Manifest,
+    ) -> Result<(Self, State)> {
+        let Claim { folder, lock, courier } = claim;
         let state = Journal::replay(&folder.journal(), |_, _| {})?;
         let target = project.default_target(&manifest, &state)?;
         let mut journal = Journal::open(&folder.journal())?;

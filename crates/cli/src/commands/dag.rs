@@ -30,6 +30,9 @@ pub enum Command {
         /// Stop whatever is running after this long, and exit 10
         #[arg(long, value_name = "MINUTES", value_parser = minutes)]
         max_minutes: Option<Duration>,
+        /// Stay up when a decision is needed, and go on once it is made
+        #[arg(long, conflicts_with = "max_rounds")]
+        wait_decisions: bool,
     },
     /// Run one round: the agents that are ready, and the checks and landings that follow
     Tick(On),
@@ -91,9 +94,13 @@ fn minutes(text: &str) -> Result<Duration, &'static str> {
 impl Command {
     pub fn run(self, log: Log) -> Outcome {
         match self {
-            Self::Run { on, max_parallel, max_rounds, max_minutes } => {
-                let options =
-                    RunOptions { max_rounds, max_time: max_minutes, ..RunOptions::default() };
+            Self::Run { on, max_parallel, max_rounds, max_minutes, wait_decisions } => {
+                let options = RunOptions {
+                    max_rounds,
+                    max_time: max_minutes,
+                    wait_decisions,
+                    ..RunOptions::default()
+                };
                 return on.run(max_parallel, &options, log);
             }
             Self::Tick(on) => {

@@ -41,6 +41,16 @@ pub enum Command {
     AcceptNits(On),
     /// Give a node up. Its dependants go on, unless they consume its artifacts
     Abandon(On),
+    /// Keep a node where it is until it is released, stopping its attempt. Its dependants wait
+    Hold {
+        #[command(flatten)]
+        on: On,
+        /// Why, for whoever looks at it
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
+    /// Let a held node go on
+    Release(On),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -99,6 +109,8 @@ impl Command {
             }
             Self::Accept(on) => on.command(Core::Accept, log),
             Self::AcceptNits(on) => on.command(Core::AcceptNits, log),
+            Self::Hold { on, reason } => on.command(Core::Hold(reason.map(Into::into)), log),
+            Self::Release(on) => on.command(Core::Release, log),
             Self::Abandon(on) => on.command(Core::Abandon, log),
         }
     }
@@ -145,9 +157,16 @@ impl On {
                 affected.sort_unstable();
                 said["affected_downstream"] = affected.into();
             }
+            Core::Hold(_) | Core::Release => {
+                (said["held"], said["hold_reason"]) = (row.held.into(), json!(row.hold_reason));
+            }
             Core::Confirm(_) | Core::Reject(_) | Core::OneMoreRound(_) => {}
         }
-        on.format().print(&said, |_| format!("{key} is now {}.", row.status.as_str()))?;
+        on.format().print(&said, |_| format!("{key} is now {}.", render::dag::standing(&row)))?;
+        if snapshot.is_steered {
+            log.say("advice", "info", "The run goes on from there.");
+            return Ok(Exit::Done);
+        }
         let next = snapshot.after(key);
         // An amendment whose review is waived still waits for its approval.
         let is_through =

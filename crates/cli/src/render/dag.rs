@@ -18,14 +18,21 @@ fn key(row: &NodeRow<'_>) -> String {
     row.added.map_or_else(|| row.key.into(), |kind| format!("{} ({kind})", row.key))
 }
 
+/// Its status, and whether it is held.
+pub fn standing(row: &NodeRow<'_>) -> String {
+    format!("{}{}", row.status.as_str(), if row.held { " (held)" } else { "" })
+}
+
 fn commit(row: &NodeRow<'_>) -> String {
     cell(row.commit.map(|commit| commit.short()))
 }
 
 pub fn run(snapshot: &Snapshot) -> String {
-    let rows = snapshot.state.tasks().map(|(id, _)| snapshot.row(id)).map(|row| {
-        [key(&row), row.status.as_str().into(), cell(row.worker.as_deref()), commit(&row)]
-    });
+    let rows = snapshot
+        .state
+        .tasks()
+        .map(|(id, _)| snapshot.row(id))
+        .map(|row| [key(&row), standing(&row), cell(row.worker.as_deref()), commit(&row)]);
     let mut text = table(["KEY", "STATUS", "WORKER", "COMMIT"], rows);
     text.extend(snapshot.acceptance().as_ref().map(acceptance::rounds));
     text
@@ -34,7 +41,7 @@ pub fn run(snapshot: &Snapshot) -> String {
 pub fn status(snapshot: &Snapshot, view: &StatusView<'_>) -> String {
     let rows = view.nodes.iter().map(|row| {
         let (worker, reviewer) = (cell(row.worker.as_deref()), cell(row.reviewer.as_deref()));
-        [key(row), row.status.as_str().into(), worker, reviewer, commit(row)]
+        [key(row), standing(row), worker, reviewer, commit(row)]
     });
     let mut text = format!("{}: {}", view.manifest.display(), snapshot.summary());
     text.extend(view.progress.converged.then_some(", converged"));

@@ -72,7 +72,6 @@ fn during_a_run_reading_works_and_every_other_writer_is_refused() {
     for line in [
         "dag run .omac/feature.yaml",
         "dag tick ./.omac/../.omac/link.yaml",
-        "node abandon .omac/feature.yaml b",
         "clean --force --forget .omac/feature.yaml",
     ] {
         scratch.omac(line).exits(5).says("another omac is running");

@@ -81,12 +81,3 @@ fn an_imported_node_is_not_taken_at_its_word() {
     scratch.write(".omac/feature.state/a.yaml", DONE);
     scratch.dag("run").exits(20).says("cat a.txt");
 }
-
-#[test]
-fn a_live_node_that_should_be_held_does_not_start() {
-    let scratch = Scratch::delivering("a", WRITE, None, "dispatch: {hold_live: true}");
-    scratch.manifest(&nodes("a").replace("objective:", "evidence_mode: live, objective:"));
-    scratch.dag("run").exits(5).says("dispatch.hold_live");
-    scratch.omac("config set dispatch.hold_live false").exits(0);
-    scratch.dag("run").exits(0);
-}

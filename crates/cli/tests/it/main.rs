@@ -33,6 +33,7 @@ mod receipt;
 mod reference;
 mod run;
 mod spend;
+mod steering;
 mod streams;
 mod verify;
 mod work;

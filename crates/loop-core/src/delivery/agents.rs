@@ -21,6 +21,9 @@ pub(super) struct Turn {
 impl Delivery {
     /// Starts the agent that the task's stage calls for.
     pub(super) fn start_agent(&mut self, id: TaskId) {
+        if self.park_if_live(id) {
+            return;
+        }
         let role = self.state.next_role(id);
         let agent = match role {
             Role::Reviewer if !self.state.needs_review(id) => {

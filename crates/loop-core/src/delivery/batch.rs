@@ -153,6 +153,7 @@ impl Delivery {
         matches!(task.stage, Stage::Review | Stage::Land)
             && task.arrival().is_none()
             && task.hold.is_none()
+            && task.parked.is_none()
             && task.waiver.is_none()
             && self.state.graph.of(id).planned
             && self.is_open(task.branch)

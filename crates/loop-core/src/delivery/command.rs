@@ -36,6 +36,12 @@ pub enum CommandError {
     /// It is not waiting on nits.
     #[error("it is not waiting for a decision on nits")]
     NoNits,
+    /// The task has been given up.
+    #[error("it is abandoned; retry it first")]
+    Abandoned,
+    /// There is no hold to release.
+    #[error("it is not held")]
+    NotHeld,
     /// It is not waiting for that command.
     #[error("it is not waiting for that")]
     NotWaiting,
@@ -48,7 +54,8 @@ pub enum CommandError {
 }
 
 impl Delivery {
-    /// Carries out a person's command. The work that follows from it is done by a run.
+    /// Carries out a person's command. It may be given during a run, and then stops what is
+    /// running for the task.
     pub fn command(
         &mut self,
         now: Millis,
@@ -64,6 +71,11 @@ impl Delivery {
         }
         if self.is_in_doubt(id) {
             return Err(CommandError::InDoubt);
+        }
+        match command {
+            Command::Hold(reason) => return self.park(id, reason),
+            Command::Release => return self.release(id),
+            _ => {}
         }
         let branch = self.state[id].branch;
         let is_missing = self.state[branch].missing().contains(&id);
@@ -189,9 +201,7 @@ impl Delivery {
             Command::AcceptNits if decision == Some(&Decision::Nits) => (Stage::Land, false),
             Command::AcceptNits => return Err(CommandError::NoNits),
             Command::Abandon => (Stage::Abandoned, false),
-            Command::Confirm(_) | Command::Reject(_) | Command::OneMoreRound(_) => {
-                return Err(CommandError::NotWaiting);
-            }
+            _ => return Err(CommandError::NotWaiting),
         })
     }
 

@@ -17,6 +17,7 @@ mod integrity;
 mod lane;
 mod paper_command;
 mod papers;
+mod parking;
 mod requests;
 mod rework;
 mod ruling;
@@ -215,6 +216,12 @@ impl Delivery {
     /// start. [`State::overview`] then says how things stand.
     pub fn is_idle(&self) -> bool {
         self.flights.is_empty() && self.wake_up().is_none()
+    }
+
+    /// Whether a branch is being moved. Commands and edits for what is landing are refused until
+    /// that has ended.
+    pub fn is_landing(&self) -> bool {
+        self.flights.values().any(|flight| matches!(flight.then, Then::Advance(_)))
     }
 
     /// When the first paused provider is due for another try.

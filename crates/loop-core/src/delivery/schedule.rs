@@ -133,7 +133,8 @@ impl Delivery {
     pub(super) fn need(&self, id: TaskId) -> Option<Need> {
         let (task, vertex) = (&self.state[id], self.state.graph.of(id));
         let released = (vertex.unmet == 0 && vertex.unfed == 0) || task.is_repairing();
-        let free = task.job.is_none() && task.hold.is_none() && self.is_in_focus(task);
+        let unheld = task.hold.is_none() && task.parked.is_none();
+        let free = task.job.is_none() && unheld && self.is_in_focus(task);
         let due = match &task.paper {
             Some(paper) => {
                 self.state.is_current(paper) && (self.focus != Focus::Nodes || self.is_settled())

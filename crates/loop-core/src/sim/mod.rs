@@ -19,7 +19,7 @@ pub use world::World;
 use crate::{
     Admit, AdoptError, AgentEnd, AmendError, Amendment, Assignment, Command, CommandError,
     Delivery, Effect, Event, Flows, Focus, Goal, Impact, Job, JobId, Millis, Outcome, Policy,
-    Record, State, Target,
+    Record, Retry, State, Target,
 };
 use dice::Dice;
 use watch::Watch;
@@ -53,6 +53,8 @@ pub struct Odds {
     pub duplicate: u8,
     /// A result is reported only after its deadline.
     pub late: u8,
+    /// A person gives a command after an event.
+    pub steer: u8,
     /// omac is killed after an event.
     pub crash: u8,
 }
@@ -216,7 +218,7 @@ impl Simulation {
 
     fn run_for(&mut self, focus: Focus) -> Result<(), Violation> {
         let mut steps = 100_000 + 2_000 * self.plan.nodes().len();
-        // Crashes grow rarer, so that even a high rate leaves room to finish.
+        // Crashes and commands come to an end, so that even a high rate leaves room to finish.
         let mut crashes = 4 * self.plan.nodes().len();
         loop {
             self.restart()?;
@@ -292,6 +294,32 @@ impl Simulation {
                 }
                 None => self.now = self.now.max(deadline),
             }
+            if *crashes > 0 && self.dice.chance(self.world.odds.steer) {
+                *crashes -= 1;
+                self.steer();
+            }
+        }
+    }
+
+    /// Gives any command for any node, in the middle of a run.
+    fn steer(&mut self) {
+        let tasks = self.state().tasks().len() as u64;
+        let pick = self.dice.below(tasks) as usize;
+        let Some((task, key)) =
+            self.state().tasks().nth(pick).map(|it| (it.0, it.1.key().to_owned()))
+        else {
+            return;
+        };
+        let command = match self.dice.below(7) {
+            0 => Command::Retry(Retry::default()),
+            1 => Command::RetryReview,
+            2 => Command::Accept,
+            3 => Command::Abandon,
+            4 => Command::Hold(None),
+            _ => Command::Release,
+        };
+        if self.delivery.command(self.now, task, command.clone()).is_ok() {
+            self.watch.commanded(&key, &command);
         }
     }
 

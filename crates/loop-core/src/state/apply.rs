@@ -149,8 +149,16 @@ impl State {
                 }
                 self.branch_mut(*branch)?.hold = hold.clone();
             }
+            Fact::Parked { task } => {
+                self.task_mut(*task)?.parked =
+                    Some("it touches live systems (`dispatch.hold_live`)".into());
+                woken.push(*task);
+            }
             Fact::Renewed { task } => self.task_mut(*task)?.begin_afresh(),
-            Fact::Commanded { task, command } => self.commanded(*task, command)?,
+            Fact::Commanded { task, command } => {
+                self.commanded(*task, command)?;
+                woken.push(*task);
+            }
             Fact::Waived { task, commands } => {
                 let task = self.task_mut(*task)?;
                 task.waiver.get_or_insert_default().extend(commands.iter().cloned());

@@ -11,7 +11,8 @@ impl State {
     pub(super) fn commanded(&mut self, id: TaskId, command: &Command) -> Applied {
         let task = self.tasks.get_mut(id.index()).ok_or(ReplayError::UnknownTask(id))?;
         let branch = &mut self.branches[task.branch.index()];
-        if branch.missing().contains(&id) {
+        if branch.missing().contains(&id) && !matches!(command, Command::Hold(_) | Command::Release)
+        {
             let own = branch.standing(0).filter(|(_, landing)| landing.task == id);
             let own: Vec<_> = own.map(|(index, _)| index).collect();
             branch.undone.extend(own);
@@ -41,7 +42,12 @@ impl State {
                     task.setback = Some(Arc::new(Setback::Nits { nits: review.nits.clone() }));
                 }
             }
-            Command::Accept | Command::AcceptNits | Command::Abandon => {}
+            Command::Accept | Command::AcceptNits => {}
+            Command::Abandon => task.parked = None,
+            Command::Hold(reason) => {
+                task.parked = reason.clone().or(Some("a person said so".into()))
+            }
+            Command::Release => (task.parked, task.released) = (None, true),
             Command::Confirm(_) | Command::Reject(_) => (task.setback, task.mishap) = (None, None),
         }
         self.paper_commanded(id, command);

@@ -7,6 +7,9 @@ use crate::{BranchId, Hold, Stage, Task, TaskId};
 /// The [`Attention::reason_code`] of a refused login.
 pub const LOGIN_FAILED: &str = "login-failed";
 
+/// The [`Attention::reason_code`] of a task that waits to be released.
+pub const HELD: &str = "held";
+
 /// One thing that a person must decide or mend.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -63,6 +66,8 @@ pub enum Remedy {
     Amend(TaskId),
     /// [`Delivery::report`](crate::Delivery::report) the defect that this task has met.
     Report(TaskId),
+    /// [`Command::Release`](crate::Command::Release).
+    Release(TaskId),
     /// Mend the cause and run the delivery again.
     RunAgain,
 }
@@ -79,6 +84,14 @@ impl State {
         Some(match (&task.stage, &task.hold) {
             (Stage::Decision(decision), _) => self.about_decision(id, decision),
             (_, hold) => self.about_hold(task.branch, hold.as_ref()?, vec![id]),
+        })
+    }
+
+    pub(super) fn about_parked(&self) -> impl Iterator<Item = Attention> {
+        self.tasks().filter(|(_, task)| !task.stage.is_final()).filter_map(|(id, task)| {
+            let held = Attention::new(HELD, &format!("it is held: {}", task.parked.as_ref()?));
+            let remedies = vec![Remedy::Release(id), Remedy::Abandon(id)];
+            Some(Attention { tasks: vec![id], remedies, ..held })
         })
     }
 
@@ -100,7 +113,7 @@ impl State {
         let needs_agent = |&(id, task): &(TaskId, &Task)| {
             let released = self.graph.of(id).unmet == 0 || task.is_repairing();
             let turn = matches!(task.stage, Stage::Todo | Stage::Author | Stage::Review);
-            released && turn && task.hold.is_none()
+            released && turn && task.hold.is_none() && task.parked.is_none()
         };
         let tasks: Vec<_> = self.awaited().filter(needs_agent).map(|(id, _)| id).collect();
         let (reason_code, remedies) = ("spend-cap-reached".into(), vec![Remedy::RunAgain]);

@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use attention::{Attention, LOGIN_FAILED, Remedy};
+pub use attention::{Attention, HELD, LOGIN_FAILED, Remedy};
 use omac_evidence::Usage;
 pub use overview::{Overview, Status};
 
@@ -184,11 +184,19 @@ impl State {
 
     /// Every task that waits for `task`, directly or not, prerequisites first.
     pub fn downstream(&self, task: TaskId) -> Vec<TaskId> {
+        self.downstream_of(&[task])
+    }
+
+    /// The same for several tasks, which are left out.
+    pub fn downstream_of(&self, tasks: &[TaskId]) -> Vec<TaskId> {
         let mut reached = vec![false; self.tasks.len()];
+        tasks
+            .iter()
+            .for_each(|task| reached.get_mut(task.index()).into_iter().for_each(|it| *it = true));
         let waits = |id: &TaskId| {
             let before = &self.graph.of(*id).prerequisites;
-            reached[id.index()] = before.iter().any(|&it| it == task || reached[it.index()]);
-            reached[id.index()]
+            let waits = before.iter().any(|it| reached[it.index()]);
+            waits && !std::mem::replace(&mut reached[id.index()], true)
         };
         self.graph.sorted.iter().copied().filter(waits).collect()
     }

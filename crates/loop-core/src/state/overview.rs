@@ -108,7 +108,7 @@ impl State {
 
         attention.extend(self.about_caps());
 
-        let mut statuses: Vec<_> = self.tasks.iter().map(|task| status(&task.stage)).collect();
+        let mut statuses: Vec<_> = self.tasks.iter().map(status).collect();
         let watched = self.jobs.values().filter(|job| !job.superseded);
         let watched = watched.filter(|job| job.work == Work::Request(RequestStep::Watch));
         watched.filter_map(|job| job.task).for_each(|id| statuses[id.index()] = Status::CiCheck);
@@ -116,6 +116,8 @@ impl State {
             statuses[task.index()] = Status::Blocked;
         }
         let causes = self.spread(&mut statuses);
+        // A hold blocks nothing: what depends on it only waits.
+        attention.extend(self.about_parked());
         let converged = attention.is_empty() && self.is_closed();
         Overview { statuses, causes, attention, converged }
     }
@@ -186,8 +188,9 @@ impl State {
     }
 }
 
-fn status(stage: &Stage) -> Status {
-    match stage {
+fn status(task: &Task) -> Status {
+    match task.stage {
+        Stage::Author if task.parked.is_some() => Status::Todo,
         Stage::Todo => Status::Todo,
         Stage::Author => Status::InProgress,
         Stage::Gate => Status::CiCheck,

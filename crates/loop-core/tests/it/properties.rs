@@ -75,6 +75,7 @@ fn odds() -> impl Strategy<Value = Odds> {
             late,
             crash,
             outage,
+            steer: 0,
         }
     })
 }
@@ -93,6 +94,7 @@ fn command_for(remedy: Remedy) -> Option<(TaskId, Command)> {
         Remedy::Confirm(task) => (task, Command::Confirm(Default::default())),
         Remedy::Reject(task) => (task, Command::Reject("Think again".into())),
         Remedy::OneMoreRound(task) => (task, Command::OneMoreRound(None)),
+        Remedy::Release(task) => (task, Command::Release),
         Remedy::RunAgain | Remedy::Amend(_) | Remedy::Report(_) => return None,
     })
 }
@@ -186,6 +188,17 @@ proptest! {
         }
         let fixes = sim.state().tasks().filter(|(_, task)| task.added);
         prop_assert!(fixes.count() <= 5);
+    }
+
+    #[test]
+    fn the_promises_hold_through_commands_during_a_run(
+        nodes in nodes(), policy in policy(), odds in odds(), steer in 1..30u8, seed: u64,
+    ) {
+        let mut sim = simulation(nodes, policy, Odds { steer, ..odds }, seed);
+        for _ in 0..3 {
+            prop_assert_eq!(sim.run(), Ok(()));
+            remedy(&mut sim, None)?;
+        }
     }
 
     #[test]

@@ -65,6 +65,8 @@ pub struct Config {
     pub review: ReviewConfig,
     /// When ready nodes start.
     pub dispatch: Dispatch,
+    /// How a person is told that they are needed.
+    pub notify: Notify,
     /// The steps of planning.
     pub workflow: Workflow,
     /// The size of plans.

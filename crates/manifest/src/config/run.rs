@@ -169,3 +169,12 @@ pub struct Dispatch {
     /// Whether a node with `evidence_mode: live` waits to be released.
     pub hold_live: bool,
 }
+
+/// How a person is told that they are needed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Notify {
+    /// A shell command that is run on a decision, and at the end of a run.
+    pub command: Option<String>,
+}

@@ -113,7 +113,7 @@ impl GoalPlan {
     fn read(&self, finished: &Saved) -> Result<Run> {
         let manifest = self.project.goal_manifest(&finished.name)?;
         let snapshot = self.project.with_goal(finished.clone()).read(&manifest)?;
-        Ok(Run { conclusion: Conclusion::Converged, snapshot, dispatched: Vec::new() })
+        Ok(Run { conclusion: Conclusion::Converged, snapshot, dispatched: Vec::new(), records: 0 })
     }
 
     /// Makes sure that a finished delivery's branch passes, if it or the commands have changed.

@@ -118,6 +118,11 @@ impl Journal {
         Ok(())
     }
 
+    /// How many records it has, with those that are not committed yet.
+    pub(crate) fn records(&self) -> u64 {
+        self.head.records
+    }
+
     /// Makes what has been appended survive a crash or a power cut.
     pub fn commit(&mut self) -> Result<(), JournalError> {
         if self.db.is_autocommit() {

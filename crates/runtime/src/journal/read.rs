@@ -64,6 +64,16 @@ impl Journal {
         })
     }
 
+    /// How many records the journal at `path` has.
+    pub(crate) fn length(path: &Path) -> Result<u64, JournalError> {
+        let mut length = 0;
+        read(path, false, |scan| {
+            length = scan.last;
+            Ok(())
+        })?;
+        Ok(length)
+    }
+
     /// Checks the chain and replays. `visit` gets every record before the first bad one, and may
     /// take its time.
     pub(crate) fn follow(

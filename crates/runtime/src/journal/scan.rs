@@ -24,7 +24,8 @@ pub(super) struct Scan<'a> {
     /// Up to the last row that was read. Its hash is known only if the chain is checked.
     pub head: Head,
     checks_chain: bool,
-    last: u64,
+    /// How many records there are.
+    pub last: u64,
     stored: Option<Head>,
 }
 

@@ -2,14 +2,15 @@
 
 use omac_core::{Admit, Command, CommandError, Delivery, Focus, Goal, Kind, State};
 use omac_engines::Stop;
-use omac_manifest::{EngineKind, save_atomically};
+use omac_manifest::{EngineKind, Manifest, save_atomically};
 
 use super::aim::{continues, finished};
 use super::find::MARK;
 use super::{Files, PlanRequest, Planned, design};
 use crate::driver::Clock;
 use crate::init::{Init, InitRequest};
-use crate::session::{self, Session};
+use crate::notify::Notifier;
+use crate::session::{self, Claim, Session};
 use crate::{Error, Journal, Progress, Project, Result, Watcher};
 
 /// The longest reason or answer, in bytes.
@@ -31,6 +32,27 @@ impl Project {
         watcher: &mut dyn Watcher,
     ) -> Result<Planned> {
         let manifest = self.stand_in(name)?;
+        let mut notifier = Notifier::new(self, &manifest.path, watcher);
+        let planned = self.plan_once(name, manifest, request, stop, &mut notifier).await;
+        notifier.end(match &planned {
+            Ok(it) if it.snapshot.state.planning().is_none() => {
+                Some(("planned", format!("the plan {name} is finished")))
+            }
+            // A decision has been told of, and whoever stops a plan knows that.
+            Ok(_) => None,
+            Err(error) => Some(("error", error.to_string())),
+        });
+        planned
+    }
+
+    async fn plan_once(
+        &mut self,
+        name: &str,
+        manifest: Manifest,
+        request: &PlanRequest,
+        stop: &Stop,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Planned> {
         // Whatever is refused is refused before anything is written.
         if self.config.engine != EngineKind::Mock {
             self.repository()?.head()?;
@@ -39,8 +61,8 @@ impl Project {
         self.aim(name, request, &Journal::replay(&journal, |_, _| {})?)?;
         self.configure_if_need_be(watcher)?;
 
-        let open = || Session::open_to_plan(self, manifest.clone());
-        let (mut session, state) = self.when_free(&manifest.path, open, stop, watcher).await?;
+        let claim = self.claim_when_free(&manifest.path, stop, watcher).await?;
+        let (mut session, state) = Session::to_plan(self, claim, manifest)?;
         let (goal, policy) = (self.aim(name, request, &state)?, self.policy(&session.manifest));
         if continues(&goal, &state) && state.planning().is_none() {
             self.review_files(&goal, &state, watcher)?;
@@ -122,7 +144,9 @@ impl Project {
         command: Command,
     ) -> Result<Planned> {
         self.check_reply(&command)?;
-        let (mut session, state) = Session::open_to_plan(self, self.stand_in(name)?)?;
+        let manifest = self.stand_in(name)?;
+        let (mut session, state) =
+            Session::to_plan(self, Claim::of(self, &manifest.path)?, manifest)?;
         let at = state.planning();
         let mut delivery = Delivery::from(state);
         delivery.focus(Focus::Planning);

@@ -19,6 +19,7 @@ pub(crate) use self::courier::Courier;
 use self::shelf::Shelf;
 use crate::driver::Clock;
 use crate::folder::Folder;
+use crate::session::Claim;
 use crate::{Error, Journal, Progress, Project, Result, Watcher};
 
 /// How long a command that only reads waits for the remote, before it makes do with what is here.
@@ -96,20 +97,20 @@ impl Project {
     }
 
     /// Brings the journal of the locked `folder` up to date, and takes the lease on it.
-    pub(crate) fn claim(&self, folder: &Folder) -> Result<Option<Courier>> {
+    pub(crate) fn take_lease(&self, folder: &Folder) -> Result<Option<Courier>> {
         let lease = Duration::from_secs(self.config.landing.lease_seconds);
         self.shelf(folder)?.map(|shelf| claim::claim(shelf, folder, lease)).transpose()
     }
 
-    /// Does `open`, which claims the delivery of `manifest`. If another machine holds the lease,
-    /// this waits to see whether that one is alive.
-    pub(crate) async fn when_free<T>(
+    /// Claims the delivery of `manifest`. If another machine holds the lease, this waits to see
+    /// whether that one is alive.
+    pub(crate) async fn claim_when_free(
         &self,
         manifest: &Path,
-        open: impl Fn() -> Result<T>,
         stop: &Stop,
         watcher: &mut dyn Watcher,
-    ) -> Result<T> {
+    ) -> Result<Claim> {
+        let open = || Claim::of(self, manifest);
         let (left, watched) = match open() {
             Err(Error::Travel(TravelError::Driven { left, tip })) => (left, tip),
             opened => return opened,

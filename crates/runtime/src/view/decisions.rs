@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use omac_core::evidence::{Finding, Verdict};
-use omac_core::{Attention, DefectStop, Kind, Remedy, Setback, Stage, Status, Task, TaskId};
+use omac_core::{Attention, DefectStop, HELD, Kind, Remedy, Setback, Stage, Status, Task, TaskId};
 use serde::Serialize;
 
 use super::{AcceptanceView, Snapshot};
@@ -14,13 +14,13 @@ use super::{AcceptanceView, Snapshot};
 pub struct DecisionView<'a> {
     /// Stays the same for as long as the decision does.
     pub decision_key: String,
-    /// Always `blocked`.
-    pub kind: Status,
+    /// `blocked`, or `held` for a node that waits to be released.
+    pub kind: &'static str,
     /// The first node that it stops. A decision about a branch may stop none.
     pub node: Option<&'a str>,
     /// All that it stops directly.
     pub nodes: Vec<&'a str>,
-    /// Always `blocked`.
+    /// `blocked`, unless the node is only held.
     pub status: Status,
     /// The id by which the first node's agents know it.
     pub work_item_id: Option<&'a str>,
@@ -43,7 +43,10 @@ pub struct DecisionView<'a> {
 pub struct Report<'a> {
     /// Every blocked node, by key.
     pub failed_nodes: Vec<FailedNode<'a>>,
-    /// Those that are blocked only because another is.
+    /// The nodes that wait to be released.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held_nodes: Vec<HeldNode<'a>>,
+    /// Those that wait only for one that is blocked or held.
     pub blocked_downstream: Vec<&'a str>,
     /// Commands to choose from.
     pub next_actions: Vec<String>,
@@ -52,6 +55,16 @@ pub struct Report<'a> {
     /// Final acceptance, if flows failed in its latest round.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub acceptance: Option<AcceptanceView<'a>>,
+}
+
+/// A node that waits to be released.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct HeldNode<'a> {
+    /// Its id.
+    pub key: &'a str,
+    /// Why.
+    pub reason: &'a str,
 }
 
 /// A blocked node.
@@ -109,15 +122,18 @@ impl Snapshot {
 
     pub(super) fn decision<'a>(&'a self, attention: &'a Attention) -> DecisionView<'a> {
         let first = attention.tasks.first().map(|&task| self.row(task));
+        let is_held = attention.reason_code == HELD;
+        let status = first.as_ref().filter(|_| is_held).map_or(Status::Blocked, |row| row.status);
+        let kind = if is_held { HELD } else { status.as_str() };
         let (node, work_item_id) =
             first.map_or((None, None), |row| (Some(row.key), row.work_item_id));
         let subject = node.unwrap_or(&attention.reason_code);
         DecisionView {
-            decision_key: format!("{subject}:blocked:{}", work_item_id.unwrap_or_default()),
-            kind: Status::Blocked,
+            decision_key: format!("{subject}:{kind}:{}", work_item_id.unwrap_or_default()),
+            kind,
             node,
             nodes: attention.tasks.iter().map(|&task| self.state[task].key()).collect(),
-            status: Status::Blocked,
+            status,
             work_item_id,
             reason_code: &attention.reason_code,
             reason: &attention.reason,
@@ -162,6 +178,7 @@ impl Snapshot {
             Remedy::Accept(task) => ("node accept", task, &[]),
             Remedy::AcceptNits(task) => ("node accept-nits", task, &[]),
             Remedy::Abandon(task) => ("node abandon", task, &[]),
+            Remedy::Release(task) => ("node release", task, &[]),
             Remedy::Confirm(_) => return self.command_line("dag amend accept", &[]),
             Remedy::Reject(_) => return self.command_line("dag amend reject", &[]),
             Remedy::Amend(task) => return naming("dag amend propose", "--blocked-node", task),
@@ -176,8 +193,10 @@ impl Snapshot {
         if attention.is_empty() {
             return None;
         }
-        let reasons =
-            attention.iter().flat_map(|it| it.tasks.iter().map(|&task| (task, &it.reason)));
+        let (held, stops): (Vec<_>, Vec<_>) =
+            attention.iter().partition(|it| it.reason_code == HELD);
+        let held = Vec::from_iter(held.iter().flat_map(|it| &it.tasks).copied());
+        let reasons = stops.iter().flat_map(|it| it.tasks.iter().map(|&task| (task, &it.reason)));
         let reasons: HashMap<_, _> = reasons.collect();
         let (mut failed_nodes, mut blocked_downstream) = (Vec::new(), Vec::new());
         for (id, task) in self.state.tasks() {
@@ -204,12 +223,27 @@ impl Snapshot {
             });
         }
         failed_nodes.sort_by_key(|node| node.key);
+        let waiting = self.state.downstream_of(&held).into_iter().map(|id| &self.state[id]);
+        blocked_downstream.extend(waiting.filter(|it| !it.stage.is_final()).map(Task::key));
         blocked_downstream.sort_unstable();
+        blocked_downstream.dedup();
+        let held_nodes = held.iter().map(|&id| &self.state[id]).map(|task| HeldNode {
+            key: task.key(),
+            reason: task.parked.as_deref().unwrap_or_default(),
+        });
+        let held_nodes = held_nodes.collect();
         let decisions = self.decisions();
         let mut seen = std::collections::HashSet::new();
         let actions = decisions.iter().flat_map(|decision| &decision.next_actions);
         let next_actions = actions.filter(|action| seen.insert(*action)).cloned().collect();
         let acceptance = self.acceptance().filter(|it| !it.failed_items.is_empty());
-        Some(Report { failed_nodes, blocked_downstream, next_actions, decisions, acceptance })
+        Some(Report {
+            failed_nodes,
+            held_nodes,
+            blocked_downstream,
+            next_actions,
+            decisions,
+            acceptance,
+        })
     }
 }

@@ -10,7 +10,7 @@ mod sheet;
 mod status;
 mod story;
 mod summary;
-mod timeline;
+pub(crate) mod timeline;
 
 use std::path::{Path, PathBuf};
 
@@ -44,6 +44,8 @@ pub struct Snapshot {
     pub overview: Overview,
     /// What there is to say about the manifest short of an error.
     pub notices: Vec<String>,
+    /// Whether the command that gave this was carried out by a run, which goes on.
+    pub is_steered: bool,
     /// The flag that commands need to reach this delivery's journal, or nothing.
     engine_flag: &'static str,
     /// The delivery branches that do not exist: nothing has landed, or they were deleted.
@@ -73,6 +75,7 @@ impl Snapshot {
         Ok(Self {
             absent,
             remote: targets.and_then(|it| it.landing_remote().map(Into::into)),
+            is_steered: false,
             manifest: manifest.path.clone(),
             folder: Folder::of(project, &manifest.path)?.path,
             state,

@@ -36,6 +36,10 @@ pub struct NodeView<'a> {
     pub title: Option<&'a str>,
     /// Where it stands.
     pub status: Status,
+    /// Whether it waits to be released.
+    pub held: bool,
+    /// Why.
+    pub hold_reason: Option<&'a str>,
     /// Who writes it.
     pub worker: Option<Arc<str>>,
     /// Who reviews it.
@@ -138,6 +142,8 @@ impl NodeHistory {
             node_key: row.key,
             title: task.node.title.as_deref(),
             status: row.status,
+            held: row.held,
+            hold_reason: row.hold_reason,
             worker: row.worker,
             reviewer: row.reviewer,
             blocked_by: row.blocked_by,

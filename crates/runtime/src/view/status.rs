@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use omac_core::evidence::{Oid, Usage};
-use omac_core::{Excused, Role, Ruling, Stage, Status, Target, TaskId};
+use omac_core::{Excused, HELD, Role, Ruling, Stage, Status, Target, TaskId};
 use serde::Serialize;
 
 use super::{AcceptanceStatus, AcceptanceView, Report, Snapshot};
@@ -56,6 +56,10 @@ pub struct NodeRow<'a> {
     pub key: &'a str,
     /// Where it stands.
     pub status: Status,
+    /// Whether it waits to be released.
+    pub held: bool,
+    /// Why.
+    pub hold_reason: Option<&'a str>,
     /// Who writes it.
     pub worker: Option<Arc<str>>,
     /// Who reviews it.
@@ -94,7 +98,7 @@ pub struct TargetRow<'a> {
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct RunView<'a> {
-    /// `converged`, `needs_decision` or `running`.
+    /// `converged`, `needs_decision`, `held` or `running`.
     pub state: &'static str,
     /// The nodes that have landed.
     pub done: Vec<&'a str>,
@@ -159,6 +163,8 @@ impl Snapshot {
         NodeRow {
             key: task.key(),
             status: self.overview.status(id),
+            held: task.parked.is_some(),
+            hold_reason: task.parked.as_deref(),
             worker: self.state.agent(id, Role::Worker),
             reviewer: self.state.agent(id, Role::Reviewer),
             work_item_id: filed.or(imported).or(begun.then(|| task.key())),
@@ -206,6 +212,17 @@ impl Snapshot {
 }
 
 impl Run {
+    /// How the run ended, in a word.
+    pub(crate) fn state(&self) -> &'static str {
+        let attention = &self.snapshot.overview.attention;
+        match self.conclusion {
+            Conclusion::Converged => "converged",
+            Conclusion::Bounded | Conclusion::Interrupted => "running",
+            _ if !attention.is_empty() && attention.iter().all(|it| it.reason_code == HELD) => HELD,
+            Conclusion::NeedsDecision | Conclusion::LoginFailed => "needs_decision",
+        }
+    }
+
     /// How the run ended.
     pub fn view(&self) -> RunView<'_> {
         let snapshot = &self.snapshot;
@@ -213,20 +230,15 @@ impl Run {
             let tasks = snapshot.state.tasks().filter(|it| wanted(snapshot.overview.status(it.0)));
             tasks.map(|(_, task)| task.key()).collect()
         };
-        let (state, report) = match self.conclusion {
-            Conclusion::Converged => ("converged", None),
-            Conclusion::Bounded | Conclusion::Interrupted => ("running", None),
-            Conclusion::NeedsDecision | Conclusion::LoginFailed => {
-                ("needs_decision", snapshot.report())
-            }
-        };
+        let stopped =
+            matches!(self.conclusion, Conclusion::NeedsDecision | Conclusion::LoginFailed);
         RunView {
-            state,
+            state: self.state(),
             done: keys(|status| status == Status::Done),
             running: keys(Status::is_running),
             failed: keys(|status| status == Status::Blocked),
             dispatched: &self.dispatched,
-            report,
+            report: stopped.then(|| snapshot.report()).flatten(),
             acceptance: snapshot.acceptance(),
             targets: snapshot.targets(),
             usage: snapshot.state.spent(),

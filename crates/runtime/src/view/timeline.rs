@@ -34,6 +34,7 @@ pub(super) fn nodes<'a>(entry: &Entry, state: &'a State) -> Vec<&'a str> {
         | Fact::Commanded { task, .. }
         | Fact::Assigned { task, .. }
         | Fact::Added { task }
+        | Fact::Parked { task }
         | Fact::Reported { reporter: Some(task), .. }
         | Fact::Waived { task, .. } => vec![*task],
         Fact::Arrived { landing, .. } | Fact::Confirmed { landing } => vec![landing.task],
@@ -66,21 +67,7 @@ fn in_hindsight(entry: &Entry, state: &State) -> Option<String> {
         Fact::BranchHeld { branch, hold: Some(hold) } => {
             format!("nothing lands on {} ({})", state[*branch].target.branch, tag(hold))
         }
-        Fact::Commanded { command, .. } => match command {
-            Command::Retry(retry) => {
-                let words = retry.answer.iter().chain(&retry.note);
-                words.fold("a person had it retried".into(), with_words)
-            }
-            Command::Reject(reason) => format!("a person rejected it: {reason}"),
-            Command::OneMoreRound(reason) => {
-                reason.iter().fold("a person gave it one more round".into(), with_words)
-            }
-            Command::Confirm(answers) if !answers.is_empty() => {
-                let answers = answers.iter().map(|(id, text)| format!("{id}={text}"));
-                format!("a person answered: {}", Vec::from_iter(answers).join("; "))
-            }
-            other => format!("a person said `{}`", tag(other).replace('_', "-")),
-        },
+        Fact::Commanded { command, .. } => commanded(command),
         Fact::Waived { commands, .. } => {
             let commands = commands.iter().map(|command| format!(", and `{command}`"));
             format!(
@@ -100,6 +87,25 @@ fn in_hindsight(entry: &Entry, state: &State) -> Option<String> {
         }
         _ => return None,
     })
+}
+
+pub(crate) fn commanded(command: &Command) -> String {
+    match command {
+        Command::Retry(retry) => {
+            let words = retry.answer.iter().chain(&retry.note);
+            words.fold("a person had it retried".into(), with_words)
+        }
+        Command::Hold(reason) => reason.iter().fold("a person held it".into(), with_words),
+        Command::Reject(reason) => format!("a person rejected it: {reason}"),
+        Command::OneMoreRound(reason) => {
+            reason.iter().fold("a person gave it one more round".into(), with_words)
+        }
+        Command::Confirm(answers) if !answers.is_empty() => {
+            let answers = answers.iter().map(|(id, text)| format!("{id}={text}"));
+            format!("a person answered: {}", Vec::from_iter(answers).join("; "))
+        }
+        other => format!("a person said `{}`", tag(other).replace('_', "-")),
+    }
 }
 
 fn finished(work: &Work, outcome: &Outcome) -> Option<String> {
