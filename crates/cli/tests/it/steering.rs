@@ -63,15 +63,16 @@ fn a_live_node_is_held_once_when_it_is_ready() {
 fn hold_release_retry_and_abandon_stop_the_attempt_in_the_running_delivery() {
     let worker = format!(
         "{WITH_SLOW}; {WRITE}; record
-        [ $OMAC_NODE != a ] || {{ echo $$ > \"$NOTES/pid\"; pause a$OMAC_ATTEMPT; }}"
+        [ $OMAC_NODE != a ] || pause a$OMAC_ATTEMPT"
     );
     let scratch = Scratch::delivering("slow a b:a", &worker, None, "retry: {worker: 0}");
     let run = scratch.call(RUN).spawn();
-    let stops = |attempt: u32, verb: &str, rest: &str| {
+    let stops = |attempt: usize, verb: &str, rest: &str| {
         scratch.await_note(&format!("a{attempt}.waiting"));
-        let process = std::path::Path::new("/proc").join(scratch.note("pid").trim());
         let said = scratch.node(verb, rest).exits(0).says("The run goes on").json();
-        wait_until("the attempt ends", || !process.exists());
+        let outcome =
+            || scratch.node("show", "a").json()["attempts"][attempt - 1]["outcome"].clone();
+        wait_until("the attempt is stopped", || outcome() == "interrupted");
         said
     };
     assert_eq!(stops(1, "hold", "a")["held"], true);
