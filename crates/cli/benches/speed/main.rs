@@ -7,6 +7,7 @@ mod graphs;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/it/harness/mod.rs"]
 mod harness;
+mod hook;
 mod lint;
 mod local;
 mod loop_speed;
@@ -28,6 +29,7 @@ fn main() {
         ("run", run::overhead),
         ("brief", brief::all),
         ("multica", multica::engine),
+        ("hook", hook::calls),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for (name, group) in groups {

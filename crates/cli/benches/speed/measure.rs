@@ -66,20 +66,8 @@ impl Scratch {
         self.time("sh", &["-ec", script])
     }
 
-    /// Runs a program to its end, which must be a success, with nothing of this environment.
-    pub fn time(&self, program: impl AsRef<OsStr>, args: &[&str]) -> Cost {
-        self.run(program, args, Stdio::null())
-    }
-
-    /// The same, with what it printed.
-    pub fn output(&self, program: impl AsRef<OsStr>, args: &[&str]) -> (Cost, String) {
-        let file = self.0.path().join("stdout");
-        let cost = self.run(program, args, std::fs::File::create(&file).unwrap().into());
-        (cost, String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned())
-    }
-
-    fn run(&self, program: impl AsRef<OsStr>, args: &[&str], stdout: Stdio) -> Cost {
-        let log = self.0.path().join("stderr");
+    /// A program in the repository, with nothing of this environment.
+    pub fn command(&self, program: impl AsRef<OsStr>, args: &[&str]) -> Command {
         // Without a whole path the child is forked, at a cost that follows this process's size.
         let mut command = Command::new(self.0.path().join("bin").join(program.as_ref()));
         command.args(args).current_dir(self.repository()).env_clear();
@@ -88,7 +76,25 @@ impl Scratch {
             command.env(format!("GIT_{who}_NAME"), "Benchmark");
             command.env(format!("GIT_{who}_EMAIL"), "benchmark@example.invalid");
         }
-        command.stdin(Stdio::null()).stdout(stdout);
+        command.stdin(Stdio::null()).stdout(Stdio::null());
+        command
+    }
+
+    /// Runs a program to its end, which must be a success.
+    pub fn time(&self, program: impl AsRef<OsStr>, args: &[&str]) -> Cost {
+        self.time_command(self.command(program, args))
+    }
+
+    /// The same, with what it printed.
+    pub fn output(&self, program: impl AsRef<OsStr>, args: &[&str]) -> (Cost, String) {
+        let (file, mut command) = (self.0.path().join("stdout"), self.command(program, args));
+        command.stdout(std::fs::File::create(&file).unwrap());
+        let cost = self.time_command(command);
+        (cost, String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned())
+    }
+
+    pub fn time_command(&self, mut command: Command) -> Cost {
+        let log = self.0.path().join("stderr");
         command.stderr(std::fs::File::create(&log).unwrap());
         let started = Instant::now();
         let (success, megabytes) = wait(&mut command);
