@@ -100,6 +100,7 @@ fn server(project: &Scratch) -> Vec<(&'static str, Cost)> {
     ask("initialize", &hello);
     let calls = [
         ("MCP `search`", json!({"name": "search", "arguments": {"query": TASK}})),
+        ("MCP `brief`", json!({"name": "brief", "arguments": {"task": TASK}})),
         ("MCP `status`", json!({"name": "status"})),
     ];
     let rows = calls.map(|(what, call)| (what, median(RUNS, || ask("tools/call", &call))));

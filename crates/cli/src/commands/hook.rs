@@ -4,7 +4,8 @@ use std::io::{self, IsTerminal};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
 use omac_runtime::hook::{self, Dialect, Event, Input, Options};
 use omac_runtime::text::inert_json;
 use omac_runtime::{Error, Project};
@@ -57,19 +58,16 @@ pub enum Command {
 #[derive(Debug, Args)]
 pub struct Caller {
     /// The agent that calls it [default: the one that the input looks like]
-    #[arg(long, ignore_case = true)]
-    agent: Option<Agent>,
+    #[arg(long, ignore_case = true, value_parser = agents())]
+    agent: Option<Dialect>,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Agent {
-    #[value(alias = "claude")]
-    ClaudeCode,
-    Codex,
-    Opencode,
-    Gemini,
-    Cursor,
-    Zcode,
+fn agents() -> impl TypedValueParser<Value = Dialect> {
+    let named = |name: String| {
+        let mut all = Dialect::ALL.into_iter();
+        all.find(|it| it.name().eq_ignore_ascii_case(&name)).ok_or("no such agent")
+    };
+    PossibleValuesParser::new(Dialect::ALL.map(Dialect::name)).try_map(named)
 }
 
 impl Command {
@@ -88,14 +86,7 @@ impl Command {
                 return Ok(Exit::Done);
             }
         };
-        options.dialect = caller.agent.map(|agent| match agent {
-            Agent::ClaudeCode => Dialect::ClaudeCode,
-            Agent::Codex => Dialect::Codex,
-            Agent::Opencode => Dialect::Opencode,
-            Agent::Gemini => Dialect::Gemini,
-            Agent::Cursor => Dialect::Cursor,
-            Agent::Zcode => Dialect::Zcode,
-        });
+        options.dialect = caller.agent;
         let input = input();
         let (dialect, answer) = signals::block_on(log, async |stop| {
             Ok::<_, Error>(options.answer(event, input, stop).await)

@@ -1,13 +1,11 @@
 //! How each coding agent wants a hook's answer.
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Answer, Event, Input, words};
 
 /// The coding agent that calls a hook.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Dialect {
     /// Claude Code.
@@ -25,6 +23,22 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    /// Every agent.
+    pub const ALL: [Self; 6] =
+        [Self::ClaudeCode, Self::Codex, Self::Opencode, Self::Gemini, Self::Cursor, Self::Zcode];
+
+    /// Its name on the command line and in the log.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::Codex => "codex",
+            Self::Opencode => "opencode",
+            Self::Gemini => "gemini",
+            Self::Cursor => "cursor",
+            Self::Zcode => "zcode",
+        }
+    }
+
     /// The agent whose own keys `input` has, or else Claude Code.
     pub fn of(input: &Input) -> Self {
         let json = input.json();

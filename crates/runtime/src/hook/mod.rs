@@ -144,7 +144,7 @@ impl Call<'_> {
     fn decision(&self, word: &str, detail: &str) -> Decision {
         Decision {
             at: Clock::after(self.at).now(),
-            agent: tag(&self.dialect),
+            agent: self.dialect.name().into(),
             session: self.input.session().into(),
             event: tag(&self.event),
             decision: word.into(),

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use super::tool::{Answer, Entry, Place, Refusal, Tool, answer, given, inside};
 
 const MOST_RESULTS: usize = 50;
+const MOST_TOKENS: usize = 8000;
 
 pub(super) fn tools() -> Vec<Entry> {
-    vec![Entry::of::<Search>(), Entry::of::<Remember>()]
+    vec![Entry::of::<Search>(), Entry::of::<Brief>(), Entry::of::<Remember>()]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,15 +46,41 @@ impl Tool for Search {
     const READS_ONLY: bool = true;
 
     fn call(self, place: &Place) -> Answer {
-        if !(1..=MOST_RESULTS).contains(&self.limit) {
-            return Err(Refusal(format!("give a `limit` from 1 to {MOST_RESULTS}, or none")));
-        }
+        let limit = up_to(MOST_RESULTS, "limit", self.limit)?;
         let project = place.project()?;
         let (memory, kind) = (project.memory()?, kind(&self.kind)?);
         let path = given(&self.path).map(|path| memory.path_of(path.as_ref())).transpose()?;
         let mut query = Query::new(filled("query", &self.query)?);
-        (query.kinds, query.path, query.limit) = (kind.as_slice(), path.as_deref(), self.limit);
+        (query.kinds, query.path, query.limit) = (kind.as_slice(), path.as_deref(), limit);
         answer(Results::from(memory.search(&query)?))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Brief {
+    /// The task, in a sentence or two, with any names that it mentions.
+    task: String,
+    /// How long the brief may be.
+    #[serde(default = "usual_tokens")]
+    #[schemars(range(min = 1, max = MOST_TOKENS))]
+    max_tokens: usize,
+}
+
+fn usual_tokens() -> usize {
+    omac_manifest::MemoryConfig::default().brief_tokens
+}
+
+impl Tool for Brief {
+    const NAME: &str = "brief";
+    const DESCRIPTION: &str = "Find where a task belongs: the most relevant files and symbols, their \
+        tests, and the approved decisions and dead ends that bear on it. Call it first, in place of \
+        exploring the repository. Empty lists mean that nothing is relevant.";
+    const READS_ONLY: bool = true;
+
+    fn call(self, place: &Place) -> Answer {
+        let max_tokens = up_to(MOST_TOKENS, "max_tokens", self.max_tokens)?;
+        answer(place.project()?.brief(filled("task", &self.task)?, max_tokens)?)
     }
 }
 
@@ -95,6 +122,11 @@ fn kind(name: &str) -> Result<Option<Kind>, Refusal> {
 fn kinds(schema: &mut Schema) {
     schema.remove("default");
     schema.insert("enum".into(), Kind::ALL.map(Kind::as_str).as_slice().into());
+}
+
+fn up_to(most: usize, name: &str, number: usize) -> Result<usize, Refusal> {
+    let wrong = || Refusal(format!("give a `{name}` from 1 to {most}, or none"));
+    Some(number).filter(|it| (1..=most).contains(it)).ok_or_else(wrong)
 }
 
 fn filled<'a>(name: &str, text: &'a str) -> Result<&'a str, Refusal> {

@@ -54,9 +54,11 @@ impl Entry {
             ToolAnnotations::new().read_only(T::READS_ONLY).destructive(false).open_world(false);
         let about = rmcp::model::Tool::new(T::NAME, T::DESCRIPTION, JsonObject::new());
         let mut about = about.with_input_schema::<T>().with_annotations(hints);
-        // OpenAI's API refuses an object's schema that lists no properties.
+        // OpenAI's API wants `properties` even if there are none, and Ajv warns of Rust's formats.
         let schema = std::sync::Arc::make_mut(&mut about.input_schema);
-        schema.entry("properties").or_insert_with(|| JsonObject::new().into());
+        let properties = schema.entry("properties").or_insert_with(|| JsonObject::new().into());
+        let each = properties.as_object_mut().into_iter().flat_map(JsonObject::values_mut);
+        each.filter_map(Value::as_object_mut).for_each(|it| drop(it.remove("format")));
         Self { about, call: |arguments, place| parse::<T>(arguments)?.call(place) }
     }
 }

@@ -86,6 +86,7 @@ fn bad_arguments_are_tool_errors_that_name_the_next_step() {
         ("search", json!({"query": " "}), "is blank"),
         ("search", json!({"query": "x", "limit": 0}), "from 1 to 50"),
         ("search", json!({"query": "x", "kind": "rumour"}), "gotcha"),
+        ("brief", json!({"task": "x", "max_tokens": 1_000_000}), "from 1 to 8000"),
         ("remember", json!({"text": ""}), "is blank"),
         ("remember", json!({"text": "x", "approved": true}), "unknown field `approved`"),
         ("verify", json!({"allow": ["."]}), "call it again as verify(base?: string)"),

@@ -64,6 +64,7 @@ fn lists_and_calls_every_tool() {
         ["verify", {}],
         ["status", {}],
         ["status", {"manifest": MANIFEST, "node": "a"}],
+        ["brief", {"task": "Buffer the upload for the proxy", "max_tokens": 300}],
     ]);
     let said = scratch.sh(&client(&scratch, &modules, &calls)).exits(0).json();
     let called = || [&work, &calls].into_iter().flat_map(|it| it.as_array().unwrap());
@@ -83,4 +84,9 @@ fn lists_and_calls_every_tool() {
     );
     assert_eq!(got(3)["manifests"][0]["blocked"], 1, "{said:#}");
     assert!(got(4).to_string().contains("Which encoding?"));
+    // The lesson is not approved.
+    assert_eq!(
+        (&got(5)["files"][0]["path"], &got(5)["records"]),
+        (&json!("upload.py"), &json!([]))
+    );
 }
