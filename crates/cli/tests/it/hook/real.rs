@@ -1,10 +1,12 @@
-//! The real Claude Code and Codex, set up by `omac plug`, against a scripted model.
+//! The real coding agents, set up by `omac plug`, against a scripted model.
+
+use std::net::TcpStream;
 
 use omac_testkit::{Cli, Home, ModelServer, Reply, isolate};
 use serde_json::json;
 
 use super::project;
-use crate::harness::{Output, Scratch};
+use crate::harness::{Call, Output, Running, Scratch, wait_until};
 
 const LESSON: &str = "The state file is read by the nightly importer";
 
@@ -33,18 +35,37 @@ impl User {
         Some(Self { cli, scratch, server, home })
     }
 
-    /// One turn, with the flags that stand for what a person would agree to.
-    fn ask(&self, prompt: &str, replies: impl IntoIterator<Item = Reply>) -> Output {
+    /// One turn, with the flags that stand for what a person would agree to. The stop hook's
+    /// decisions must end in `ending`.
+    fn ask(&self, prompt: &str, replies: impl IntoIterator<Item = Reply>, ending: &str) -> Output {
         self.server.script(replies);
         let line = match self.cli {
             Cli::Claude => {
                 "claude -p --output-format stream-json --verbose --allowedTools Bash mcp__omac"
             }
-            _ => "codex exec -s danger-full-access --dangerously-bypass-hook-trust -",
+            Cli::Codex => "codex exec -s danger-full-access --dangerously-bypass-hook-trust -",
+            Cli::Gemini => "GEMINI_CLI_TRUST_WORKSPACE=true gemini --approval-mode yolo",
+            Cli::Opencode => "opencode run --attach http://127.0.0.1:4096",
         };
-        let mut call = self.scratch.program("env").args(line.split(' ')).input(prompt);
+        let output = self.call(line).input(prompt).run().exits(0);
+        // OpenCode's server goes on after `opencode run` has seen the first stop.
+        let has_ended = || self.scratch.decided("stop").ends_with(ending);
+        wait_until(ending, || self.cli != Cli::Opencode || has_ended());
+        assert!(has_ended(), "{}{output:#?}", self.scratch.omac("hook log").stdout);
+        output
+    }
+
+    fn call(&self, line: &str) -> Call {
+        let mut call = self.scratch.program("env").args(line.split(' '));
         call.command.envs(self.home.vars());
-        call.run().exits(0)
+        call
+    }
+
+    /// OpenCode's plugin lives only as long as its server. The test's network is its own.
+    fn serve(&self) -> Running {
+        let server = self.call("opencode serve --hostname 127.0.0.1 --port 4096").spawn();
+        wait_until("OpenCode to listen", || TcpStream::connect("127.0.0.1:4096").is_ok());
+        server
     }
 
     /// The number of the first request in which the model was told `text`.
@@ -55,18 +76,25 @@ impl User {
 
 fn is_held_reminded_refused_and_served(cli: Cli) {
     let Some(user) = User::of(cli) else { return };
+    let _server = (cli == Cli::Opencode).then(|| user.serve());
     let (shell, done) = (|line: &str| Reply::Shell(line.into()), || Reply::Text("Done.".into()));
+    let [remember, verify] = match cli {
+        Cli::Claude | Cli::Codex => ["mcp__omac__remember", "mcp__omac__verify"],
+        Cli::Gemini => ["mcp_omac_remember", "mcp_omac_verify"],
+        Cli::Opencode => ["omac_remember", "omac_verify"],
+    };
     let output = user.ask(
         "Change the state file that the nightly importer reads",
         [
             shell("echo bad > state.txt"),
             done(),
-            Reply::Tool("mcp__omac__remember", json!({"text": "Forbidden knowledge"})),
-            Reply::Tool("mcp__omac__verify", json!({})),
+            Reply::Tool(remember, json!({"text": "Forbidden knowledge"})),
+            Reply::Tool(verify, json!({})),
             done(),
             shell("echo ok again > state.txt; echo More. >> README.md"),
             done(),
         ],
+        "checking held held checking passed passed",
     );
     let told = [
         LESSON,
@@ -83,19 +111,18 @@ fn is_held_reminded_refused_and_served(cli: Cli) {
         "{log}{output:#?}"
     );
     assert_eq!(user.server.requests().len(), 8);
-    assert_eq!(user.scratch.decided("stop"), "checking held held checking passed passed");
     assert_eq!(user.scratch.decided("pre-tool"), "denied allowed");
     let found = user.scratch.omac("memory search 'forbidden knowledge' --output json").json();
     assert_eq!(found["results"], json!([]));
 
     // An agent that never mends its work is let go, and then a question is not held.
-    let output = user.ask("Try something", [shell("echo worse > state.txt"), done()]);
+    let output =
+        user.ask("Try something", [shell("echo worse > state.txt"), done()], "held gave-up");
     assert_eq!((user.server.requests().len(), user.first_told(LESSON)), (7, None));
     if cli == Cli::Claude {
         output.says("the work is unverified");
     }
-    user.ask("What happened?", [done()]);
-    assert!(user.scratch.decided("stop").ends_with("held gave-up unchanged"));
+    user.ask("What happened?", [done()], "gave-up unchanged");
 }
 
 #[test]
@@ -106,4 +133,14 @@ fn claude_code() {
 #[test]
 fn codex() {
     is_held_reminded_refused_and_served(Cli::Codex);
+}
+
+#[test]
+fn gemini() {
+    is_held_reminded_refused_and_served(Cli::Gemini);
+}
+
+#[test]
+fn opencode() {
+    is_held_reminded_refused_and_served(Cli::Opencode);
 }
