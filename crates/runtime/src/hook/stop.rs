@@ -85,7 +85,10 @@ impl Sitting<'_> {
         };
         self.session.checked_from = Some(self.turn.start.clone());
 
-        let findings = self.call.of_the_agent(seen.findings, (&self.turn.start, &self.look))?;
+        // Unless a prompt or a hold marks the agent's time, the person may have been at work.
+        let is_marked = self.turn.prompted || self.call.input.is_continued();
+        let since = if is_marked { &self.turn.start } else { &self.look };
+        let findings = self.call.of_the_agent(seen.findings, (since, &self.look))?;
         let findings = self.session.news(findings);
         let detail = words::detail(&summary, &findings, seen.reused);
         let person = words::findings_for_person(&findings);

@@ -19,7 +19,7 @@ pub(super) const CUT_OFF: &str = "an earlier turn changed files and ended before
 pub(super) const KILLED: &str = "omac: the last turn's work is unverified, because its checks were \
     cut off. If the stop hook timed out, give it a longer timeout. Run `omac verify`.";
 pub(super) const NO_CHECKS: &str = "omac: nothing is verified here, since there are no checks to \
-    run. Set `checks` in .omac/config.yaml.";
+    run. Set `checks` in .omac/config.yaml and, if git tracks that, commit it to the main branch.";
 
 pub(super) const NO_TOOL: &str =
     "the hook's input has no `tool_name`, so the policy cannot allow it";

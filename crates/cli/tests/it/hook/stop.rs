@@ -128,7 +128,10 @@ fn with_no_prompt_hook_the_session_keeps_its_checks() {
     scratch.config("checks: []\n");
     held(&scratch.stop());
     scratch.commit("Done");
-    held(&scratch.stop());
+    let said = scratch.stop();
+    assert!(!held(&said).contains("protected-path"), "it may have been the person: {said}");
+    let said = scratch.hook("stop", &json!({"session_id": "s", "stop_hook_active": true}));
+    assert!(held(&said).contains("protected-path"), "{said}");
 }
 
 #[test]
