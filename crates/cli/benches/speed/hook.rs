@@ -49,9 +49,8 @@ fn hooks(project: &Scratch) -> Vec<(&'static str, Cost)> {
     };
     // What is timed must be what the row says.
     let row = |what, decision: &str, cost| {
-        let mut log = project.command(OMAC, &["hook", "log", "--limit=1", "--output=json"]);
-        let log: Value =
-            serde_json::from_slice(&log.stdout(Stdio::piped()).output().unwrap().stdout).unwrap();
+        let (_, log) = project.output(OMAC, &["hook", "log", "--limit=1", "--output=json"]);
+        let log: Value = serde_json::from_str(&log).unwrap();
         assert_eq!(log["decisions"][0]["decision"], decision, "{what}: {log:#}");
         (what, cost)
     };
