@@ -47,6 +47,7 @@ mod branch;
 mod commands;
 mod decision;
 mod delivery;
+pub mod forecast;
 mod job;
 mod note;
 mod outcome;

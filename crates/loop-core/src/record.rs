@@ -45,6 +45,8 @@ pub enum Fact {
     Renewed { task: TaskId },
     /// The plan is now these tasks, in this order.
     Planned { order: Vec<TaskId> },
+    /// These tasks should take this long, beside the others. The next plan is ordered by it.
+    Weighed { weights: Vec<(TaskId, u32)> },
     /// Another tool had worked on this task.
     Imported { task: TaskId, origin: Imported },
     /// A job was issued.

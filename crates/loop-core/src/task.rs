@@ -76,6 +76,8 @@ pub struct Task {
     pub parked: Option<Arc<str>>,
     /// A person has released it.
     pub(crate) released: bool,
+    /// How long it should take beside the others.
+    pub(crate) weight: u32,
     /// The job that is running for it. There is never more than one.
     pub job: Option<JobId>,
     /// The reworks used since a person last gave it fresh ones.
@@ -175,6 +177,7 @@ impl Task {
             hold: None,
             parked: None,
             released: false,
+            weight: 1,
             job: None,
             reworks: Retries::default(),
             candidate: None,

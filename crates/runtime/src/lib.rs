@@ -32,6 +32,7 @@ mod driver;
 mod engine;
 mod error;
 mod folder;
+pub mod forecast;
 pub mod goal;
 mod halt;
 pub mod hook;

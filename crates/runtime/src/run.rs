@@ -123,6 +123,12 @@ impl Project {
         }
         session::begin(&mut driver, policy, Admit::Everything).await?;
         session::adopt(&mut driver.delivery, started, manifest, target)?;
+        // Order matters only where nodes must wait for a slot.
+        let state = driver.delivery.state();
+        let open = state.tasks().filter(|(_, task)| !task.stage.is_final()).count();
+        if !state.policy().simulated && open > state.policy().max_parallel as usize {
+            driver.delivery.weigh(started, &self.history());
+        }
         driver.steering = Some(Steering::new(inbox, self, manifest.path.clone(), target.clone()));
         let more = match options.max_rounds {
             Some(rounds) => run_rounds(&mut driver, rounds).await?,

@@ -42,6 +42,16 @@ pub fn label(command: &str) -> &str {
     omac_manifest::Flow::label_of(command).unwrap_or(command.trim())
 }
 
+/// A length of time, to two units at most.
+pub fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        0..10 => format!("{seconds:.1} s"),
+        whole @ 10..60 => format!("{whole} s"),
+        whole @ 60..3600 => format!("{} min {:02} s", whole / 60, whole % 60),
+        whole => format!("{} h {:02} min", whole / 3600, whole / 60 % 60),
+    }
+}
+
 /// The name that a value of an enum has in JSON.
 pub(crate) fn tag(value: &impl serde::Serialize) -> String {
     match serde_json::to_value(value) {

@@ -57,6 +57,8 @@ pub enum Command {
     Followups(On),
     /// Print the journal as a timeline or JSON Lines, or check it
     Log(super::log::Args),
+    /// Forecast a delivery's time and cost, with no agent or command being run
+    Simulate(super::simulate::Args),
     /// Show a manifest's graph
     Show(On),
     /// List the manifests in a folder, with their progress
@@ -76,12 +78,12 @@ pub enum Command {
 #[derive(Debug, Args)]
 pub struct On {
     /// The manifest, such as .omac/feature.yaml
-    manifest: PathBuf,
+    pub manifest: PathBuf,
     #[command(flatten)]
     engine: EngineArgs,
     /// How to print
     #[arg(long, default_value = "table")]
-    output: Format,
+    pub output: Format,
 }
 
 fn minutes(text: &str) -> Result<Duration, &'static str> {
@@ -129,6 +131,7 @@ impl Command {
                 let followups = on.project(log)?.followups(&on.manifest)?;
                 on.output.print(&followups, render::dag::followups)?;
             }
+            Self::Simulate(args) => return args.run(log),
             Self::Log(args) => return args.run(log),
             Self::Show(on) => {
                 let summary = on.project(log)?.summary(&on.manifest)?;
@@ -159,11 +162,16 @@ impl On {
         Ok(snapshot)
     }
 
-    fn run(&self, max_parallel: Option<u32>, options: &RunOptions, mut log: Log) -> Outcome {
+    pub fn project_with(&self, max_parallel: Option<u32>, log: Log) -> Outcome<Project> {
         let mut project = self.project(log)?;
         if let Some(slots) = max_parallel {
             project.config.defaults.max_parallel = slots as usize;
         }
+        Ok(project)
+    }
+
+    fn run(&self, max_parallel: Option<u32>, options: &RunOptions, mut log: Log) -> Outcome {
+        let project = self.project_with(max_parallel, log)?;
         let run = signals::block_on(log, async |stop| {
             project.run(&self.manifest, options, stop, &mut log).await
         })?;

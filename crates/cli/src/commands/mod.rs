@@ -18,6 +18,7 @@ pub mod plan;
 pub mod plug;
 pub mod receipt;
 pub mod run;
+mod simulate;
 pub mod verify;
 pub mod work;
 

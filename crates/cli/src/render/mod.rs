@@ -6,6 +6,7 @@ pub mod brief;
 pub mod dag;
 pub mod doctor;
 mod finding;
+pub mod forecast;
 pub mod memory;
 pub mod node;
 pub mod plan;

@@ -32,6 +32,7 @@ mod queue;
 mod receipt;
 mod reference;
 mod run;
+mod simulate;
 mod spend;
 mod steering;
 mod streams;

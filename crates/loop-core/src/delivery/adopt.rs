@@ -93,6 +93,13 @@ impl Delivery {
         Ok(())
     }
 
+    /// Orders the plan anew, by these weights.
+    pub(crate) fn reorder(&mut self, now: Millis, weights: Vec<(TaskId, u32)>) {
+        self.set_time(now);
+        self.record(Fact::Weighed { weights });
+        self.replan(self.state.graph.order.clone());
+    }
+
     fn replan(&mut self, order: Vec<TaskId>) {
         self.record(Fact::Planned { order });
         for lane in &mut self.lanes {

@@ -1,7 +1,7 @@
 //! Seeded chance, by SplitMix64, so that a seed means the same on every platform and in every version.
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Dice(u64);
+pub(crate) struct Dice(u64);
 
 impl Dice {
     pub fn new(seed: u64) -> Self {

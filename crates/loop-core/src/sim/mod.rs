@@ -21,7 +21,7 @@ use crate::{
     Delivery, Effect, Event, Flows, Focus, Goal, Impact, Job, JobId, Millis, Outcome, Policy,
     Record, Retry, State, Target,
 };
-use dice::Dice;
+pub(crate) use dice::Dice;
 use watch::Watch;
 
 /// How often things go wrong, each in percent. By default nothing does.

@@ -72,6 +72,11 @@ impl State {
                 (task.node, task.branch) = (node.clone(), *branch);
             }
             Fact::Planned { order } => self.graph = Graph::new(order, &self.tasks, &self.ids)?,
+            Fact::Weighed { weights } => {
+                for &(task, weight) in weights {
+                    self.task_mut(task)?.weight = weight;
+                }
+            }
             Fact::Imported { task, origin } => {
                 self.task_mut(*task)?.imported = Some(origin.clone());
             }

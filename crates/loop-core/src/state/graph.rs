@@ -116,7 +116,7 @@ impl Graph {
                 vertices[earlier.index()].superseders.push(id);
             }
         }
-        let sorted = sort(order, &mut vertices)?;
+        let sorted = sort(order, tasks, &mut vertices)?;
         let (unfinished, crowd) = (order.len(), Crowd::default());
         let written = order.iter().filter(|id| !tasks[id.index()].added).count();
         let mut graph =
@@ -213,7 +213,11 @@ fn count(waiting: &mut u32, met: bool, task: TaskId, woken: &mut Vec<TaskId>) {
 }
 
 /// Sorts the tasks so that prerequisites come first, and fills in waves, ranks and priorities.
-fn sort(order: &[TaskId], vertices: &mut [Vertex]) -> Result<Vec<TaskId>, ReplayError> {
+fn sort(
+    order: &[TaskId],
+    tasks: &[Task],
+    vertices: &mut [Vertex],
+) -> Result<Vec<TaskId>, ReplayError> {
     let mut waiting: Vec<_> = vertices.iter().map(|vertex| vertex.unmet).collect();
     let mut sorted: Vec<_> = order.iter().copied().filter(|id| waiting[id.index()] == 0).collect();
     let mut at = 0;
@@ -229,13 +233,16 @@ fn sort(order: &[TaskId], vertices: &mut [Vertex]) -> Result<Vec<TaskId>, Replay
     if sorted.len() != order.len() {
         return Err(ReplayError::NotAPlan);
     }
+    let mut lengths = vec![0_u64; vertices.len()];
     for id in sorted.iter().rev() {
         let after = vertices[id.index()].dependants.iter();
+        let rest = after.clone().map(|id| lengths[id.index()]).max().unwrap_or(0);
+        lengths[id.index()] = rest + u64::from(tasks[id.index()].weight);
         vertices[id.index()].rank =
             1 + after.map(|id| vertices[id.index()].rank).max().unwrap_or(0);
     }
     let mut by_rank = order.to_vec();
-    by_rank.sort_by_key(|id| Reverse(vertices[id.index()].rank));
+    by_rank.sort_by_key(|id| Reverse(lengths[id.index()]));
     for (priority, id) in (0..).zip(by_rank) {
         vertices[id.index()].priority = priority;
     }

@@ -4,6 +4,7 @@ mod acceptance;
 mod bench;
 mod defects;
 mod editing;
+mod forecast;
 mod integrity;
 mod landing;
 mod planning;

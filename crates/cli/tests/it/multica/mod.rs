@@ -7,6 +7,7 @@ mod goal;
 mod losses;
 mod outages;
 mod scene;
+mod takeover;
 mod trust;
 
 use omac_testkit::multica::{Caller, Fault, wait_until};
