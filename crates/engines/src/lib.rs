@@ -5,6 +5,7 @@ pub mod conformance;
 mod engine;
 pub mod forge;
 pub mod git;
+pub mod http;
 pub mod local;
 pub mod mock;
 pub mod multica;

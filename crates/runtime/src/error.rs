@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use omac_core::{AdoptError, CommandError};
 use omac_engines::forge::ForgeError;
 use omac_engines::git;
+use omac_engines::http::HttpError;
 use omac_engines::local::LocalError;
 use omac_engines::mock::MockSettingError;
 use omac_engines::multica::MulticaError;
@@ -48,6 +49,9 @@ pub enum Error {
     /// The journal cannot be taken from the remote, or kept there.
     #[error(transparent)]
     Travel(#[from] TravelError),
+    /// A trace could not be sent.
+    #[error("cannot send the trace: {0}; check the endpoint and OTEL_EXPORTER_OTLP_HEADERS")]
+    Collector(HttpError),
     /// A receipt does not verify.
     #[error("the receipt does not verify: {0}")]
     Unverified(#[from] omac_evidence::receipt::Refusal),
@@ -119,6 +123,7 @@ impl Error {
             }
             Self::Local(LocalError::DiskFull { .. }) => false,
             Self::Multica(error) => matches!(error, MulticaError::Setup(_)),
+            Self::Collector(error) => matches!(error, HttpError::Invalid(_)),
             Self::Memory(error) => error.is_validation(),
             _ => !matches!(self, Self::Journal(_) | Self::File { .. } | Self::Engine(_)),
         }
@@ -126,13 +131,20 @@ impl Error {
 
     /// Whether a login is missing or was refused.
     pub fn is_login(&self) -> bool {
-        matches!(self, Self::Multica(MulticaError::Login(_)) | Self::Forge(ForgeError::Denied(_)))
+        matches!(self, Self::Collector(HttpError::Status(401 | 403)))
+            || matches!(
+                self,
+                Self::Multica(MulticaError::Login(_)) | Self::Forge(ForgeError::Denied(_))
+            )
             || matches!(self.remote(), Some(git::RemoteError::Denied { .. }))
     }
 
     /// Whether the cause is a server that omac depends on.
     pub fn is_platform(&self) -> bool {
-        let is_theirs = matches!(self, Self::Multica(_) | Self::Forge(ForgeError::Unreachable(_)));
+        let is_theirs = matches!(
+            self,
+            Self::Multica(_) | Self::Collector(_) | Self::Forge(ForgeError::Unreachable(_))
+        );
         (is_theirs || self.remote().is_some()) && !self.is_login() && !self.is_validation()
     }
 

@@ -57,6 +57,7 @@ mod session;
 mod settings;
 mod steering;
 pub mod text;
+pub mod trace;
 mod travel;
 pub mod verify;
 pub mod view;

@@ -55,7 +55,7 @@ pub enum Command {
     Amend(super::amend::Command),
     /// List the nits that nodes have landed with
     Followups(On),
-    /// Print the journal as a timeline or JSON Lines, or check it
+    /// Print the journal as a timeline or JSON Lines, export it as a trace, or check it
     Log(super::log::Args),
     /// Forecast a delivery's time and cost, with no agent or command being run
     Simulate(super::simulate::Args),

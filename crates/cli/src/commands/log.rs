@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use omac_manifest::save_atomically;
 use omac_runtime::text::inert_json;
 use omac_runtime::view::Logged;
 use omac_runtime::{Error, Head, Project};
@@ -15,6 +16,10 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
 use crate::output::{self, table};
 use crate::render::count;
+use crate::signals;
+
+/// The options that ask for something other than the whole delivery.
+const JUDGING: [&str; 4] = ["node", "verify", "head", "replay"];
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -32,6 +37,15 @@ pub struct Args {
     /// Check the chain, and show the state that replaying the records gives
     #[arg(long)]
     replay: bool,
+    /// Write the delivery to this file as OpenTelemetry spans
+    #[arg(long, value_name = "FILE", conflicts_with_all = JUDGING)]
+    otlp_file: Option<PathBuf>,
+    /// Send the spans to the configured OTLP endpoint
+    #[arg(long, conflicts_with_all = JUDGING)]
+    otlp_send: bool,
+    /// Send them to this one, such as http://localhost:4318
+    #[arg(long, value_name = "URL", conflicts_with_all = JUDGING)]
+    otlp_endpoint: Option<String>,
     #[command(flatten)]
     engine: EngineArgs,
     /// How to print
@@ -46,6 +60,8 @@ enum Format {
     /// Every record, as JSON Lines
     #[value(alias = "jsonl")]
     Json,
+    /// OpenTelemetry spans, in the JSON encoding of OTLP
+    Otlp,
 }
 
 /// Where a journal is what is being judged, damage to it is a failed validation.
@@ -62,6 +78,9 @@ impl Args {
         if self.verify || self.replay || self.head.is_some() {
             return self.judge(&project);
         }
+        if self.output == Format::Otlp || self.otlp_file.is_some() || self.sends() {
+            return self.export(&project, log);
+        }
         let mut read = Ok(Head::default());
         output::write(|out| {
             let mut written = Ok(());
@@ -73,6 +92,36 @@ impl Args {
         })?;
         if read.map_err(unsound)?.records == 0 {
             log.notices([format!("{} has not been run with this engine", self.manifest.display())]);
+        }
+        Ok(Exit::Done)
+    }
+
+    fn sends(&self) -> bool {
+        self.otlp_send || self.otlp_endpoint.is_some()
+    }
+
+    fn export(&self, project: &Project, log: Log) -> Outcome {
+        if self.node.is_some() {
+            return Err(Failure::invalid("a trace is of the whole delivery; leave --node out"));
+        }
+        let trace = project.trace(&self.manifest).map_err(unsound)?;
+        let lines = || trace.batches().map(|line| inert_json(line) + "\n");
+        let what = format!("{} of the trace {}", count(trace.count(), "span"), trace.id);
+        if let Some(file) = &self.otlp_file {
+            let failed =
+                |error| Failure::invalid(format!("cannot write {}: {error}", file.display()));
+            save_atomically(file, String::from_iter(lines()).as_bytes()).map_err(failed)?;
+            log.say("advice", "info", &format!("Wrote {what} to {}", file.display()));
+        }
+        if self.sends() {
+            let endpoint = self.otlp_endpoint.as_deref();
+            let sent = signals::block_on(log, async |stop| {
+                stop.run_until_cancelled(project.send_trace(&trace, endpoint)).await.transpose()
+            })?;
+            sent.ok_or(Failure::silent(Exit::Error))?;
+            log.say("advice", "info", &format!("Sent {what}"));
+        } else if self.otlp_file.is_none() {
+            output::write(|out| lines().try_for_each(|line| out.write_all(line.as_bytes())))?;
         }
         Ok(Exit::Done)
     }
@@ -112,7 +161,7 @@ impl Args {
             text += &format!("\nReplayed, the delivery {has} converged.\n\n{nodes}");
         }
         match self.output {
-            Format::Json => {
+            Format::Json | Format::Otlp => {
                 output::write(|out| writeln!(out, "{}", inert_json(passed.to_string())))?
             }
             Format::Table => output::text(&text)?,

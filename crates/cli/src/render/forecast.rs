@@ -31,7 +31,10 @@ pub fn page(forecast: &Forecast, cap: Option<f64>) -> String {
         ("Time", format!("{median}, and 9 in 10 under {p90}")),
         ("Cost", cost),
         ("Stops", format!("{} of runs need a decision", percent(expected.needs_person))),
-        ("Path", format!("{named} is the critical one ({})", duration(forecast.critical_path_seconds))),
+        (
+            "Path",
+            format!("{named} is the critical one ({})", duration(forecast.critical_path_seconds)),
+        ),
         ("Basis", from),
         ("Rework", format!("{fail} of changes fail their checks, {reject} of reviews reject")),
     ]);

@@ -36,5 +36,6 @@ mod simulate;
 mod spend;
 mod steering;
 mod streams;
+mod traces;
 mod verify;
 mod work;

@@ -1,24 +1,21 @@
 //! HTTP to one Multica server: bounded in time and size, and repeated only where that is safe.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
-use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Login, MulticaError, Result};
 use crate::agent::text;
+use crate::http::cause;
 use crate::process::Environment;
 
 /// The most that one answer may hold.
 const MAX_BODY_BYTES: usize = 64 << 20;
-const CONNECT: Duration = Duration::from_secs(5);
-/// How long the server may say nothing.
-const SILENCE: Duration = Duration::from_secs(20);
 const WHOLE_REQUEST: Duration = Duration::from_secs(300);
 /// How long a server that fails is tried, unless the caller wants more.
 const BRIEFLY: Duration = Duration::from_secs(3);
@@ -237,33 +234,7 @@ impl Client {
 
 /// An HTTP client for the host of `address`.
 pub(super) fn http(address: &str) -> Result<reqwest::Client> {
-    // It fails if one has been installed, and that one will do.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no CMake")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("omac/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT)
-        .read_timeout(SILENCE);
-    // Like the `multica` CLI, omac asks no proxy for this machine.
-    if is_loopback(address) {
-        builder = builder.no_proxy();
-        if address.starts_with("http:") {
-            builder = builder.tls_certs_only([]);
-        }
-    }
-    builder.build().map_err(|error| {
-        let why = cause(&error);
-        MulticaError::Setup(format!("cannot set up HTTPS ({why}); install CA certificates"))
-    })
-}
-
-fn is_loopback(address: &str) -> bool {
-    let url = Url::parse(address).ok();
-    url.as_ref().and_then(Url::host_str).is_some_and(|host| {
-        let ip = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-        host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback())
-    })
+    crate::http::client(address).map_err(|error| MulticaError::Setup(error.to_string()))
 }
 
 /// Gives `None` if the body is too long.
@@ -281,10 +252,4 @@ async fn read(mut response: Response) -> reqwest::Result<Option<Answer>> {
         body.extend_from_slice(&chunk);
     }
     Ok(Some(Answer { status, location, retry_after, body }))
-}
-
-/// The innermost cause, which names no address.
-fn cause(error: &(dyn Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |&error| error.source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
 }

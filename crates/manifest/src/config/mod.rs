@@ -67,6 +67,8 @@ pub struct Config {
     pub dispatch: Dispatch,
     /// How a person is told that they are needed.
     pub notify: Notify,
+    /// Where traces go.
+    pub traces: Traces,
     /// The steps of planning.
     pub workflow: Workflow,
     /// The size of plans.

@@ -178,3 +178,12 @@ pub struct Notify {
     /// A shell command that is run on a decision, and at the end of a run.
     pub command: Option<String>,
 }
+
+/// Where traces go.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Traces {
+    /// The address of a collector that takes OTLP over HTTP, for `omac dag log --otlp-send`.
+    pub endpoint: Option<String>,
+}

@@ -110,7 +110,7 @@ impl Project {
     }
 
     /// A journal outlives its manifest, but a mistyped path has neither.
-    fn journal_of(&self, manifest: &Path) -> Result<Readable> {
+    pub(super) fn journal_of(&self, manifest: &Path) -> Result<Readable> {
         let journal = self.readable(manifest)?;
         if !journal.exists() {
             self.parse(manifest)?;
