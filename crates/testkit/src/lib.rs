@@ -5,6 +5,7 @@
 //! Like any test code, these panic when something is wrong.
 
 mod dialect;
+pub mod github;
 mod home;
 mod isolation;
 pub mod multica;

@@ -31,6 +31,7 @@ mod promises;
 mod queue;
 mod receipt;
 mod reference;
+mod remote;
 mod run;
 mod simulate;
 mod spend;

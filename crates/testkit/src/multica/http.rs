@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 
 use serde_json::{Value, json};
 
-pub(super) struct Request {
+pub(crate) struct Request {
     pub method: String,
     /// The path and the query.
     pub target: String,
@@ -162,7 +162,7 @@ pub(super) fn free_port() -> u16 {
 type Handler = dyn Fn(&TcpStream) -> io::Result<()> + Send + Sync;
 
 /// A port that gives each connection a thread, and can be closed and opened again.
-pub(super) struct Port {
+pub(crate) struct Port {
     pub number: u16,
     handler: Arc<Handler>,
     listening: Mutex<Option<(Arc<AtomicBool>, JoinHandle<()>)>>,

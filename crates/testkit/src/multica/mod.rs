@@ -7,7 +7,7 @@
 //! ```
 
 mod client;
-mod http;
+pub(crate) mod http;
 mod proxy;
 mod real;
 mod standin;

@@ -51,6 +51,7 @@ impl Call {
         command.current_dir(&scratch.repo).stdin(Stdio::null()).env_clear();
         command.env("HOME", &scratch.home).env("PATH", &scratch.bin).env("NOTES", &scratch.notes);
         command.env("TMPDIR", scratch.root.join("tmp")).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.envs(scratch.variables.iter().cloned());
         // These let the suite run under each sandbox, and under a coverage tool.
         for name in ["OMAC_SANDBOX", "LLVM_PROFILE_FILE"] {
             command.envs(std::env::var_os(name).map(|value| (name, value)));

@@ -31,6 +31,8 @@ pub struct Scratch {
     pub bin: PathBuf,
     /// `$NOTES`: where scripted agents and checks may leave files for the test.
     pub notes: PathBuf,
+    /// Further variables for every command.
+    pub variables: Vec<(&'static str, String)>,
     _dir: tempfile::TempDir,
 }
 
@@ -53,7 +55,7 @@ impl Scratch {
             root.join(name)
         });
         symlink(OMAC, bin.join("omac")).unwrap();
-        let scratch = Self { root, repo, home, bin, notes, _dir: dir };
+        let scratch = Self { root, repo, home, bin, notes, variables: Vec::new(), _dir: dir };
         TOOLS.split(' ').for_each(|tool| assert!(scratch.link(tool), "{tool} is not installed"));
         scratch
     }
