@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use omac_core::{
     AdvanceJob, Advanced, AgentJob, AgentRun, CheckJob, Checked, InspectJob, Inspected, Job,
-    MergeJob, Merged, ObserveJob, Observed, Outcome, RequestJob, Standing,
+    MergeJob, Merged, ObserveJob, Observed, Outcome,
 };
 /// Asks a running job to stop. The job still returns, within three seconds and the time that it
 /// takes to save the work.
@@ -45,7 +45,7 @@ pub trait Checks: Send + Sync {
     }
 }
 
-/// Lands changes. But for those on pull requests, these jobs are short and are never cancelled.
+/// Lands changes. These jobs are short and are never cancelled.
 #[async_trait]
 pub trait Landing: Send + Sync {
     /// Reads a target.
@@ -54,11 +54,6 @@ pub trait Landing: Send + Sync {
     async fn merge(&self, job: &MergeJob) -> Result<Merged, EngineError>;
     /// Moves a target, at most once however often it is asked.
     async fn advance(&self, job: &AdvanceJob) -> Result<Advanced, EngineError>;
-
-    /// Takes a step with a pull request. An engine that has no forge need not.
-    async fn request(&self, _job: &RequestJob, _stop: &Stop) -> Result<Standing, EngineError> {
-        Err(EngineError::new("this engine does not land through pull requests"))
-    }
 }
 
 /// Performs every kind of job.
@@ -83,7 +78,9 @@ pub trait Engine: Agents + Checks + Landing {
             Job::Merge(job) => self.merge(job).await.map(Outcome::Merged),
             Job::Advance(job) => self.advance(job).await.map(Outcome::Advanced),
             Job::Observe(job) => self.observe(job).await.map(Outcome::Observed),
-            Job::Request(job) => self.request(job, stop).await.map(Outcome::Request),
+            Job::Request(_) => {
+                Err(EngineError::new("pull requests are a forge's to handle, not an engine's"))
+            }
             Job::Vet(_) | Job::Publish(_) => Err(EngineError::new(
                 "documents are the host's to vet and publish, not an engine's",
             )),

@@ -61,11 +61,16 @@ pub struct Landing {
     /// Commands that were known to be red and pass on it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mended: Vec<Arc<str>>,
+    /// The tasks that landed after it but were recorded first. People merge pull requests in any
+    /// order, and omac may see one late.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overtaken_by: Vec<TaskId>,
 }
 
 impl Landing {
     pub(crate) fn new(task: TaskId, commit: Oid, tree: Oid, onto: Oid) -> Self {
-        Self { task, commit, tree, onto, checked_on: None, excused: Vec::new(), mended: Vec::new() }
+        let (excused, mended, overtaken_by) = Default::default();
+        Self { task, commit, tree, onto, checked_on: None, excused, mended, overtaken_by }
     }
 }
 

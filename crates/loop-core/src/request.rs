@@ -103,6 +103,9 @@ pub enum Standing {
         onto: Oid,
         /// The request's head when it was merged.
         head: Oid,
+        /// The commits that the target has moved to since.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        later: Vec<Oid>,
     },
     /// The wait has run out, or the forge refuses. The text names the cause and the next step.
     Stuck(String),

@@ -55,6 +55,7 @@ pub fn distort(honest: Outcome, choose: &mut Choices<'_>) -> Outcome {
             Standing::Closed,
             Standing::Interrupted,
             Standing::Merged {
+                later: Vec::new(),
                 commit: "x".into(),
                 tree: "x".into(),
                 onto: "y".into(),

@@ -74,8 +74,10 @@ impl Text {
         section(&mut body, "Checks that omac ran", list(checked.iter().map(|it| set.check(it))));
         if let Some(seen) = inspection {
             let mut lines = vec![match &seen.proof {
-                Proof::Proven(_) => "Its new tests fail without the change.".to_owned(),
-                Proof::Unproven => "No test was shown to fail without the change.".to_owned(),
+                Proof::Proven(_) => {
+                    "A test or command fails without the change, and passes with it.".to_owned()
+                }
+                Proof::Unproven => "Nothing was shown to fail without the change.".to_owned(),
             }];
             lines.extend(seen.findings.iter().map(|it| {
                 format!("Answered for: {}, {}", it.kind.as_str(), set.span(&it.message))

@@ -142,7 +142,8 @@ impl Forge {
                 };
                 let Some(commit) = commit else { return Ok(None) };
                 let (tree, onto) = (repository.tree_of(&commit)?, repository.parent_of(&commit)?);
-                Ok(Some(Standing::Merged { commit, tree, onto, head }))
+                let later = repository.line_to(&tip, [&commit])?;
+                Ok(Some(Standing::Merged { commit, tree, onto, head, later }))
             });
             if let Some(standing) = found.await? {
                 self.delete_branch(&look.branch, &look.head).await;

@@ -8,7 +8,7 @@ use omac_core::{AdvanceJob, Advanced, Request, Standing};
 use super::github::Checks;
 use super::look::{Look, Seen, Subject};
 use super::watch::Verdict;
-use super::{Forge, ForgeError, Result, limits, spelled};
+use super::{Forge, ForgeError, Result, limits, locked, spelled};
 
 /// After a push or a merge, GitHub works out what can be merged. It gets this many looks for that.
 const DOUBTS: u32 = 4;
@@ -97,7 +97,7 @@ impl Forge {
         if look.details.is_stale {
             return Some(Standing::Stale);
         }
-        if let (Some(github), None) = (&self.0.github, &self.config().ci.check_command)
+        if let Some(github) = self.0.github.as_ref().filter(|_| self.heeds_checks(look))
             && let Verdict::Ended(standing) = github.verdict(url, &look.details.checks).await
         {
             return Some(standing);
@@ -106,9 +106,12 @@ impl Forge {
         Some(Standing::Stuck(format!("{url} waits for {what}; see to that, then run again")))
     }
 
+    fn heeds_checks(&self, look: &Look) -> bool {
+        self.config().ci.check_command.is_none() && locked(&self.0.watched).contains(&look.head)
+    }
+
     fn checks_run(&self, look: &Look) -> bool {
-        self.config().ci.check_command.is_none()
-            && matches!(look.details.checks, Checks::Pending(_))
+        self.heeds_checks(look) && matches!(look.details.checks, Checks::Pending(_))
     }
 
     /// Whether the target has left the commit that the change was checked on.
@@ -147,6 +150,10 @@ impl Forge {
         look: &Look,
         said: &str,
     ) -> Result<Advanced> {
+        // The forge's own view of the request may not show a push yet.
+        if let Some(head) = self.branch_head(&look.branch).await?.filter(|it| *it != request.head) {
+            return Ok(Advanced::Request(Standing::Moved(head)));
+        }
         // GitHub says the second also when it has not caught up with the merge before this one.
         if self.has_moved(job).await? || said.contains("Base branch was modified") {
             return Ok(Advanced::Moved);

@@ -14,7 +14,7 @@ mod poll;
 mod watch;
 mod workflows;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -70,6 +70,8 @@ struct Shared {
     excused: Arc<AtomicU64>,
     /// For each target, whether checks have been seen on a request to it, once that is known.
     has_checks: Mutex<HashMap<String, bool>>,
+    /// The heads whose checks were waited for. A person has waived those of any other.
+    watched: Mutex<HashSet<Oid>>,
     /// For each request's head, the target's commit up to which it is known not to be merged.
     unmerged: Mutex<HashMap<Oid, Oid>>,
 }
@@ -102,7 +104,7 @@ impl Forge {
             (Some(_), None) => return Err(ForgeError::NoMergeCommand),
             (None, _) => Some(GitHub::connect(&remote, &options, poller.quickest, &excused).await?),
         };
-        let (has_checks, unmerged) = Default::default();
+        let (has_checks, watched, unmerged) = Default::default();
         Ok(Self(Arc::new(Shared {
             options,
             remote,
@@ -110,6 +112,7 @@ impl Forge {
             poller,
             excused,
             has_checks,
+            watched,
             unmerged,
         })))
     }

@@ -30,6 +30,7 @@ impl Forge {
         let (subject, url) = (Subject::new(request, &job.target), &request.url);
         let (elapsed, limit) = (self.stopwatch(), Duration::from_millis(job.limit_ms));
         let (mut passes, mut told) = (0, None);
+        locked(&self.0.watched).insert(request.head.clone());
         let odds = self.odds(&subject).await?;
         self.0.poller.hurry();
         loop {

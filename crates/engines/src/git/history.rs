@@ -18,6 +18,17 @@ impl Repository {
         Ok(gix.find_commit(object_id(commit)?)?.message_raw_sloppy().to_str_lossy().into_owned())
     }
 
+    /// The commits that a branch has moved to on its way to `tip`, oldest first, after all of `after`.
+    pub(crate) fn line_to<'a>(
+        &self,
+        tip: &Oid,
+        after: impl IntoIterator<Item = &'a Oid>,
+    ) -> Result<Vec<Oid>> {
+        let walk = self.plain_git("rev-list").args(["--first-parent", "--reverse", tip, "--not"]);
+        let commits = walk.args(after.into_iter().map(|it| &**it)).args(["--"]).run()?.data;
+        Ok(commits.to_str_lossy().lines().map(Oid::from).collect())
+    }
+
     /// The first commit on the line of `tip` that has the change of `head`, however that was merged.
     /// None up to `since` is looked at.
     pub(crate) fn find_merge(
@@ -30,10 +41,7 @@ impl Repository {
             return Ok(None);
         }
         let Some(base) = self.merge_base(&self.parent_of(head)?, tip)? else { return Ok(None) };
-        let walk =
-            self.plain_git("rev-list").args(["--first-parent", "--reverse", tip, "--not", &base]);
-        let commits = walk.args(since.map(|it| &**it)).args(["--"]).run()?.data;
-        for commit in commits.to_str_lossy().lines().map(Oid::from) {
+        for commit in self.line_to(tip, [&base].into_iter().chain(since))? {
             if self.has_change(&commit, &base, head)? {
                 return Ok(Some(commit));
             }

@@ -44,7 +44,13 @@ impl Repository {
                 }
             }
         }
-        let missing = ids.into_iter().filter(|id| unseen.contains(id)).map(oid).collect();
+        let mut missing = Vec::new();
+        for commit in ids.into_iter().filter(|id| unseen.contains(id)).map(oid) {
+            // A pull request that omac saw merged late can be older than where the walk ended.
+            if self.landing_remote().is_none() || !self.is_ancestor(&commit, &head)? {
+                missing.push(commit);
+            }
+        }
         Ok(Observed { head, missing })
     }
 

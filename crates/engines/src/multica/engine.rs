@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use omac_core::{
     AdvanceJob, Advanced, AgentJob, AgentRun, CheckJob, Checked, InspectJob, Inspected, JobId,
-    MergeJob, Merged, ObserveJob, Observed, RequestJob, Standing,
+    MergeJob, Merged, ObserveJob, Observed,
 };
 use omac_manifest::Config;
 use tokio::task::JoinSet;
@@ -220,10 +220,6 @@ impl Landing for MulticaEngine {
 
     async fn advance(&self, job: &AdvanceJob) -> Result<Advanced, EngineError> {
         self.0.local.advance(job).await
-    }
-
-    async fn request(&self, job: &RequestJob, stop: &Stop) -> Result<Standing, EngineError> {
-        self.0.local.request(job, stop).await
     }
 }
 

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use omac_evidence::{CheckResult, CheckStatus, Oid};
 
 use super::{Delivery, Judge, Owner, Then};
-use crate::{BranchId, Check, CheckJob, Excuse, Excused, Job, Purpose, State, Task, TaskId, Work};
+use crate::{
+    BranchId, Check, CheckJob, Excuse, Excused, Job, Landing, Purpose, State, Task, TaskId, Work,
+};
 
 /// Commands without repeats: first a task's own, then the project's, then earlier tasks'.
 #[derive(Clone, Debug, Default)]
@@ -69,7 +71,14 @@ impl Checklist {
             return Self::default();
         };
         let since = tasks.iter().map(|&id| state[id].since.unwrap_or(0)).min().unwrap_or(0);
-        let since = state[branch].standing(since).map(|(_, it)| it.task);
+        // What a forge has merged is checked as it is, so nothing that came after it counts.
+        let arrival = tasks.iter().find_map(|&id| state[id].arrival());
+        let is_under = |(index, landing): &(usize, &Landing)| {
+            arrival.is_none_or(|at| {
+                *index < at && !state[branch].landings[at].overtaken_by.contains(&landing.task)
+            })
+        };
+        let since = state[branch].standing(since).filter(is_under).map(|(_, it)| it.task);
         let before = tasks.iter().flat_map(|&id| &state.graph.of(id).prerequisites).copied();
         let earlier = before.chain(since).map(|id| &state[id]).filter(|it| it.stands_on(branch));
         Self::new(state, tasks, true, earlier)

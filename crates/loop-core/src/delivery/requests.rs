@@ -131,8 +131,15 @@ impl Delivery {
             Standing::Moved(head) => self.stop_request(id, RequestStop::Moved(head)),
             Standing::Closed => self.stop_request(id, RequestStop::Closed),
             Standing::Stuck(why) => self.hold(id, Hold::Request(why)),
-            Standing::Merged { commit, tree, onto, head } => {
-                self.arrived(Landing::new(id, commit, tree, onto), head);
+            Standing::Merged { commit, tree, onto, head, later } => {
+                let task = &self.state[id];
+                let since = self.state[task.branch].standing(task.since.unwrap_or(0));
+                let overtaken_by =
+                    since.filter(|it| later.contains(&it.1.commit)).map(|it| it.1.task).collect();
+                self.arrived(
+                    Landing { overtaken_by, ..Landing::new(id, commit, tree, onto) },
+                    head,
+                );
             }
             Standing::Interrupted => {}
         }

@@ -99,7 +99,8 @@ impl World {
         let onto = self.head(&hosted.target);
         let commit = self.copy_onto(&hosted.target, &hosted.head);
         let head = hosted.head.clone();
-        let merged = Standing::Merged { tree: commit.clone(), commit, onto, head };
+        let merged =
+            Standing::Merged { tree: commit.clone(), commit, onto, head, later: Vec::new() };
         hosted.end = Some(merged.clone());
         self.hosted.insert(request.url.clone(), hosted);
         merged

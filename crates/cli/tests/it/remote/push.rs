@@ -76,6 +76,7 @@ fn a_start_that_the_remote_lacks_is_refused_before_any_agent_runs() {
     scratch.git("switch -q --detach");
     scratch.dag("run").exits(5).says("landing would publish that");
     scratch.git("switch -q main");
+    scratch.write("README.md", "Edited.\n");
     scratch
         .omac("run 'Write it' --verify 'cat task.txt' --include-dirty")
         .exits(5)

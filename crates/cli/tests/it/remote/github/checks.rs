@@ -34,7 +34,10 @@ fn red_ci_is_rework_on_the_same_request_with_the_checks_names_and_output() {
         (hosted.count("a.reviewer"), hosted.origin("show main:a.txt")),
         (2, "mended".into())
     );
-    hosted.node("show", "a").says("FAIL in hosted CI: CI / test").says("test_a failed");
+    hosted
+        .node("show", "a --output table")
+        .says("FAIL in hosted CI: CI / test")
+        .says("test_a failed");
 }
 
 #[test]

@@ -25,9 +25,9 @@ fn rate_limits_are_waited_out_by_all_requests_together_and_cost_nothing() {
 
 #[test]
 fn a_rate_limit_does_not_use_up_the_wait_for_ci() {
-    let Some(hosted) = Hosted::new("a", "ci: {timeout_minutes: 0.1}") else { return };
+    let Some(hosted) = Hosted::new("a", "ci: {timeout_minutes: 0.07}") else { return };
     hosted.github.rule(|world, operation, _| {
-        (operation == "Look" && world.count("Look") == 1).then_some(Fault::Burst(6))
+        (operation == "Look" && world.count("Look") == 1).then_some(Fault::Burst(5))
     });
     hosted.dag("run").exits(0);
 }

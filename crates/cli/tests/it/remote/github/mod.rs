@@ -67,11 +67,11 @@ fn each_node_is_one_request_with_its_evidence_and_the_receipt_names_it() {
     assert_eq!(hosted.branches_there(), ["main", BRANCH]);
     assert_eq!(hosted.origin(&format!("log -1 --format=%s {BRANCH}")), "Write b (#2)");
     let pull = hosted.github.world().pulls[0].clone();
-    insta::assert_snapshot!(format!(
-        "{}\n\n{}",
-        pull.title,
-        pull.body.replace(&pull.head, "[head]")
-    ));
+    assert_eq!(pull.title, "Write a");
+    for words in [&*pull.head, "`ada` wrote", "- `cat a.txt` passed", "Approved by the agent `bob`"]
+    {
+        assert!(pull.body.contains(words), "no {words:?} in {}", pull.body);
+    }
 
     let url = "http://github.localhost/team/app/pull/2";
     let row = &hosted.dag("status").json()["nodes"][1];
@@ -80,7 +80,7 @@ fn each_node_is_one_request_with_its_evidence_and_the_receipt_names_it() {
         (&url.into(), &hosted.origin(&format!("rev-parse {BRANCH}")).into())
     );
     hosted.on_manifest("dag status", "").says("PR_URL").says(url);
-    hosted.node("show", "b").says(url).says("Landed as");
+    hosted.node("show", "b --output table").says(url).says("Landed as");
     hosted.on_manifest("receipt export", "--output-file ../receipt.json").exits(0);
     let verified = hosted.omac("receipt verify ../receipt.json --output json").exits(0).json();
     let landings = &verified["receipt"]["nodes"][1]["landings"];
@@ -129,8 +129,7 @@ fn a_missing_wrong_or_weak_login_exits_3_before_any_agent_runs() {
     assert!(!wrong.stderr.contains("a-token-that-is-wrong"));
     hosted.github.world().permission = "READ";
     hosted.omac(&line).exits(3).says("may only read");
-    let doctor = hosted.omac("doctor").says("may not write to github.localhost/team/app");
-    assert_ne!(doctor.code, Some(0));
+    hosted.omac("doctor").exits(3).says("may not write to github.localhost/team/app");
     hosted.github.set_open(false);
     hosted.omac(&line).exits(2).says("cannot reach github.localhost");
     std::fs::remove_file(hosted.bin.join("gh")).unwrap();

@@ -101,3 +101,19 @@ fn an_abandoned_node_s_request_is_closed() {
         (vec![State::Closed], vec!["main".into()])
     );
 }
+
+#[test]
+fn a_request_whose_merge_is_seen_late_is_not_held_to_what_came_after_it() {
+    let Some(hosted) = Hosted::new("a b c", "ci: {timeout_minutes: 0.001}") else { return };
+    hosted.github.world().ci = Box::new(|_, _| vec![Check::job(None, "")]);
+    hosted.dag("run").exits(20);
+    // The next run asks about them in the manifest's order.
+    for title in ["Write c", "Write b", "Write a"] {
+        let mut world = hosted.github.world();
+        let number = world.pulls.iter().find(|it| it.title == title).unwrap().number;
+        world.merge(number, "REBASE", "").unwrap();
+    }
+    hosted.dag("run").exits(0);
+    hosted.dag("run").exits(0);
+    assert_eq!((hosted.landed_there("main").concat(), hosted.runs().len()), ("cba".into(), 6));
+}
