@@ -27,7 +27,9 @@ pub fn is_same_location(one: &(String, String), other: &(String, String)) -> boo
 /// The ref with the head of the pull request at `url`, if that is one of the repository at
 /// `location`.
 pub fn pull_ref(location: Option<&(String, String)>, url: &str) -> Option<String> {
-    let is_plain = url.starts_with("http") && url.bytes().all(|byte| byte.is_ascii_graphic());
+    // The project's commands get the URL, and one of them may hand it to a shell of its own.
+    let is_inert = |c: char| c.is_ascii_alphanumeric() || "-._~:/?#=%".contains(c);
+    let is_plain = url.starts_with("http") && url.chars().all(is_inert);
     let (host, path) = location_of(url.split(['?', '#']).next()?).filter(|_| is_plain)?;
     REQUESTS.iter().find_map(|(infix, refs)| {
         let (repository, rest) = path.rsplit_once(infix)?;

@@ -6,6 +6,7 @@ mod conformance;
 mod goal;
 mod losses;
 mod outages;
+mod requests;
 mod scene;
 mod takeover;
 mod trust;
