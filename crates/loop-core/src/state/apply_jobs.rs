@@ -151,7 +151,8 @@ fn ran(task: &mut Task, role: Role, agent: &Arc<str>, run: &AgentRun, superseded
     }
     task.candidate = (!work.paths.is_empty()).then(|| work.clone());
     task.edited |= run.edited;
-    (task.offer, task.unconfirmed) = (run.request.as_ref().map(|it| it.head.clone()), false);
+    // A worker's own request gets omac's commit too, since nobody reviews the worker's history.
+    (task.offer, task.unconfirmed) = (None, false);
     if run.request.is_some() {
         (task.request, task.request_ended) = (run.request.clone(), false);
     }

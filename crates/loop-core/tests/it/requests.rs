@@ -208,7 +208,7 @@ fn an_abandoned_nodes_request_is_closed_once() {
 }
 
 #[test]
-fn a_request_that_the_worker_opened_is_taken_at_the_workers_commit() {
+fn a_request_that_the_worker_opened_is_taken_over_with_the_reviewed_commit() {
     let mut bench = pair();
     bench.drive(
         |job| matches!(job, Job::Request(_)),
@@ -222,7 +222,8 @@ fn a_request_that_the_worker_opened_is_taken_at_the_workers_commit() {
         },
     );
     let open = opened(&bench)[0];
-    assert_eq!(open.step, RequestStep::Open("pushed".into()));
+    let candidate = open.evidence.candidate.as_ref().unwrap();
+    assert_eq!(open.step, RequestStep::Open(candidate.commit.clone()));
     assert_eq!(open.request.as_ref().unwrap().url, "theirs");
 }
 

@@ -90,7 +90,7 @@ impl Operation {
                     let value = object.get(name).cloned().or_else(|| resolve(name, arguments));
                     let value = value.ok_or(format!("no field {name}"))?;
                     let page = arguments["first"].as_u64().or(arguments["last"].as_u64());
-                    if value.get("nodes").is_some() && !page.is_some_and(|it| it <= 100) {
+                    if value.get("nodes").is_some() && page.is_none_or(|it| it > 100) {
                         return Err(format!("{name} needs `first` or `last`, up to 100"));
                     }
                     found.insert(alias.clone(), self.project(&value, inner, resolve)?);
