@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, RETRY_AFTER};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -20,6 +20,8 @@ const WHOLE_REQUEST: Duration = Duration::from_secs(300);
 /// How long a server that fails is tried, unless the caller wants more.
 const BRIEFLY: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+/// How long the server repeats what it last found out about its database.
+const READINESS_KEPT: Duration = Duration::from_secs(3);
 const SAID_CHARS: usize = 300;
 
 /// A connection to one workspace. Clones share their connections.
@@ -184,7 +186,8 @@ impl Client {
         let (http, request) = request.timeout(WHOLE_REQUEST).build_split();
         let request = request.map_err(|_| unsendable())?;
         let name = format!("{} {}", request.method(), request.url().path());
-        let mut patience = self.patience();
+        let is_ours = request.headers().contains_key(AUTHORIZATION);
+        let (mut patience, mut may_ask_again) = (self.patience(), self.patience > BRIEFLY);
         loop {
             let response = http.execute(request.try_clone().ok_or_else(unsendable)?).await;
             let answer = match response {
@@ -197,10 +200,18 @@ impl Client {
                     return Err(MulticaError::Strange { request: name, why });
                 }
                 Ok(Some(answer)) => match answer.status.as_u16() {
-                    200..400 => return Ok((name, answer)),
+                    200..=399 => return Ok((name, answer)),
                     status @ (408 | 429 | 500..) => {
                         patience.pause = patience.pause.max(answer.retry_after.unwrap_or_default());
                         (format!("{name} gave {status}: {}", self.said(&answer).0), status >= 500)
+                    }
+                    401 | 404 if is_ours && self.database_is_down().await => {
+                        ("its database is down".into(), false)
+                    }
+                    // What the server said of its database may be out of date.
+                    401 | 404 if is_ours && std::mem::take(&mut may_ask_again) => {
+                        tokio::time::sleep(READINESS_KEPT).await;
+                        continue;
                     }
                     _ => return Err(self.refusal(name, &answer)),
                 },
@@ -210,7 +221,15 @@ impl Client {
                 return Err(MulticaError::InDoubt(why));
             }
             patience.wait(why).await?;
+            may_ask_again = self.patience > BRIEFLY;
         }
+    }
+
+    /// Without its database the server calls every token invalid and every issue missing.
+    async fn database_is_down(&self) -> bool {
+        let Ok(response) = self.anonymous("/readyz").send().await else { return true };
+        let Ok(Some(answer)) = read(response).await else { return true };
+        answer.status.is_server_error() && self.said(&answer).1["checks"]["db"] != "ok"
     }
 
     fn said(&self, answer: &Answer) -> (String, Value) {

@@ -87,9 +87,9 @@ impl Shared {
 
     /// Whether someone has deleted the issue.
     pub(super) async fn is_gone(&self, issue: &str) -> bool {
-        // A proxy's "not found" is not in JSON.
+        // A proxy may answer with this status too, and so does the server to a former member.
         let read = self.team.client.issue(issue).await;
-        matches!(read, Err(MulticaError::Refused { status: 404, body, .. }) if body.is_object())
+        matches!(read, Err(MulticaError::Refused { status: 404, said, .. }) if said == "issue not found")
     }
 
     pub(super) fn work_item(&self, issue: &Issue) -> WorkItem {

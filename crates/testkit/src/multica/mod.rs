@@ -39,6 +39,7 @@ trait Backend: Send + Sync {
     fn port(&self) -> u16;
     fn start_server(&self);
     fn kill_server(&self);
+    fn run_database(&self, up: bool);
     /// Starts a daemon, which reaches the server at `url`.
     fn start_daemon(&self, daemon: usize, url: &str, token: &str);
     /// Ends a daemon, and lets it say goodbye if `gently`.
@@ -226,6 +227,11 @@ impl Lab {
     pub fn start_server(&self) {
         self.backend.start_server();
         self.proxy.serve(true);
+    }
+
+    /// Stops the server's database, or starts it again. Without it the server refuses every token.
+    pub fn run_database(&self, up: bool) {
+        self.backend.run_database(up);
     }
 
     /// Kills a daemon. Its agents go on, and the server does not notice for minutes.

@@ -87,10 +87,7 @@ impl Real {
         let mut init = real.postgres("initdb");
         init.args(["-A", "trust", "-U", "multica", "-E", "UTF8", "--no-locale", "--no-sync"]);
         real.finish("initdb", init);
-        let mut postgres = real.postgres("postgres");
-        postgres.args(["-h", "127.0.0.1", "-k", "", "-F", "-c", "dynamic_shared_memory_type=mmap"]);
-        real.start("postgres", postgres);
-        real.await_log("postgres", "ready to accept connections");
+        real.run_database(true);
         let mut migrate = real.multica("migrate");
         migrate.arg("up").env("DATABASE_URL", &real.database);
         real.finish("migrate", migrate);
@@ -168,6 +165,16 @@ impl Backend for Real {
 
     fn kill_server(&self) {
         self.end("server", Signal::KILL);
+    }
+
+    fn run_database(&self, up: bool) {
+        if !up {
+            return self.end("postgres", Signal::INT);
+        }
+        let mut postgres = self.postgres("postgres");
+        postgres.args(["-h", "127.0.0.1", "-k", "", "-F", "-c", "dynamic_shared_memory_type=mmap"]);
+        self.start("postgres", postgres);
+        self.await_log("postgres", "ready to accept connections");
     }
 
     fn start_daemon(&self, daemon: usize, url: &str, token: &str) {

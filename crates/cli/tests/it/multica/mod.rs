@@ -3,6 +3,7 @@
 
 mod cancelling;
 mod conformance;
+mod database;
 mod goal;
 mod losses;
 mod outages;

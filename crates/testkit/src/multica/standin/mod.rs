@@ -77,6 +77,10 @@ impl Backend for StandIn {
         self.port.set_open(false);
     }
 
+    fn run_database(&self, up: bool) {
+        lock(&self.world).lacks_database = !up;
+    }
+
     fn start_daemon(&self, daemon: usize, url: &str, _token: &str) {
         lock(&self.daemons).start(daemon, url, &mut lock(&self.world));
     }

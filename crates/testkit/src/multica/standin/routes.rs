@@ -114,6 +114,12 @@ fn check(world: &mut World, request: &Request, complaints: &mut Vec<String>) -> 
     let unwanted = ["x-agent-id", "x-task-id", "idempotency-key"].into_iter();
     let unwanted = unwanted.filter(|name| request.header(name).is_some());
     complaints.extend(unwanted.map(|name| format!("the header {name}")));
+    if world.lacks_database {
+        return Err(match path {
+            "/readyz" => Response::error(503, "not_ready"),
+            _ => Response::plain(401, "{\"error\":\"invalid token\"}\n"),
+        });
+    }
     let mut query = query(&request.target);
     let actor = admit(world, request, path, &query)?;
     let parameters = query.as_object_mut().unwrap();

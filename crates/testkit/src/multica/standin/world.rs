@@ -15,6 +15,8 @@ pub type Answer = Result<Response, Response>;
 #[derive(Default)]
 pub struct World {
     pub down: bool,
+    /// The server runs, and its database does not.
+    pub lacks_database: bool,
     pub violations: Vec<String>,
     pub member: Value,
     /// Each valid token, and the run that it belongs to, if any.
