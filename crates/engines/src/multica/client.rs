@@ -226,7 +226,7 @@ impl Client {
     }
 
     /// Without its database the server calls every token invalid and every issue missing.
-    async fn database_is_down(&self) -> bool {
+    pub(super) async fn database_is_down(&self) -> bool {
         let Ok(response) = self.anonymous("/readyz").send().await else { return true };
         let Ok(Some(answer)) = read(response).await else { return true };
         answer.status.is_server_error() && self.said(&answer).1["checks"]["db"] != "ok"

@@ -77,7 +77,8 @@ impl Socket {
         let token = client.login().token.reveal();
         socket.send(json!({"type": "auth", "payload": {"token": token}})).await?;
         if socket.next().await?.kind != "auth_ack" {
-            return Err(Closed::Refused);
+            let is_down = client.database_is_down().await;
+            return Err(if is_down { Closed::Down } else { Closed::Refused });
         }
         // The server subscribes a client after that answer, and before it reads another frame.
         socket.ping().await?;

@@ -20,7 +20,7 @@ const SLOW: Duration = Duration::from_secs(40);
 const POLLS_PER_ROSTER: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
-/// The pause after a socket was refused.
+/// The pause after a socket was refused twice running.
 const REFUSED_PAUSE: Duration = Duration::from_secs(120);
 
 /// What there is to hear about an issue.
@@ -148,11 +148,12 @@ impl Watch {
                     }
                 }
                 Err(closed) => {
-                    if told.replace(closed) != Some(closed) {
+                    let is_new = told.replace(closed) != Some(closed);
+                    if is_new {
                         self.host.warn(closed.explain(interval));
                     }
                     if closed == Closed::Refused {
-                        pause = REFUSED_PAUSE;
+                        pause = if is_new { LONGEST_PAUSE } else { REFUSED_PAUSE };
                     }
                 }
             }
