@@ -32,16 +32,6 @@ pub fn engine() {
     }
 }
 
-/// `nodes` nodes in `width` chains, with as many agents at once.
-fn scene(nodes: usize, width: usize) -> Scene {
-    let node = |n: usize| match n.checked_sub(width) {
-        Some(before) => format!("n{n}:n{before}"),
-        None => format!("n{n}"),
-    };
-    let graph = Vec::from_iter((0..nodes).map(node)).join(" ");
-    Scene::delivering(&graph, &format!("defaults: {{max_parallel: {width}}}")).unwrap()
-}
-
 fn deliveries() {
     let mut routes = BTreeMap::new();
     head(&[
@@ -53,7 +43,7 @@ fn deliveries() {
         "From a reviewer's end to its verdict: median, most",
     ]);
     for width in [1, 4] {
-        let scene = scene(NODES, width);
+        let scene = Scene::in_chains(NODES, width).unwrap();
         let ends = scene.lab.events();
         let said = scene.call(&format!("--json-logs dag run {MANIFEST}")).run().exits(0).events();
         assert_eq!(scene.dispatched().values().sum::<usize>(), 2 * NODES);
@@ -99,7 +89,7 @@ fn delay(
 }
 
 fn quiet() {
-    let scene = scene(QUIET_RUNS, QUIET_RUNS);
+    let scene = Scene::in_chains(QUIET_RUNS, QUIET_RUNS).unwrap();
     for worker in ["ada", "cleo"] {
         scene.lab.script(worker, r#"touch "$NOTES/$MULTICA_TASK_ID"; sleep 3600"#);
     }

@@ -2,6 +2,7 @@
 //! real daemons if `OMAC_TEST_MULTICA` is set.
 
 mod cancelling;
+mod chaos;
 mod conformance;
 mod database;
 mod goal;

@@ -87,6 +87,16 @@ impl Scene {
         Self::new(more).inspect(|scene| scene.manifest(&nodes(graph)))
     }
 
+    /// With the nodes `n0`, `n1`, ... in `width` chains, and as many agents at once.
+    pub fn in_chains(count: usize, width: usize) -> Option<Self> {
+        let node = |n: usize| match n.checked_sub(width) {
+            Some(before) => format!("n{n}:n{before}"),
+            None => format!("n{n}"),
+        };
+        let graph = Vec::from_iter((0..count).map(node)).join(" ");
+        Self::delivering(&graph, &format!("defaults: {{max_parallel: {width}}}"))
+    }
+
     /// `omac dag run`, not yet started.
     pub fn dag_run(&self) -> Call {
         self.call(&format!("dag run {MANIFEST}"))
