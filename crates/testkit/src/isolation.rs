@@ -73,11 +73,11 @@ pub(crate) fn again(contained: bool) -> Command {
 /// Has [`again`]'s program run the calling test, which must pass.
 pub(crate) fn pass_this_test(mut child: Command) {
     child.args(["--exact", "--include-ignored", thread::current().name().unwrap()]);
-child.arg("--show-output");
+    child.arg("--show-output");
     let output = child.output().expect("unshare is installed");
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && said.contains(" 1 passed"), "{said}");
-print!("{said}");
+    print!("{said}");
 }
 
 impl Isolated {

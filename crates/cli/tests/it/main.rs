@@ -9,7 +9,6 @@ mod dag;
 mod decisions;
 mod defects;
 mod demo;
-mod dispatch;
 mod doctor;
 mod editing;
 mod guide;

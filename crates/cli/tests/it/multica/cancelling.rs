@@ -18,7 +18,7 @@ fn an_interrupt_cancels_the_run_although_the_answer_is_lost_and_costs_no_attempt
     let omac = scene.run_up_to("a.worker");
     scene.lab.proxy.rule(losses::every_other_write(Fault::DropResponse));
     omac.signal(Signal::INT);
-    omac.wait();
+    omac.wait().exits(1);
     scene.has_cancelled(&scene.note("a.worker.pid"));
 
     scene.lab.proxy.rule(|_| Fault::None);
@@ -32,7 +32,7 @@ fn abandoning_a_node_cancels_the_run_that_a_dead_omac_left() {
     let Some(scene) = Scene::delivering("a", "") else { return };
     kill(scene.run_up_to("a.worker"));
     scene.node("abandon", "a").exits(0);
-    scene.dag_run().run();
+    scene.dag_run().run().exits(0);
     scene.has_cancelled(&scene.note("a.worker.pid"));
     scene.has_dispatched(&[("a", 1)]);
 }
@@ -42,24 +42,29 @@ fn a_run_past_its_time_is_cancelled() {
     let more = "limits: {agent_seconds: 1}\nretry: {worker: 0}";
     let Some(scene) = Scene::delivering("a", more) else { return };
     scene.hold("a.worker");
-    scene.dag_run().run().exits(20).says("ran out of time");
+    scene.dag_run().run().exits(20).says("ran out of time after 1 s");
     assert_eq!(scene.each_run("a", "status"), ["cancelled"]);
 }
 
 #[test]
-fn an_assignment_that_is_on_its_way_when_omac_stops_leaves_no_run_going() {
-    let Some(scene) = Scene::delivering("a", "") else { return };
-    scene.hold("a.worker");
-    let (delay, (sender, sent)) = (std::time::Duration::from_secs(2), std::sync::mpsc::channel());
-    scene.lab.proxy.rule(move |seen| {
-        let assigns = seen.method == "PUT" && seen.json()["assignee_id"].is_string();
-        if assigns && sender.send(()).is_ok() { Fault::Late(delay) } else { Fault::None }
-    });
+fn an_interrupt_cancels_the_servers_retry_too() {
+    let Some(scene) = Scene::delivering("a", ALONE) else { return };
+    scene.plays("a.worker", &(failing_once("Connection refused") + "; pause retry"));
     let omac = scene.dag_run().spawn();
-    sent.recv().unwrap();
+    scene.await_held("retry");
     omac.signal(Signal::INT);
-    omac.wait();
-    std::thread::sleep(delay + delay / 4);
-    let statuses = scene.each_run("a", "status");
-    assert!(statuses.iter().all(|status| status == "cancelled"), "{statuses:?}");
+    omac.wait().exits(1);
+    assert_eq!(scene.each_run("a", "status"), ["failed", "cancelled"]);
+}
+
+#[test]
+fn an_interrupt_voids_an_assignment_that_is_still_on_its_way() {
+    let Some(scene) = Scene::delivering("a", ALONE) else { return };
+    scene.lab.proxy.rule(|seen| if assigns(seen) { Fault::DropRequest } else { Fault::None });
+    let omac = scene.dag_run().spawn();
+    wait_until("the assignment", || scene.lab.proxy.requests().iter().any(assigns));
+    omac.signal(Signal::INT);
+    omac.wait().exits(1);
+    scene.refuses_late_assignments();
+    scene.has_dispatched(&[("a", 0)]);
 }

@@ -45,7 +45,9 @@ fn no_attempt_gets_a_second_run_whatever_dies_when() {
         }
     }
     let patience = std::time::Instant::now() + Duration::from_secs(900);
-    while !omac.stderr().contains(&format!("of {NODES} done")) && std::time::Instant::now() < patience {
+    while !omac.stderr().contains(&format!("of {NODES} done"))
+        && std::time::Instant::now() < patience
+    {
         sleep(Duration::from_secs(1));
     }
     omac.wait().exits(0);
@@ -54,7 +56,8 @@ fn no_attempt_gets_a_second_run_whatever_dies_when() {
     // The last word of a run's note names its job.
     let runs: Vec<_> = lab.issues().iter().flat_map(|it| lab.runs(text(&it["id"]))).collect();
     let own: Vec<_> = runs.iter().filter(|run| run["parent_task_id"].is_null()).collect();
-    let jobs: HashSet<_> = own.iter().map(|it| text(&it["handoff_note"]).rsplit(' ').next()).collect();
+    let jobs: HashSet<_> =
+        own.iter().map(|it| text(&it["handoff_note"]).rsplit(' ').next()).collect();
     assert_eq!((jobs.len(), scene.dispatched().len()), (own.len(), NODES));
     let log = scene.on_manifest("dag log", "").exits(0).stdout;
     let attempts = log.matches(" is working").count() + log.matches(" is reviewing").count();
@@ -66,12 +69,4 @@ fn no_attempt_gets_a_second_run_whatever_dies_when() {
          {attempts} attempts, and {} retries by the server",
         runs.len() - own.len()
     );
-}
-
-#[test]
-fn a_reviewed_node_costs_at_most_twenty_requests() {
-    let Some(scene) = Scene::in_chains(12, 4) else { return };
-    scene.dag("run").exits(0);
-    let requests = [Caller::Controller, Caller::Agent].map(|it| scene.lab.proxy.count(it));
-    assert!(requests.iter().sum::<usize>() <= 12 * 20, "{requests:?}");
 }

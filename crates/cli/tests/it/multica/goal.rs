@@ -95,10 +95,19 @@ fn is_delivered(scene: &Scene, mut printed: String) {
 }
 
 #[test]
-fn a_goal_becomes_twenty_landed_nodes_and_a_receipt() {
+fn a_goal_becomes_twenty_landed_nodes_and_a_receipt_at_twenty_requests_each() {
     let Some(scene) = scripted() else { return };
     let planned = scene.omac(CREATE).exits(0);
+    let requests = || {
+        [Caller::Controller, Caller::Agent]
+            .map(|it| scene.lab.proxy.count(it))
+            .iter()
+            .sum::<usize>()
+    };
+    let before = requests();
     let delivered = scene.dag_run().run().exits(0).says("20 of 20 done");
+    // A node's twenty requests have room for these reworks and the acceptance too.
+    assert!(requests() - before <= 20 * 20, "{}", requests() - before);
     assert_eq!((scene.runs().len(), scene.count("@final-acceptance.acceptor")), (51, 1));
     let said = [planned.stdout, planned.stderr, delivered.stdout, delivered.stderr];
     is_delivered(&scene, said.concat());

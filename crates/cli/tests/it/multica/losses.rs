@@ -4,13 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use omac_testkit::multica::Seen;
-
 use super::*;
-
-fn assigns(seen: &Seen) -> bool {
-    seen.method == "PUT" && seen.json()["assignee_id"].is_string()
-}
 
 /// Tells apart the requests that do different things to an issue.
 fn kind(seen: &Seen) -> String {
@@ -49,6 +43,7 @@ fn delivers_despite(fault: Fault) {
     if let Fault::Late(delay) = fault {
         std::thread::sleep(delay * 2);
     }
+    scene.refuses_late_assignments();
     ran_once_each(&scene);
     assert_eq!(scene.issue("a")["status"], "done");
     let mut writes = scene.lab.proxy.requests();
@@ -70,6 +65,18 @@ fn a_lost_answer_to_any_write_repeats_no_run() {
 }
 
 #[test]
+fn the_first_answer_to_each_read_may_be_lost() {
+    let Some(scene) = Scene::delivering("a", ALONE) else { return };
+    let mut met = HashSet::new();
+    scene.lab.proxy.rule(move |seen| {
+        let reads = seen.method == "GET" && seen.caller != Caller::Daemon;
+        if reads && met.insert(kind(seen)) { Fault::DropResponse } else { Fault::None }
+    });
+    scene.dag_run().run().exits(0);
+    assert_eq!(scene.each_run("a", "status"), ["completed"]);
+}
+
+#[test]
 fn a_write_that_a_gateway_fails_loses_no_run() {
     delivers_despite(Fault::Status(502));
 }
@@ -82,9 +89,7 @@ fn a_write_that_arrives_after_its_repeat_adds_no_run() {
 #[test]
 fn an_assignment_that_is_stored_without_its_run_is_made_again() {
     let Some(scene) = reworked() else { return };
-    let mut faults = [Fault::HalfDone].into_iter();
-    let mut next = move || faults.next().unwrap_or(Fault::None);
-    scene.lab.proxy.rule(move |seen| if assigns(seen) { next() } else { Fault::None });
+    scene.once(assigns, Fault::HalfDone);
     scene.dag_run().run().exits(0);
     ran_once_each(&scene);
 }
@@ -153,6 +158,6 @@ fn a_delivery_needs_no_socket() {
     let refuse =
         |seen: &Seen| if seen.path.starts_with("/ws") { Fault::Status(403) } else { Fault::None };
     scene.lab.proxy.rule(refuse);
-    scene.dag_run().run().exits(0).says("WebSocket");
+    scene.dag_run().run().exits(0).says("Multica refuses a WebSocket");
     scene.has_dispatched(&[("a", 2)]);
 }

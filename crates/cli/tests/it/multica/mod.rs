@@ -6,19 +6,35 @@ mod chaos;
 mod conformance;
 mod database;
 mod goal;
+mod issues;
+mod login;
 mod losses;
 mod outages;
 mod requests;
+mod roles;
 mod scene;
 mod takeover;
 mod trust;
 
-use omac_testkit::multica::{Caller, Fault, wait_until};
+use omac_testkit::multica::{Caller, Fault, Seen, wait_until};
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 
 use crate::harness::{MANIFEST, Running};
 use scene::{Scene, text};
+
+/// For a config in which nobody reviews.
+const ALONE: &str = "roles: {workers: [ada]}";
+
+/// Whether this is the request that starts a run.
+fn assigns(seen: &Seen) -> bool {
+    seen.caller == Caller::Controller && seen.json()["handoff_note"].is_string()
+}
+
+/// A worker's script, whose first run fails with these words.
+fn failing_once(words: &str) -> String {
+    format!(r#"if mkdir "$NOTES/tried"; then echo '{words}'; exit 1; fi; work"#)
+}
 
 fn pid(number: u32) -> Pid {
     Pid::from_raw(number.cast_signed()).unwrap()
@@ -45,7 +61,23 @@ impl Scene {
         wait_until(&format!("{key}: {statuses:?}"), || self.each_run(key, "status") == statuses);
     }
 
-    /// The totals of the delivery's status.
+    /// Has `fault` befall the first request that `fits`.
+    fn once(&self, fits: fn(&Seen) -> bool, fault: Fault) {
+        let mut fault = Some(fault);
+        self.lab.proxy.rule(move |seen| fault.take_if(|_| fits(seen)).unwrap_or(Fault::None));
+    }
+
+    /// Lets the assignments that omac has sent reach the server now, which must refuse them.
+    #[track_caller]
+    fn refuses_late_assignments(&self) {
+        let sent: Vec<_> = self.lab.proxy.requests().into_iter().filter(assigns).collect();
+        assert!(!sent.is_empty());
+        for late in sent {
+            assert_eq!(self.lab.api.call("PUT", &late.path, Some(late.json())).status, 409);
+        }
+    }
+
+    /// The delivery's status.
     fn status(&self) -> Value {
         self.dag("status").json()
     }

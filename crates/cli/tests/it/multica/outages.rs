@@ -1,20 +1,7 @@
-//! Bad logins, absent servers and daemons, failing providers, and what runs spend.
+//! Lapsed logins, absent servers and daemons, failing providers, and what runs spend.
 
 use super::*;
-
-#[test]
-fn a_bad_or_missing_login_exits_3_and_is_not_shown() {
-    let Some(scene) = Scene::delivering("a", "") else { return };
-    let wrong = "mul_0123456789abcdef0123456789abcdef01234567";
-    let refused = scene.dag_run().env("MULTICA_TOKEN", wrong).run().exits(3);
-    assert!(!(refused.stdout + &refused.stderr).contains(wrong));
-    std::fs::remove_dir_all(scene.home.join(".multica")).unwrap();
-    scene.dag_run().run().exits(3).says("multica login");
-    assert!(scene.lab.issues().is_empty());
-
-    let variables = scene.lab.variables().into_iter();
-    variables.fold(scene.dag_run(), |call, (name, value)| call.env(name, value)).run().exits(0);
-}
+use crate::harness::files;
 
 #[test]
 fn a_login_that_stops_working_exits_3_and_the_next_run_picks_up_the_same_run() {
@@ -23,7 +10,7 @@ fn a_login_that_stops_working_exits_3_and_the_next_run_picks_up_the_same_run() {
     let deny = |caller| if caller == Caller::Controller { Fault::Status(401) } else { Fault::None };
     scene.lab.proxy.rule(move |seen| deny(seen.caller));
     scene.lab.release("a.worker");
-    omac.wait().exits(3);
+    omac.wait().exits(3).says("refused the login");
     scene.lab.proxy.rule(|_| Fault::None);
     scene.dag_run().run().exits(0);
     scene.has_dispatched(&[("a", 2)]);
@@ -38,7 +25,7 @@ fn a_server_that_stays_away_exits_2_and_the_next_run_picks_up_the_same_runs() {
     scene.await_held("b.worker");
     let first = ["a", "b"].map(|key| scene.each_run(key, "id").remove(0));
     scene.lab.kill_server();
-    omac.wait().exits(2).says(&scene.lab.url());
+    omac.wait().exits(2).says(&format!("cannot reach Multica at {}", scene.lab.url()));
     scene.dag_run().run().exits(2);
     assert_eq!(scene.status()["progress"]["running"], 2);
 
@@ -50,29 +37,6 @@ fn a_server_that_stays_away_exits_2_and_the_next_run_picks_up_the_same_runs() {
     omac.wait().exits(0);
     scene.has_dispatched(&[("a", 2), ("b", 2)]);
     assert_eq!(["a", "b"].map(|key| scene.each_run(key, "id").remove(0)), first);
-}
-
-#[test]
-fn an_offline_runtime_is_named_and_its_work_goes_on_when_it_returns() {
-    let Some(scene) = Scene::delivering("a", "retry: {worker: 0}") else { return };
-    scene.lab.stop_daemon(0);
-    let omac = scene.dag_run().spawn();
-    wait_until("omac to say so", || omac.stderr().contains("offline"));
-    assert!(omac.stderr().contains("worker-0"), "{}", omac.stderr());
-    scene.lab.start_daemon(0);
-    omac.wait().exits(0);
-    scene.has_dispatched(&[("a", 2)]);
-}
-
-#[test]
-fn a_daemon_that_is_stopped_in_a_run_costs_no_attempt() {
-    let Some(scene) = Scene::delivering("a", "retry: {worker: 0}") else { return };
-    let omac = scene.run_up_to("a.worker");
-    scene.lab.stop_daemon(0);
-    scene.lab.release("a.worker");
-    scene.lab.start_daemon(0);
-    omac.wait().exits(0);
-    assert_eq!(scene.each_run("a", "status"), ["failed", "completed", "completed"]);
 }
 
 #[test]
@@ -101,8 +65,71 @@ fn a_providers_outage_is_waited_out_and_bad_work_is_paid_for() {
 }
 
 #[test]
-fn usage_counts_towards_the_budget() {
-    let Some(scene) = Scene::delivering("a b:a", "limits: {tokens: 2000}") else { return };
+fn an_outage_goes_to_the_fallback() {
+    let more = format!("{ALONE}\nretry: {{worker: 0}}\nagents: {{ada: {{fallback: bob}}}}");
+    let Some(scene) = Scene::delivering("a", &more) else { return };
+    scene.plays("a.worker", &failing_once("Rate limit"));
+    scene.dag_run().run().exits(0).says("Rate limit").says("bob is working");
+}
+
+#[test]
+fn a_daemon_that_is_stopped_in_a_run_is_an_outage() {
+    let more = format!("{ALONE}\nretry: {{worker: 0}}\nagents: {{ada: {{fallback: bob}}}}");
+    let Some(scene) = Scene::delivering("a", &more) else { return };
+    let omac = scene.run_up_to("a.worker");
+    scene.lab.stop_daemon(0);
+    scene.lab.release("a.worker");
+    omac.wait().exits(0);
+    assert_eq!(scene.each_run("a", "status"), ["failed", "completed"]);
+}
+
+#[test]
+fn an_offline_runtime_is_named_and_waited_for() {
+    let more = format!("{ALONE}\nretry: {{capacity_wait_hours: 0}}");
+    let Some(scene) = Scene::delivering("a", &more) else { return };
+    scene.lab.stop_daemon(0);
+    let offline = "the runtime Claude (worker-0) is offline";
+    assert!(scene.dag("run").exits(20).stdout.contains(offline));
+
+    scene.configure(ALONE);
+    let omac = scene.dag_run().spawn();
+    wait_until("the warning", || omac.stderr().contains(offline));
+    scene.lab.start_daemon(0);
+    omac.wait().exits(0);
+    assert_eq!(scene.each_run("a", "status"), ["completed"]);
+}
+
+#[test]
+fn a_refused_provider_login_exits_3() {
+    let Some(scene) = Scene::delivering("a", ALONE) else { return };
+    scene.plays("a.worker", &failing_once("401 unauthorized"));
+    scene.dag_run().run().exits(3).says("the machine that runs ada");
+}
+
+#[test]
+fn a_failed_runs_words_are_kept_without_its_token() {
+    let Some(scene) = Scene::delivering("a", "retry: {worker: 0}") else { return };
+    scene.plays("a.worker", r#"echo "it broke with $MULTICA_TOKEN"; exit 1"#);
+    let said = scene.dag("run").exits(20).says("it broke with");
+    let kept = files(&scene.repo.join(".git/omac"));
+    let mut logs = kept.iter().filter(|(path, _)| path.ends_with("output.log"));
+    assert!(logs.any(|(_, (log, _))| log.starts_with(b"it broke with")));
+    let kept = kept.values().map(|(bytes, _)| String::from_utf8_lossy(bytes));
+    for text in kept.chain([said.stdout.into(), said.stderr.into()]) {
+        assert!(!text.contains("mat_") && !text.contains(&scene.lab.token));
+    }
+}
+
+#[test]
+fn usage_counts_towards_a_cap_and_a_cap_on_cost_needs_prices() {
+    let cap = |limit: &str| format!("{ALONE}\nlimits: {{{limit}}}\n");
+    let Some(scene) = Scene::delivering("a b:a c:b", &cap("cost_usd: 1")) else { return };
+    scene.dag_run().run().exits(5).says("ada reports no cost");
+    assert!(scene.lab.issues().is_empty());
+    scene.configure(&(cap("cost_usd: 1") + "agents: {ada: {prices: {input: 1000, output: 5000}}}"));
+    scene.dag("run").exits(20).says("spend-cap-reached").says("$1.50");
+    scene.has_dispatched(&[("a", 1)]);
+    scene.configure(&cap("tokens: 2000"));
     scene.dag_run().run().exits(20).says("2200");
-    scene.has_dispatched(&[("a", 2)]);
+    scene.has_dispatched(&[("a", 1), ("b", 1)]);
 }

@@ -74,12 +74,22 @@ impl Scene {
         }
         scratch.git(&format!("remote add origin {}", lab.remote));
         scratch.git("push -q -u origin main");
-        scratch.config(&format!(
-            "engine: multica\nworkspace: {}\nproject: {}\nroles: {{workers: [ada, cleo], \
-             reviewers: [bob, dan], planner: ada, orchestrator: cleo, acceptor: bob}}\n{more}\n",
-            lab.workspace, lab.project
-        ));
-        Some(Self { scratch, lab })
+        let scene = Self { scratch, lab };
+        scene.configure(more);
+        Some(scene)
+    }
+
+    /// Writes the config anew. `more` may replace its `workspace` or its `roles`.
+    pub fn configure(&self, more: &str) {
+        let roles = "{workers: [ada, cleo], reviewers: [bob, dan], planner: ada, orchestrator: cleo, \
+                     acceptor: bob}";
+        let mut config = format!("engine: multica\nproject: {}\n{more}\n", self.lab.project);
+        for (key, usual) in [("workspace", &*self.lab.workspace), ("roles", roles)] {
+            if !more.contains(&format!("{key}:")) {
+                config += &format!("{key}: {usual}\n");
+            }
+        }
+        self.config(&config);
     }
 
     /// The same, with a manifest of these [`nodes`].

@@ -115,3 +115,16 @@ fn a_persons_remark_on_a_working_issue_is_not_taken_for_an_attempt() {
     assert_eq!(kinds.iter().filter(|kind| *kind == "direct").count(), 3, "{kinds:?}");
     assert_eq!(scene.runs(), ["a.worker", "a.worker", "a.reviewer"]);
 }
+
+#[test]
+fn the_failure_of_a_run_that_a_person_starts_is_not_the_jobs() {
+    let Some(scene) = Scene::delivering("a", ALONE) else { return };
+    let eve = scene.lab.agent("eve", 1, "echo 'Rate limit'; exit 1");
+    let omac = scene.run_up_to("a.worker");
+    let mention = json!({"content": format!("[eve](mention://agent/{eve})")});
+    scene.lab.api.post("/api/issues/LAB-1/comments", mention);
+    scene.await_runs("a", &["running", "failed"]);
+    scene.lab.release("a.worker");
+    assert!(!omac.wait().exits(0).stderr.contains("Rate limit"));
+    assert_eq!(scene.each_run("a", "status"), ["completed", "failed"]);
+}

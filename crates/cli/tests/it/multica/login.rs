@@ -5,10 +5,9 @@ use std::net::TcpListener;
 
 use omac_engines::multica::Login;
 use omac_engines::process::Environment;
-use serde_json::json;
 
-use super::Scene;
-use crate::harness::{MANIFEST, Scratch};
+use super::*;
+use crate::harness::Scratch;
 
 #[test]
 fn variables_go_before_the_file_and_a_run_reads_no_file() {
@@ -37,26 +36,32 @@ fn variables_go_before_the_file_and_a_run_reads_no_file() {
 
 #[test]
 fn what_is_wrong_is_said_before_anything_starts() {
-    let Some(scene) = Scene::new("deliver", "roles: {workers: [ada], reviewers: [zed]}") else {
+    let Some(scene) = Scene::delivering("a", "roles: {workers: [ada], reviewers: [zed]}") else {
         return;
     };
-    let run = || scene.here.call(&format!("dag run {MANIFEST}"));
+    let run = || scene.dag_run();
     run().run().exits(5).says("no agent `zed` (there are: ");
     let wrong = format!("mul_{}", "0".repeat(40));
     let refused = run().env("MULTICA_TOKEN", &wrong).run().exits(3).says("multica login");
-    assert!(!refused.stderr.contains(&wrong));
-    run().env("HOME", &scene.here.notes).run().exits(3).says("there is no Multica login");
+    assert!(!(refused.stdout + &refused.stderr).contains(&wrong));
+    run().env("HOME", &scene.notes).run().exits(3).says("there is no Multica login");
     scene.configure("workspace: other");
     run().run().exits(5).says("no workspace `other` (there are: lab)");
     scene.configure("workspace: Lab");
     scene.lab.proxy.refuse(true);
     run().run().exits(2).says("cannot reach Multica");
     assert!(scene.lab.issues().is_empty());
+
+    scene.lab.proxy.refuse(false);
+    scene.configure(ALONE);
+    let variables = scene.lab.variables().into_iter();
+    let call = variables.fold(run(), |call, (name, value)| call.env(name, value));
+    call.env("HOME", &scene.notes).run().exits(0);
 }
 
 #[test]
 fn a_redirect_is_not_followed() {
-    let Some(scene) = Scene::new("deliver", "") else { return };
+    let Some(scene) = Scene::delivering("a", "") else { return };
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (address, to) = (listener.local_addr().unwrap(), scene.lab.url());
     let answer =
@@ -66,19 +71,19 @@ fn a_redirect_is_not_followed() {
         assert!(stream.read(&mut [0; 4096]).unwrap() > 0);
         stream.write_all(answer.as_bytes()).unwrap();
     });
-    let call = scene.here.call(&format!("dag run {MANIFEST}"));
+    let call = scene.dag_run();
     call.env("MULTICA_SERVER_URL", format!("http://{address}")).run().exits(2).says(&to);
-    assert_eq!(scene.lab.proxy.count(super::Caller::Controller), 0);
+    assert_eq!(scene.lab.proxy.count(Caller::Controller), 0);
 }
 
 #[test]
 fn checks_get_no_login_even_if_the_config_asks() {
     let check =
         r#"'[ -z "$MULTICA_TOKEN" ] && ! grep mul_ "$HOME"/.multica/* "$HOME"/*.json | grep .'"#;
-    let more = format!("env: [MULTICA_TOKEN]\nretry: {{ci: 0}}\nchecks: [{check}]");
-    let Some(scene) = Scene::new("deliver", &more) else { return };
-    let call = scene.here.call(&format!("dag run {MANIFEST}"));
-    let named = scene.here.home.join("named.json");
-    std::fs::copy(scene.here.home.join(".multica/config.json"), &named).unwrap();
+    let more = format!("{ALONE}\nenv: [MULTICA_TOKEN]\nretry: {{ci: 0}}\nchecks: [{check}]");
+    let Some(scene) = Scene::delivering("a", &more) else { return };
+    let call = scene.dag_run();
+    let named = scene.home.join("named.json");
+    std::fs::copy(scene.home.join(".multica/config.json"), &named).unwrap();
     call.env("MULTICA_TOKEN", &scene.lab.token).env("MULTICA_CONFIG_PATH", named).run().exits(0);
 }
