@@ -8,8 +8,8 @@ use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
 use crate::commands::{
-    clean, config, dag, defect, demo, doctor, guide, hook, init, mcp, memory, node, plan, plug,
-    receipt, run, verify, work,
+    audit, clean, config, dag, defect, demo, doctor, guide, hook, init, mcp, memory, node, plan,
+    plug, receipt, run, verify, work,
 };
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
@@ -45,6 +45,8 @@ pub enum Command {
     Run(run::Args),
     /// Put this branch or working tree through the checks and integrity gates, with no agent
     Verify(verify::Args),
+    /// Scan the project's settings for coding agents, or hold a log of MCP calls to the policy
+    Audit(audit::Args),
     /// Plan a whole feature: a design, an acceptance document and a manifest
     #[command(subcommand)]
     Plan(plan::Command),

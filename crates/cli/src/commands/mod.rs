@@ -1,6 +1,7 @@
 //! One module for each command: its flags, its call to the runtime and what it prints.
 
 pub mod amend;
+pub mod audit;
 pub mod clean;
 pub mod config;
 pub mod dag;
@@ -33,6 +34,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::DemoAgent) => demo::agent::run(),
         Some(Command::Run(args)) => args.run(log),
         Some(Command::Verify(args)) => args.run(log),
+        Some(Command::Audit(args)) => args.run(log),
         Some(Command::Plan(command)) => command.run(log),
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),

@@ -2,6 +2,7 @@
 
 pub mod acceptance;
 pub mod amend;
+pub mod audit;
 pub mod brief;
 pub mod dag;
 pub mod doctor;
@@ -12,6 +13,7 @@ pub mod node;
 pub mod plan;
 pub mod receipt;
 pub mod run;
+mod sarif;
 pub mod verify;
 
 use std::fmt::Write;

@@ -43,6 +43,8 @@ pub(super) enum Piece {
 
 /// The longest that the Stop hook and the `verify` tool may take. The hook gives up before that.
 const VERIFY_SECONDS: u32 = 600;
+/// What the server needs of the variables that Codex keeps from it.
+const CODEX_VARIABLES: &str = "OMAC_TASK OMAC_RESULT XDG_CONFIG_HOME XDG_STATE_HOME VIRTUAL_ENV";
 const SHARED_SKILL: Piece = Piece::Skill(".agents/skills/omac/SKILL.md");
 const CLAUDE_EVENTS: [&str; 3] = ["UserPromptSubmit", "PreToolUse", "Stop"];
 
@@ -90,6 +92,7 @@ impl Target {
                 let more = json!({
                     "tool_timeout_sec": VERIFY_SECONDS,
                     "default_tools_approval_mode": "approve",
+                    "env_vars": CODEX_VARIABLES.split(' ').collect::<Vec<_>>(),
                 });
                 let server = server(".codex/config.toml", &["mcp_servers"], with(bare, more));
                 let rest = vec![Piece::Server(vec![server]), SHARED_SKILL];
@@ -129,8 +132,10 @@ impl Target {
                     with(json!({"command": command, "timeout": seconds}), more)
                 });
                 let version = Piece::Switch(member(file, &[], "version", json!(1)), &["hooks"]);
+                // Cursor starts servers in another folder.
+                let value = with(stdio, json!({"args": ["mcp", "--dir", "${workspaceFolder}"]}));
                 let server =
-                    Piece::Server(vec![server(".cursor/mcp.json", &["mcpServers"], stdio)]);
+                    Piece::Server(vec![server(".cursor/mcp.json", &["mcpServers"], value)]);
                 [vec![version], hooks, vec![server, SHARED_SKILL]].concat()
             }
             Self::Zcode => {

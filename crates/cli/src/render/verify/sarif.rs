@@ -4,17 +4,12 @@ use std::collections::BTreeSet;
 
 use omac_core::evidence::{Finding, Proof};
 use omac_runtime::verify::Verdict;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{UNPROVEN, ending, findings, line};
+use crate::render::sarif::{location, log, message, result, rule, suppress};
 
-const SCHEMA: &str =
-    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const CHECK_FAILED: &str = "check-failed";
-
-/// What a path cannot hold as a relative URI.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn sarif(verdict: &Verdict) -> Value {
     // Viewers drop a result that has no place, so one that is about no file gets the first changed.
@@ -27,33 +22,18 @@ pub fn sarif(verdict: &Verdict) -> Value {
     let found = findings(verdict).map(|(it, waived)| finding(it, waived, anywhere));
     let results: Vec<_> = failures.chain(found).collect();
     let ids: BTreeSet<_> = results.iter().filter_map(|it| it["ruleId"].as_str()).collect();
-    let rule = |id: &&str| json!({"id": id, "shortDescription": {"text": id.replace('-', " ")}});
+    let rules = ids.into_iter().map(rule).collect();
     let is_unproven = verdict.proof == Some(Proof::Unproven) && !verdict.paths.is_empty();
     let notes = is_unproven.then(|| json!({"level": "note", "message": message(UNPROVEN)}));
-    json!({
-        "$schema": SCHEMA,
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {
-                "name": "omac",
-                "version": env!("CARGO_PKG_VERSION"),
-                "rules": ids.iter().map(rule).collect::<Vec<_>>(),
-            }},
-            "invocations": [{
-                "executionSuccessful": true,
-                "toolExecutionNotifications": notes.as_slice(),
-            }],
-            "results": results,
-            "properties": {
-                "passed": verdict.passed,
-                "summary": verdict.summary,
-                "base": verdict.base,
-                "commit": verdict.commit,
-                "allowed": verdict.allowed,
-                "proof": verdict.proof,
-            },
-        }],
-    })
+    let properties = json!({
+        "passed": verdict.passed,
+        "summary": verdict.summary,
+        "base": verdict.base,
+        "commit": verdict.commit,
+        "allowed": verdict.allowed,
+        "proof": verdict.proof,
+    });
+    log(rules, results, notes.as_slice(), properties)
 }
 
 fn finding(finding: &Finding, waived: bool, anywhere: &str) -> Value {
@@ -65,27 +45,7 @@ fn finding(finding: &Finding, waived: bool, anywhere: &str) -> Value {
         result["relatedLocations"] = rest.iter().map(|path| location(path, None)).collect();
     }
     if waived {
-        let why = "A person waived it with --allow";
-        // Not every viewer knows suppressions.
-        result["level"] = "note".into();
-        result["suppressions"] =
-            json!([{"kind": "external", "status": "accepted", "justification": why}]);
+        suppress(&mut result, "A person waived it with --allow");
     }
     result
-}
-
-fn result(rule: &str, text: &str, location: Value) -> Value {
-    json!({"ruleId": rule, "level": "error", "message": message(text), "locations": [location]})
-}
-
-fn location(path: &str, line: Option<u32>) -> Value {
-    json!({"physicalLocation": {
-        "artifactLocation": {"uri": utf8_percent_encode(path, ESCAPED).to_string()},
-        "region": {"startLine": line.unwrap_or(1).max(1)},
-    }})
-}
-
-/// Even in SARIF's plain text, `{0}` is a placeholder and `[text](target)` is a link.
-fn message(text: &str) -> Value {
-    json!({"text": text.trim_end().replace('{', "{{").replace('}', "}}").replace("](", "] (")})
 }
