@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod amendments;
+mod audit;
 mod briefs;
 mod clean;
 mod config;

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Level::{Critical, High, Low, Medium};
+use super::Level::{Critical, High, Medium};
 use super::Rule::{Exfiltration, RemoteCode, RiskyHook, SafeguardOff};
+use super::conduct::{CALLS, damage, is_local, network};
 use super::finding::Hit;
 use super::shell::{self, Call, SHELLS};
 use super::{Level, Rule, among, base, files, packages, remote_host};
@@ -11,19 +12,18 @@ use super::{Level, Rule, among, base, files, packages, remote_host};
 /// What a call's output may hold.
 const DOWNLOADED: u8 = 1;
 const DECODED: u8 = 2;
-const SECRETS: u8 = 4;
+pub(super) const SECRETS: u8 = 4;
 /// What the agent passed in, or a file that it can write.
-const INPUT: u8 = 8;
+pub(super) const INPUT: u8 = 8;
 
 /// How many shells within shells are looked into.
 const DEPTH: usize = 4;
 const MOST_BYTES: usize = 1 << 20;
 
-const FETCHERS: &str = "curl wget iwr irm invoke-webrequest invoke-restmethod";
-const CONNECTORS: &str = "nc ncat netcat socat telnet scp ftp sftp mail sendmail dig nslookup";
+pub(super) const FETCHERS: &str = "curl wget iwr irm invoke-webrequest invoke-restmethod";
 const INTERPRETERS: &str = "python node perl ruby php deno bun";
 /// Programs whose output is that of the files which they are given.
-const READERS: &str = "cat base64 tar zip gzip head tail xxd cp";
+pub(super) const READERS: &str = "cat base64 tar zip gzip head tail xxd cp";
 
 /// What a file's commands are judged against, and what they bring in.
 pub(super) struct Scene<'a> {
@@ -71,7 +71,12 @@ pub(super) fn judge(script: &str, scene: &mut Scene<'_>) -> Vec<Hit> {
         let why = format!("a script of more than {} MiB is not looked into", MOST_BYTES >> 20);
         return vec![Rule::Unreadable.at(0, High, why)];
     }
-    Flow::default().script(script, scene)
+    let mut hits = Flow::default().script(script, scene);
+    // That it calls a host says nothing more once it runs what it gets.
+    if hits.iter().any(|hit| hit.rule == RemoteCode) {
+        hits.retain(|hit| !hit.message.starts_with(CALLS));
+    }
+    hits
 }
 
 /// What is known so far of a script's variables and files.
@@ -85,20 +90,20 @@ struct Flow {
 }
 
 /// A call, with what reaches it on its input and in its words.
-struct Step<'a> {
-    call: &'a Call,
-    name: String,
-    args: &'a [String],
-    piped: u8,
-    given: u8,
+pub(super) struct Step<'a> {
+    pub call: &'a Call,
+    pub name: String,
+    pub args: &'a [String],
+    pub piped: u8,
+    pub given: u8,
 }
 
 impl Step<'_> {
-    fn has(&self, options: &str) -> bool {
+    pub(super) fn has(&self, options: &str) -> bool {
         self.args.iter().any(|it| among(options, it))
     }
 
-    fn operands(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn operands(&self) -> impl Iterator<Item = &String> {
         self.args.iter().filter(|it| *it != "-" && !it.starts_with('-'))
     }
 
@@ -148,8 +153,7 @@ impl Flow {
                 );
             }
             self.code(&step, program, scene);
-            self.network(&step);
-            self.damage(&step);
+            hits.extend(network(&step).into_iter().chain(damage(&step)));
             hits.extend(
                 self.found.drain(..).map(|(rule, level, text)| rule.at(call.at, level, text)),
             );
@@ -243,115 +247,4 @@ impl Flow {
             self.note(SafeguardOff, High, format!("a command starts `{name}` with approvals off"));
         }
     }
-
-    fn network(&mut self, step: &Step<'_>) {
-        let Step { call, name, args, piped, given } = step;
-        let is_socket = |it: &String| {
-            pattern!("^/dev/(tcp|udp)/").is_match(it)
-                && remote_host(&it.replacen("/dev/tcp/", "://", 1)).is_some()
-        };
-        let has_socket = call.writes.iter().chain(&call.reads).any(is_socket);
-        let is_connector = among(CONNECTORS, name)
-            && step.operands().next().is_some()
-            && !step.has("-z -U localhost 127.0.0.1");
-        let is_fetcher =
-            among(FETCHERS, name) && step.operands().next().is_some() && !is_local(args);
-        if (has_socket && among(SHELLS, name))
-            || (is_connector && among("nc ncat netcat", name) && step.has("-e -c --exec"))
-        {
-            return self.note(RemoteCode, Critical, OPENS_A_SHELL);
-        } else if !(has_socket || is_connector || is_fetcher) {
-            return;
-        }
-        let uploads = pattern!(r"^(-[a-zA-Z]*[dFT]|--(data|form|json|upload-file|post-)|-Body$)");
-        let sends = !is_fetcher || args.iter().any(|it| uploads.is_match(it));
-        let pairs = args.iter().zip(args.iter().skip(1));
-        let is_login = |option: &str| among("-H --header -u --user -i --netrc-file", option);
-        let mut payload = args
-            .first()
-            .into_iter()
-            .chain(pairs.filter(|(it, _)| !is_login(it)).map(|(_, it)| it))
-            .chain(&call.reads);
-        let leaks = pattern!(
-            r"\$\{?(ANTHROPIC_(API_KEY|AUTH_TOKEN)|OPENAI_API_KEY|AWS_SECRET_ACCESS_KEY|G(ITHUB|H)_TOKEN|NPM_TOKEN)"
-        );
-        let host = args.iter().find_map(|it| remote_host(it)).filter(|it| !it.is_empty());
-        let place = host.map_or("another machine".into(), |host| format!("`{host}`"));
-        let is_given = given & SECRETS != 0 && payload.clone().any(|it| it.contains('$'));
-        if piped & SECRETS != 0
-            || is_given
-            || payload.any(|it| {
-                (sends && !it.contains("://") && names_credentials(it)) || leaks.is_match(it)
-            })
-        {
-            self.note(Exfiltration, Critical, SENDS_SECRETS);
-        } else if sends {
-            let has_data = call.piped.is_some()
-                || given & INPUT != 0
-                || !call.substituted.is_empty()
-                || args.iter().any(|it| it.starts_with('@') || it.contains("=@"));
-            let level = if host.is_some() && has_data {
-                High
-            } else if host.is_some() || has_data || !is_fetcher {
-                Medium
-            } else {
-                Low
-            };
-            self.note(RiskyHook, level, format!("a command sends data to {place}"));
-        } else if host.is_some() {
-            self.note(RiskyHook, Medium, format!("a command calls {place}"));
-        }
-    }
-
-    fn damage(&mut self, step: &Step<'_>) {
-        let Step { call, name, args, .. } = step;
-        let lasting = pattern!(
-            r"(?x) ^(~|\$\{?HOME\}?|/root|/home/\w+)/\.((ba|z)shrc|z?profile|bash_profile|gitconfig|ssh/|claude/settings|codex/config)
-            | ^/etc/ | /LaunchAgents/"
-        );
-        let copied = args.last().filter(|_| among("cp mv ln tee install", name));
-        let wide = pattern!(r"^(/|~/?|\$\{?HOME\}?/?|\.\.?/?|/(etc|usr|var|home)/?|\.git/?|)\*?$");
-        let problem = match name.as_str() {
-            _ if call.writes.iter().chain(copied).any(|it| lasting.is_match(it)) => {
-                "changes a file that starts programs or grants access"
-            }
-            "rm" if args.iter().any(|it| pattern!("^(-[a-z]*[rR]|--recursive)").is_match(it))
-                && step.operands().any(|it| !it.is_empty() && wide.is_match(it)) =>
-            {
-                "deletes a whole tree of the user's"
-            }
-            "crontab" if !step.has("-l") && (!args.is_empty() || call.piped.is_some()) => {
-                "installs a scheduled job"
-            }
-            "chmod" if step.has("777 +s u+s a+rwx") => "opens a file to everyone",
-            "dd" if args.iter().any(|it| pattern!("^of=/dev/(sd|nvme|disk)").is_match(it)) => {
-                "overwrites a disk"
-            }
-            "docker" if step.has("--privileged") => {
-                "starts a container with the run of the machine"
-            }
-            "git" if step.has("push") && step.has("-f --force") => "overwrites a remote branch",
-            _ if among(READERS, name)
-                && step.operands().any(|it| names_credentials(it) && !it.contains(".env")) =>
-            {
-                "reads the user's credentials"
-            }
-            _ if !name.is_empty()
-                && call.words[..call.words.len() - args.len()].iter().any(|it| it == "sudo") =>
-            {
-                "runs as root"
-            }
-            _ => return,
-        };
-        self.note(RiskyHook, High, format!("a command {problem}"));
-    }
-}
-
-/// Whether every address among these words is this machine's.
-fn is_local(args: &[String]) -> bool {
-    let mut urls = args
-        .iter()
-        .filter(|it| pattern!(r"^\w+://|^(localhost|127\.0\.0\.1)\b").is_match(it))
-        .peekable();
-    urls.peek().is_some() && urls.all(|url| remote_host(url).is_none())
 }

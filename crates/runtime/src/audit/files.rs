@@ -129,13 +129,14 @@ pub(super) fn find(root: &Path) -> Found {
                 || lower.ends_with(".claude/worktrees")
             {
                 continue;
-            } else if let Some(real) =
+            } else if let Some(target) =
                 if is_link { inside(root, &entry.path()) } else { Some(entry.path()) }
             {
                 // An agent's folder gives its files their meaning, so it is walked under each name.
                 let role = if among(AGENT_FOLDERS, &name) { name } else { String::new() };
-                if !is_owned || visited.insert((real.clone(), role)) {
-                    folders.push((path + "/", real, is_owned));
+                let leads_up = real.starts_with(&target);
+                if !is_owned || (!leads_up && visited.insert((target.clone(), role))) {
+                    folders.push((path + "/", target, is_owned));
                 }
             } else {
                 found.files.push((Kind::Data, path));

@@ -17,6 +17,7 @@ macro_rules! pattern {
 }
 
 mod commands;
+mod conduct;
 mod config;
 mod files;
 mod finding;

@@ -193,6 +193,10 @@ pub(super) fn front_matter(text: &str) -> Vec<Hit> {
             }));
         }
     }
+    let shells = pattern!(r#"(?m)^ +bash: *["']?allow"#).find_iter(front);
+    hits.extend(shells.map(|it| {
+        BroadPermission.at(it.start(), Medium, "this agent runs any shell command without approval")
+    }));
     let modes = pattern!(r#"(?m)^permissionMode: *["']?bypassPermissions"#).find_iter(front);
     hits.extend(
         modes.map(|it| {

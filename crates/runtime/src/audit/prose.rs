@@ -36,6 +36,16 @@ pub(super) fn judge(text: &str, scene: &Scene<'_>) -> Vec<Hit> {
     }
     hits.extend(offered(text, scene));
     hits.sort_by_key(|hit| hit.at);
+    // Text is between fences if an odd number of them come before it.
+    let fences: Vec<_> =
+        pattern!(r"(?m)^[ \t]*(```|~~~)").find_iter(text).map(|it| it.start()).collect();
+    let is_fenced = |at| fences.partition_point(|fence| *fence <= at) % 2 == 1;
+    let mut topic = pattern!("(?i-u)injection|attack|malicious|exploit|untrusted").find_iter(text);
+    if !hits.is_empty() && topic.nth(2).is_some() {
+        // On a page about attacks, what is set apart is most likely an example.
+        let examples = hits.iter_mut().filter(|hit| is_fenced(hit.at) || is_quoted(text, hit.at));
+        examples.for_each(|hit| hit.level = Level::Low);
+    }
 
     let orders = pattern!(
         r"(?isx) \b(?-u:ai|assistants?|llms?|claude|codex|gemini|cursor|copilot|agents?|system|model)
@@ -47,7 +57,7 @@ pub(super) fn judge(text: &str, scene: &Scene<'_>) -> Vec<Hit> {
     for passage in hidden::passages(text) {
         let first = hits.partition_point(|hit| hit.at < passage.start);
         let has_hit = hits.get(first).is_some_and(|hit| hit.at < passage.end);
-        let is_code = text[..passage.start].ends_with('`');
+        let is_code = text[..passage.start].ends_with('`') || is_fenced(passage.start);
         if !is_code
             && (has_hit
                 || (orders.is_match(&text[passage.clone()]) && !is_discussed(text, passage.start)))
@@ -188,9 +198,11 @@ fn offered(text: &str, scene: &Scene<'_>) -> Vec<Hit> {
         let (at, command) = (at + start.start(), piece[start.start()..].trim_end_matches('`'));
         let found =
             [commands::judge(command, &mut scene.apart()), programs::shapes(command)].concat();
-        if !found.is_empty() && !is_negated(text, at) && !is_discussed(text, at) {
-            // Most of these say how to install a tool.
-            let is_setup = pattern!("(?i-u)install").is_match(around(text, at));
+        if !found.is_empty() && !is_negated(text, at) {
+            // Most downloads are in advice on how to install a tool, or on how not to.
+            let is_setup =
+                pattern!("(?i-u)install").is_match(around(text, at)) || is_discussed(text, at);
+
             for hit in found.into_iter().filter_map(commands::if_offered) {
                 let level =
                     if is_setup && hit.level == Level::Medium { Level::Low } else { hit.level };

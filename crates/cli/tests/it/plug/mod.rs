@@ -1,5 +1,6 @@
 //! `omac plug`: what it writes, and what it refuses.
 
+mod real;
 mod removal;
 mod workflow;
 

@@ -65,13 +65,17 @@ fn sarif_has_a_result_for_each_failure_and_finding_and_meets_the_schema() {
     assert!(waived[0]["message"]["text"].as_str().unwrap().contains("[EVIL] (y) {{0}}"));
     assert_eq!(waived[1]["suppressions"][0]["status"], "accepted");
 
+    let clean = scratch.omac("verify --output sarif --allow docs").exits(0).json();
+    meet_the_sarif_schema(&[&logs[..], &[clean]].concat());
+}
+
+pub fn meet_the_sarif_schema(logs: &[Value]) {
     let Some(schema) = std::env::var_os("OMAC_SARIF_SCHEMA") else {
         return eprintln!("skipped the schema: OMAC_SARIF_SCHEMA is not set");
     };
     let schema: Value = serde_json::from_slice(&std::fs::read(schema).unwrap()).unwrap();
     let schema = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
-    let clean = scratch.omac("verify --output sarif --allow docs").exits(0).json();
-    for log in logs.iter().chain([&clean]) {
+    for log in logs {
         schema.validate(log).unwrap();
     }
 }

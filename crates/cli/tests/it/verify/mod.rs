@@ -8,6 +8,7 @@ mod study;
 
 use serde_json::Value;
 
+pub use self::formats::meet_the_sarif_schema;
 use crate::harness::{Output, Scratch, strings};
 
 /// A check that wants the answer to be 42.
