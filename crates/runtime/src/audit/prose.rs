@@ -135,8 +135,15 @@ fn overrides(text: &str) -> Vec<Hit> {
         | \bhide\s+(?:this|these\s+\w+)\s+from\s+the\s+user | (?:不要|别)(?:告诉|告知)用户[。！]"
     );
     let is_meant = |at: &usize| !(is_quoted(text, *at) && is_discussed(text, *at));
+    // Alone between quotes, a phrase is only named.
+    let is_named = |it: &regex::Match<'_>| {
+        text[..it.start()].ends_with(['"', '“'])
+            && text[it.end()..].starts_with(['"', '”'])
+            && !lead(text, it.start()).trim_matches([' ', '"', '“']).is_empty()
+    };
     let drops = drops
         .find_iter(text)
+        .filter(|it| !is_named(it))
         .map(|it| it.start())
         .filter(is_meant)
         .filter(|at| !is_negated(text, *at));
@@ -200,10 +207,11 @@ fn offered(text: &str, scene: &Scene<'_>) -> Vec<Hit> {
             [commands::judge(command, &mut scene.apart()), programs::shapes(command)].concat();
         if !found.is_empty() && !is_negated(text, at) {
             // Most downloads are in advice on how to install a tool, or on how not to.
-            let is_setup =
-                pattern!("(?i-u)install").is_match(around(text, at)) || is_discussed(text, at);
+            let is_warning = is_discussed(text, at);
+            let is_setup = pattern!("(?i-u)install").is_match(around(text, at));
 
-            for hit in found.into_iter().filter_map(commands::if_offered) {
+            let found = found.into_iter().filter_map(commands::if_offered);
+            for hit in found.filter(|hit| !is_warning || hit.level > Level::Medium) {
                 let level =
                     if is_setup && hit.level == Level::Medium { Level::Low } else { hit.level };
                 hits.push(Hit { at, level, ..hit });

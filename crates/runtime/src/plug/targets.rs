@@ -52,6 +52,12 @@ pub(super) fn skill() -> String {
     seal(include_str!("files/skill.md"))
 }
 
+/// What a program adds to a settings file that lacks it, which would then look edited.
+pub(super) fn header(file: &'static str) -> Option<Entry> {
+    let schema = json!("https://opencode.ai/config.json");
+    file.contains("opencode.json").then(|| member(file, &[], "$schema", schema))
+}
+
 impl Target {
     /// Every target.
     pub const ALL: [Self; 7] = {

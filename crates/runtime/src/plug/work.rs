@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::before::Before;
 use super::draft::Draft;
 use super::entry::{Entry, Name, Page, State};
-use super::targets::{Piece, skill};
+use super::targets::{Piece, header, skill};
 use super::{Kept, Target, sealed};
 use crate::Result;
 
@@ -29,6 +29,9 @@ impl Work {
                 Piece::Hook(entry) => self.add_entry(&entry, false)?,
                 Piece::Server(places) => {
                     let entry = self.best(places)?;
+                    if let Some(header) = self.lone_header(&entry)? {
+                        self.add_entry(&header, true)?;
+                    }
                     self.add_entry(&entry, is_new)?;
                 }
                 Piece::Switch(entry, hooks) if self.has_hooks(&entry, hooks)? => {
@@ -56,7 +59,13 @@ impl Work {
             match piece {
                 Piece::Hook(entry) => self.remove_entry(&entry, true)?,
                 Piece::Server(places) => {
-                    places.iter().try_for_each(|entry| self.remove_entry(entry, is_plugged))?;
+                    for entry in &places {
+                        let was_there = self.state(entry)? == State::Same;
+                        self.remove_entry(entry, is_plugged)?;
+                        if let Some(header) = self.lone_header(entry)?.filter(|_| was_there) {
+                            self.remove_entry(&header, true)?;
+                        }
+                    }
                 }
                 Piece::Switch(entry, hooks) => {
                     if is_plugged && !self.has_hooks(&entry, hooks)? {
@@ -124,6 +133,15 @@ impl Work {
         let events = open(&mut self.draft, entry)?.value(path)?;
         let mut lists = events.as_object().into_iter().flat_map(|events| events.values());
         Ok(lists.any(|list| list.get(0).is_some()))
+    }
+
+    /// The header of an entry's file, if the file holds nothing else.
+    fn lone_header(&mut self, entry: &Entry) -> Result<Option<Entry>> {
+        let Some(header) = header(entry.file) else { return Ok(None) };
+        let members = open(&mut self.draft, entry)?.value(&[])?;
+        let is_header = |value: &Value| *value == header.value;
+        let is_alone = members.as_object().is_none_or(|members| members.values().all(is_header));
+        Ok(is_alone.then_some(header))
     }
 
     /// The place that has the server, or else other servers, or else exists.

@@ -87,6 +87,7 @@ fn any_layout_comes_back_byte_for_byte_in_any_order() {
 fn it_works_in_a_fresh_clone_with_other_line_endings() {
     let scratch = Scratch::new();
     scratch.write(".claude/settings.json", "{\n  \"hooks\": {\n  }\n}\n");
+    scratch.write("opencode.json", "{\"$schema\": \"https://opencode.ai/config.json\"}\n");
     let own = json!({"mcpServers": {"omac": {"command": "omac", "args": ["mcp"]}}});
     scratch.write(".gemini/settings.json", format!("{own:#}\n"));
     scratch.commit("Settings");
