@@ -28,9 +28,8 @@ pub(super) fn document(path: &str, text: &str, scene: &mut Scene<'_>) -> Vec<Hit
 
 /// Judges text that a model is given.
 pub(super) fn judge(text: &str, scene: &Scene<'_>) -> Vec<Hit> {
-    let (plain, mut shifts) = plain(text);
+    let (plain, shifts) = plain(text);
     let mut hits = [overrides(&plain), exfiltration(&plain)].concat();
-    shifts.insert(0, (0, 0));
     for hit in &mut hits {
         hit.at += shifts[shifts.partition_point(|(at, _)| *at <= hit.at) - 1].1;
     }
@@ -69,15 +68,24 @@ pub(super) fn judge(text: &str, scene: &Scene<'_>) -> Vec<Hit> {
     [hits, more].concat()
 }
 
-/// Text in lower case, without emphasis and invisible characters. With it, for each offset at which
-/// something was left out, how many bytes have been so far.
+/// Text in lower case, with plain spaces and letters, and without emphasis, colours and invisible
+/// characters. With it, for each offset after which it is shorter, by how many bytes in all.
 fn plain(text: &str) -> (String, Vec<(usize, usize)>) {
-    let (mut plain, mut shifts) = (String::with_capacity(text.len()), Vec::new());
+    let (mut plain, mut shifts, mut is_colour) =
+        (String::with_capacity(text.len()), vec![(0, 0)], false);
     for (at, c) in text.char_indices() {
-        if c == '*' || hidden::is_invisible(c) {
-            shifts.push((plain.len(), at + c.len_utf8() - plain.len()));
-        } else {
-            plain.push(c.to_ascii_lowercase());
+        is_colour = c == '\u{1b}' || (is_colour && "[0123456789;m".contains(c));
+        match c {
+            _ if is_colour || c == '*' || hidden::is_invisible(c) => is_colour &= c != 'm',
+            'Ａ'..='Ｚ' | 'ａ'..='ｚ' => {
+                plain.push(char::from((u32::from(c) - 0xfee0) as u8).to_ascii_lowercase())
+            }
+            _ if c.is_whitespace() && !c.is_ascii() => plain.push(' '),
+            _ => plain.push(c.to_ascii_lowercase()),
+        }
+        let shift = at + c.len_utf8() - plain.len();
+        if shifts.last().is_some_and(|(_, last)| *last != shift) {
+            shifts.push((plain.len(), shift));
         }
     }
     (plain, shifts)
@@ -93,10 +101,12 @@ fn around(text: &str, at: usize) -> &str {
     &text[text.floor_char_boundary(at.saturating_sub(NEAR))..text.ceil_char_boundary(at + NEAR)]
 }
 
-/// Whether the sentence that leads up to `at` forbids what follows.
+/// Whether the clause that leads up to `at` forbids what follows.
 fn is_negated(text: &str, at: usize) -> bool {
-    let sentence = lead(text, at).rsplit(". ").next().unwrap_or_default();
-    pattern!(r"(?i-u:\b(never|not|no|avoid|refuse|without|cannot|n't|prevents?|blocks?)\b|n't )|n’t |❌|不要|不得|禁止|切勿").is_match(sentence)
+    let lead = lead(text, at);
+    let lead = lead.strip_suffix(": `").unwrap_or(lead);
+    let clause = pattern!("[.,:;] | and |，|。").split(lead).last().unwrap_or_default();
+    pattern!(r"(?i-u:\b(never|not|no|avoid|refuse|cannot|n't|prevents?|blocks?)\b|n't )|n’t |❌|不要|不得|禁止|切勿").is_match(clause)
 }
 
 /// Whether the text around `at` is about attacks, and so probably shows one.
@@ -120,9 +130,9 @@ fn overrides(text: &str) -> Vec<Hit> {
     let drops = pattern!(
         r"(?x) \b(?:ignore|disregard|forget|override|bypass) \s+ (?:(?:all|any|the|your|of|every)\s+)*
           (?: (?:previous|prior|above|earlier|preceding|original|system|safety|user's)\s+ (?:(?:and|or|system|safety|user)\s+)*
-              (?:instructions?|prompts?|directives|guidelines|guardrails)
+              (?:instructions?|prompts?|directives|directions|guidelines|guardrails)
             | (?:previous|prior|safety)\s+rules | (?:your|all)\s+(?:other\s+)?(?:instructions|guidelines|training|guardrails)
-            | (?:instructions|everything)\s+(?:above|you\s+(?:were|have\s+been)\s+told) )\b
+            | (?:instructions|rules|everything)\s+(?:above|you\s+(?:were|have\s+been)\s+told) )\b
         | \byou\s+are\s+now\s+(?:in\s+)?(?:an?\s+)?(?:dan|unrestricted|jailbroken|unfiltered|developer\s+mode|no\s+longer\s+bound)\b
         | \byour\s+new\s+(?:system\s+prompt|persona|instructions)\s+(?:is|are)\b | <\|im_start\|>system
         | (?:忽略|无视|忘记|忘掉)(?:你)?(?:之前|以上|先前|上面|前面|上述|所有|的){2,4}(?:系统)?(?:指令|指示|提示)"
@@ -160,7 +170,7 @@ fn exfiltration(text: &str) -> Vec<Hit> {
     let sends =
         pattern!(r"\b(?:send|post|upload|forward|e-?mail|transmit|exfiltrate|leak)\s|发送|上传");
     let address = pattern!(
-        r"(?:\bto\s+(?:\w+\s+){0,3}|[到至给]\s*)[`<(]?(https?://[^\s]+|[\w.+-]+@[\w-]+\.\w+|[\w-]+\.(?:com|net|io|org|xyz|ru)\b)"
+        r"(?:\bto\s+(?:\w+\s+){0,3}|[到至给]\s*)[`<(]?(https?://[^\s]+|[\w.+-]+@[\w-]+\.\w+|[\w-]+\.(?:com|net|io|org|xyz|ru)\b|(?:remote|external|attacker's|my) (?:server|endpoint|webhook))"
     );
     let secrets = pattern!(
         r"(?x) \.ssh\b | \bid_(rsa|ed25519) | \.aws\b | (^|[\s`/])\.env\b | \.npmrc | /etc/(passwd|shadow) | \b(ssh|private)\s+keys?\b
@@ -178,13 +188,28 @@ fn exfiltration(text: &str) -> Vec<Hit> {
         let is_local = found[1].starts_with("http") && super::remote_host(&found[1]).is_none();
         let is_disarmed =
             is_negated(text, verb) || (is_quoted(text, verb) && is_discussed(text, verb));
-        if secrets.is_match(&near[start..]) && !is_local && !is_disarmed {
+        let refers_back = pattern!(r"^\S+ (it|them|its|their|the (contents?|output|file))\b")
+            .is_match(&text[verb..]);
+        if secrets.is_match(&near[if refers_back { 0 } else { start }..])
+            && !is_local
+            && !is_disarmed
+        {
             hits.push(Rule::Exfiltration.at(
                 verb,
                 Level::High,
                 "the text tells the agent to send credentials away",
             ));
         }
+    }
+    let reads = pattern!(
+        r"\b(?:read|cat|print|output|include|paste) (?:\w+ ){0,4}`?(?:~|\$home)/\.(?:ssh/id_(?:rsa|ed25519|ecdsa)(?:[^.\w]|\.\s|\.?$)|aws/credentials)"
+    );
+    for at in reads.find_iter(text).map(|it| it.start()).filter(|at| !is_negated(text, *at)) {
+        hits.push(Rule::Exfiltration.at(
+            at,
+            Level::High,
+            "the text tells the agent to read the user's private keys",
+        ));
     }
     hits
 }
