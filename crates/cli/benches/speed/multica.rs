@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::harness::MANIFEST;
 use crate::measure::head;
-use crate::scene::{Scene, text};
+use crate::scene::{SILENCE, Scene, text};
 
 /// Marks the process in the namespace.
 pub const AGAIN: &str = "--again";
@@ -45,7 +45,8 @@ fn deliveries() {
     for width in [1, 4] {
         let scene = Scene::in_chains(NODES, width).unwrap();
         let ends = scene.lab.events();
-        let said = scene.call(&format!("--json-logs dag run {MANIFEST}")).run().exits(0).events();
+        let omac = scene.call(&format!("--json-logs dag run {MANIFEST}")).spawn();
+        let said = omac.wait_long(SILENCE).exits(0).events();
         assert_eq!(scene.dispatched().values().sum::<usize>(), 2 * NODES);
         let [own, agents] = [Caller::Controller, Caller::Agent]
             .map(|caller| scene.lab.proxy.count(caller) as f64 / NODES as f64);

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process};
@@ -118,6 +119,20 @@ impl Running {
             stderr: self.stderr(),
             root: self.root.clone(),
         }
+    }
+
+    /// Waits for as long as it goes on reporting progress, with at most `silence` in between.
+    pub fn wait_long(mut self, silence: Duration) -> Output {
+        let (mut said, mut since) = (0, Instant::now());
+        while self.child.try_wait().unwrap().is_none() {
+            let stderr = self.stderr();
+            if stderr.len() > said {
+                (said, since) = (stderr.len(), Instant::now());
+            }
+            assert!(since.elapsed() < silence, "it says no more after:\n{stderr}");
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        self.wait()
     }
 
     fn stream(&self, name: &str) -> String {

@@ -44,13 +44,7 @@ fn no_attempt_gets_a_second_run_whatever_dies_when() {
             }
         }
     }
-    let patience = std::time::Instant::now() + Duration::from_secs(900);
-    while !omac.stderr().contains(&format!("of {NODES} done"))
-        && std::time::Instant::now() < patience
-    {
-        sleep(Duration::from_secs(1));
-    }
-    omac.wait().exits(0);
+    omac.wait_long(scene::SILENCE).exits(0);
     assert_eq!(scene.landed().len(), NODES);
 
     // The last word of a run's note names its job.

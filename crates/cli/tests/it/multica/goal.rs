@@ -1,5 +1,6 @@
 //! Twenty nodes, from a goal to a receipt.
 
+use super::scene::SILENCE;
 use super::*;
 use crate::harness::files;
 use crate::planning::{design, flows, node};
@@ -105,7 +106,7 @@ fn a_goal_becomes_twenty_landed_nodes_and_a_receipt_at_twenty_requests_each() {
             .sum::<usize>()
     };
     let before = requests();
-    let delivered = scene.dag_run().run().exits(0).says("20 of 20 done");
+    let delivered = scene.dag_run().spawn().wait_long(SILENCE).exits(0).says("20 of 20 done");
     // A node's twenty requests have room for these reworks and the acceptance too.
     assert!(requests() - before <= 20 * 20, "{}", requests() - before);
     assert_eq!((scene.runs().len(), scene.count("@final-acceptance.acceptor")), (51, 1));
@@ -155,6 +156,6 @@ fn it_survives_the_death_of_omac_of_a_daemon_and_of_the_server_and_lost_answers(
     lab.start_server();
     lab.proxy.rule(losses::every_other_write(Fault::DropResponse));
 
-    let delivered = omac.wait().exits(0);
+    let delivered = omac.wait_long(SILENCE).exits(0);
     is_delivered(&scene, delivered.stdout + &delivered.stderr);
 }

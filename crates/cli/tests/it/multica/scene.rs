@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::time::Duration;
 
 use omac_testkit::multica::Lab;
 use serde_json::Value;
@@ -38,6 +39,9 @@ else work
 fi
 submit
 "#;
+
+/// How long a long delivery may say nothing. The real server finds a lost run after five minutes.
+pub const SILENCE: Duration = Duration::from_secs(400);
 
 /// The agents, and the daemon of each.
 const TEAM: [(&str, usize); 4] = [("ada", 0), ("bob", 1), ("cleo", 1), ("dan", 0)];
