@@ -58,9 +58,11 @@ fn made_up() {
 }
 
 fn real(repository: &Path) {
-    let project = Scratch::new([]);
+    let project = Scratch::with_sources(&[], 1);
     let source = repository.to_str().unwrap();
-    std::fs::remove_dir_all(project.repository().join(".git")).unwrap();
+    for made in [".git", "src"] {
+        std::fs::remove_dir_all(project.repository().join(made)).unwrap();
+    }
     project.time("git", &["clone", "-q", "--shared", "--no-checkout", source, "."]);
     let cases = cases(&project);
     let (mut ours, mut theirs, mut times) = (0, Some(0), Vec::new());
