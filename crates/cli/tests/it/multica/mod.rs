@@ -1,18 +1,22 @@
 //! The Multica engine, end to end: against the strict stand-in, or against the real server and two
 //! real daemons if `OMAC_TEST_MULTICA` is set.
 
+mod answers;
 mod cancelling;
 mod chaos;
+mod confirming;
 mod conformance;
 mod database;
 mod goal;
 mod issues;
 mod login;
 mod losses;
+mod mirror;
 mod outages;
 mod requests;
 mod roles;
 mod scene;
+mod setup;
 mod takeover;
 mod trust;
 
