@@ -93,11 +93,13 @@ impl Sheets {
             _ if asks(task) => "in_review",
             Stage::Decision(_) => "blocked",
             _ if task.hold.is_some() => "blocked",
+            _ if task.parked.is_some() => "todo",
             Stage::Todo => "todo",
             Stage::Author | Stage::Gate => "in_progress",
             Stage::Review | Stage::Land => "in_review",
         };
-        let waits = task.stage.is_final() || task.decision().is_some() || task.hold.is_some();
+        let is_held = task.hold.is_some() || task.parked.is_some();
+        let waits = task.stage.is_final() || task.decision().is_some() || is_held;
         let pace = match task.job.and_then(|job| state.open_jobs().get(&job)).map(|job| &job.work) {
             Some(Work::Agent { .. }) => Pace::Running,
             None if waits => Pace::AtRest,

@@ -127,10 +127,10 @@ fn another_run_can_change_neither_an_answer_nor_a_task() {
     let Some(scene) = Scene::delivering("a", "") else { return };
     let first = "omac work block --reason Unsure || true; pause first; exit 0";
     scene.plays("a.worker.1", first);
-    scene.plays(
-        "a.worker.2",
-        "pause second; rm -r \"$TMPDIR\"/omac-*; omac work show 2> \"$NOTES/said\"",
-    );
+    // Multica finds status codes in a run's last words, so those must hold no random id.
+    let second = r#"echo Stopping; pause second; rm -r "$TMPDIR"/omac-*
+        omac work show 2> "$NOTES/said""#;
+    scene.plays("a.worker.2", second);
     let omac = scene.dag_run().spawn();
     scene.lab.await_note("first.waiting");
     let issue = text(&scene.issue("a")["id"]).to_owned();

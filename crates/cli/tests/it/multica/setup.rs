@@ -69,7 +69,7 @@ fn doctor_tells_a_bad_login_from_a_dead_server_and_a_bad_config() {
         assert!(!format!("{said:?}").contains("mul_wrong"));
     }
     let config = here.read(CONFIG);
-    here.config(&config.replace("ada", "zed"));
+    here.config(&config.replace("[ada", "[zed"));
     here.omac("init --check").exits(5).says("no agent `zed`");
     here.config(&format!("{config}landing: {{remote: upstream}}"));
     here.omac("init --check").exits(5).says("no remote `upstream`");
