@@ -5,6 +5,7 @@ mod ask;
 mod commands;
 mod exit;
 mod log;
+mod manifest_arg;
 mod output;
 mod render;
 mod signals;

@@ -100,7 +100,7 @@ fn reject(on: &Delivery, reason: Option<String>, mut log: Log) -> Outcome<String
         project.command(&on.manifest, key, command, stop, &mut log).await
     })?;
     let next = snapshot.after(key);
-    let data = json!({"state": state, "manifest": on.manifest, "next_action": next});
+    let data = json!({"state": state, "manifest": &*on.manifest, "next_action": next});
     on.format().print(&data, |_| format!("The amendment {said}."))?;
     Ok(next)
 }
@@ -135,7 +135,7 @@ impl Propose {
         if format == Format::Json {
             let state = if decisions.is_empty() { "running" } else { "needs_decision" };
             output::json(
-                &json!({"state": state, "manifest": self.on.manifest, "decisions": decisions}),
+                &json!({"state": state, "manifest": &*self.on.manifest, "decisions": decisions}),
             )?;
         }
         Err(Failure::new(exit, said))

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use omac_core::evidence::Verdict;
 use omac_runtime::view::Snapshot;
 use omac_runtime::{Conclusion, Error, PlanReview, Project, Run, RunOptions};
@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::args::EngineArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
+use crate::manifest_arg::ManifestArg;
 use crate::output::{self, Format};
 use crate::{render, signals};
 
@@ -60,7 +61,15 @@ pub enum Command {
     /// Forecast a delivery's time and cost, with no agent or command being run
     Simulate(super::simulate::Args),
     /// Show a manifest's graph
-    Show(On),
+    Show {
+        #[command(flatten)]
+        manifest: ManifestArg,
+        #[command(flatten)]
+        engine: EngineArgs,
+        /// How to print
+        #[arg(long, alias = "format", default_value = "table")]
+        output: Drawing,
+    },
     /// List the manifests in a folder, with their progress
     List {
         /// The folder [default: the project's .omac]
@@ -74,11 +83,23 @@ pub enum Command {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Drawing {
+    /// For people
+    Table,
+    /// For programs
+    Json,
+    /// A Mermaid flowchart
+    Mermaid,
+    /// For Graphviz
+    Dot,
+}
+
 /// The manifest that a command is about.
 #[derive(Debug, Args)]
 pub struct On {
-    /// The manifest, such as .omac/feature.yaml
-    pub manifest: PathBuf,
+    #[command(flatten)]
+    pub manifest: ManifestArg,
     #[command(flatten)]
     engine: EngineArgs,
     /// How to print
@@ -133,10 +154,15 @@ impl Command {
             }
             Self::Simulate(args) => return args.run(log),
             Self::Log(args) => return args.run(log),
-            Self::Show(on) => {
-                let summary = on.project(log)?.summary(&on.manifest)?;
+            Self::Show { manifest, engine, output } => {
+                let summary = engine.project_of(&manifest, log)?.summary(&manifest)?;
                 log.notices(&summary.notices);
-                on.output.print(&summary, render::dag::summary)?;
+                match output {
+                    Drawing::Table => output::text(&render::dag::summary(&summary))?,
+                    Drawing::Json => output::json(&summary)?,
+                    Drawing::Mermaid => output::text(&render::graph::mermaid(&summary))?,
+                    Drawing::Dot => output::text(&render::graph::dot(&summary))?,
+                }
             }
             Self::List { dir, engine, output } => {
                 let project = engine.project(log)?;

@@ -14,6 +14,7 @@ use serde_json::{Map, json};
 use crate::args::EngineArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
+use crate::manifest_arg::ManifestArg;
 use crate::output::{self, table};
 use crate::render::count;
 use crate::signals;
@@ -23,8 +24,8 @@ const JUDGING: [&str; 4] = ["node", "verify", "head", "replay"];
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The manifest, such as .omac/feature.yaml
-    manifest: PathBuf,
+    #[command(flatten)]
+    manifest: ManifestArg,
     /// Only the records about this node
     #[arg(long, value_name = "ID", conflicts_with_all = ["verify", "replay", "head"])]
     node: Option<String>,

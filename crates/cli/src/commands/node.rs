@@ -1,7 +1,6 @@
 //! `omac node`.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use omac_core::{Kind, Retry, Status};
@@ -11,6 +10,7 @@ use serde_json::json;
 use crate::args::EngineArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
+use crate::manifest_arg::ManifestArg;
 use crate::output::Format;
 use crate::{render, signals};
 
@@ -63,6 +63,7 @@ pub enum Stage {
 
 /// The node that a command is about.
 #[derive(Debug, Args)]
+#[command(allow_missing_positional = true)]
 pub struct On {
     #[command(flatten)]
     delivery: Delivery,
@@ -73,8 +74,8 @@ pub struct On {
 /// The delivery that a command is about.
 #[derive(Debug, Args)]
 pub struct Delivery {
-    /// The manifest, such as .omac/feature.yaml
-    pub manifest: PathBuf,
+    #[command(flatten)]
+    pub manifest: ManifestArg,
     #[command(flatten)]
     engine: EngineArgs,
     /// How to print [default: table on a terminal, otherwise json]

@@ -11,6 +11,7 @@ use super::log::unsound;
 use crate::args::EngineArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
+use crate::manifest_arg::ManifestArg;
 use crate::output::{self, Format};
 use crate::{render, signals};
 
@@ -18,8 +19,8 @@ use crate::{render, signals};
 pub enum Command {
     /// Write a delivery's signed receipt, finished or not
     Export {
-        /// The manifest, such as .omac/feature.yaml
-        manifest: PathBuf,
+        #[command(flatten)]
+        manifest: ManifestArg,
         /// Where to write it; with `-`, it is all that is printed
         #[arg(long, value_name = "FILE")]
         output_file: PathBuf,

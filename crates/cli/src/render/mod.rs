@@ -8,6 +8,7 @@ pub mod dag;
 pub mod doctor;
 mod finding;
 pub mod forecast;
+pub mod graph;
 pub mod memory;
 pub mod node;
 pub mod plan;

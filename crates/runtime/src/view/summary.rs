@@ -21,6 +21,9 @@ pub struct Summary {
     pub nodes: NodeCounts,
     /// Its graph.
     pub topology: Topology,
+    /// Each node with its status, in manifest order.
+    #[serde(skip)]
+    pub statuses: Vec<(String, Status)>,
     /// What there is to say about the manifest short of an error.
     #[serde(skip)]
     pub notices: Vec<String>,
@@ -82,25 +85,53 @@ impl Project {
             meta: manifest.meta_json,
             nodes: NodeCounts { total, with_contract, contract_coverage, by_status },
             topology: Topology { waves, edges },
+            statuses: Vec::from_iter(
+                snapshot
+                    .state
+                    .tasks()
+                    .map(|(id, task)| (task.key().into(), snapshot.overview.status(id))),
+            ),
             notices: snapshot.notices,
         })
     }
 
     /// The manifests in `dir` that have nodes, by name. A folder that is not there has none.
     pub fn list(&self, dir: &Path) -> Result<Vec<Listed>> {
-        let entries = match std::fs::read_dir(dir) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.map_err(Error::at(dir))?,
-        };
-        let paths = entries.flatten().map(|entry| entry.path());
-        let mut paths: Vec<_> = paths.filter(|path| is_manifest(path)).collect();
-        paths.sort();
         let mut listed = Vec::new();
-        for path in paths {
+        for path in manifests(dir)? {
             let progress = self.read(&path)?.counts();
             let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             listed.extend((progress.total > 0).then_some(Listed { path, name, progress }));
         }
         Ok(listed)
     }
+
+    /// The manifest of the project that `dir` is in, if it has exactly one.
+    pub fn only_manifest(dir: &Path) -> Result<PathBuf> {
+        let config = Self::config_path(dir)?;
+        let folder = config.parent().unwrap_or(&config);
+        Err(Error::Request(match &manifests(folder)?[..] {
+            [only] => return Ok(only.clone()),
+            [] => format!(
+                "there is no manifest in {}; name one, or make one with `omac plan create`",
+                folder.display()
+            ),
+            all => {
+                let names = Vec::from_iter(all.iter().map(|it| it.display().to_string()));
+                format!("say which manifest: {}", names.join(", "))
+            }
+        }))
+    }
+}
+
+/// The manifests in `dir`, by name.
+fn manifests(dir: &Path) -> Result<Vec<PathBuf>> {
+    let entries = match std::fs::read_dir(dir) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(Error::at(dir))?,
+    };
+    let paths = entries.flatten().map(|entry| entry.path());
+    let mut paths: Vec<_> = paths.filter(|path| is_manifest(path)).collect();
+    paths.sort();
+    Ok(paths)
 }
