@@ -84,7 +84,7 @@ impl<'a> Notifier<'a> {
 
     fn send(&self, event: &'static str, state: &'static str, nodes: Vec<String>, message: String) {
         if let Some((queue, _)) = &self.queue {
-            let (manifest, message) = (self.manifest.clone(), inert(&message).into());
+            let (manifest, message) = (self.manifest.clone(), inert(&message));
             let _ = queue.send(Notice { event, state, manifest, nodes, message });
         }
     }
