@@ -1,7 +1,7 @@
 //! Text as search terms: identifiers in their parts, English words as stems, and Chinese as pairs
 //! of characters.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
@@ -17,6 +17,25 @@ const STOP_WORDS: &str = "a about above after again against all also am an and a
     shouldn so some such t than that the their them then there these they this those though through thus to too \
     under until up upon us ve very via vs was wasn we were weren what when whenever where whether which while who \
     whom whose why will with within without won would wouldn yet you your";
+
+/// Irregular forms and abbreviations, which a stemmer does not know.
+const OTHER_FORMS: &str = "began=begin begun=begin broke=break broken=break built=build caught=catch \
+    children=child chose=choose chosen=choose froze=freeze frozen=freeze grew=grow held=hold hid=hide hidden=hide \
+    hung=hang indices=index kept=keep lost=lose made=make ran=run sent=send shown=show slept=sleep stuck=stick \
+    taken=take took=take threw=throw thrown=throw written=write wrote=write failure=fail failures=fail \
+    faster=fast slower=slow larger=large smaller=small flakiness=flaky flake=flaky flakes=flaky \
+    app=application apps=application arg=argument args=argument auth=authentication config=configuration \
+    configs=configuration db=database dep=dependency deps=dependency dir=directory dirs=directory \
+    doc=documentation docs=documentation env=environment k8s=kubernetes param=parameter params=parameter \
+    perf=performance postgresql=postgres prod=production regexp=regex repo=repository repos=repository \
+    var=variable vars=variable";
+
+/// British endings, and their American spelling. A word that only looks British changes alike
+/// wherever it stands.
+const BRITISH: &[(&str, &str)] = &[
+    ("ise", "ize"), ("ised", "ize"), ("ises", "ize"), ("ising", "ize"), ("iser", "ize"), ("isation", "ize"),
+    ("isations", "ize"), ("our", "or"), ("ours", "or"),
+];
 
 /// Chinese words that only hold a sentence together. The longer come first.
 const PARTICLES: &[&str] = &[
@@ -144,9 +163,18 @@ fn term(piece: &str) -> Option<String> {
     static STOP: LazyLock<HashSet<&str>> =
         LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
     let word = Some(piece).filter(|piece| piece.len() <= LONGEST)?.to_lowercase();
-    if STOP.contains(word.as_str()) {
-        return None;
+    (!STOP.contains(word.as_str())).then(|| stem(&word))
+}
+
+fn stem(word: &str) -> String {
+    static FORMS: LazyLock<HashMap<&str, &str>> =
+        LazyLock::new(|| OTHER_FORMS.split_whitespace().filter_map(|it| it.split_once('=')).collect());
+    let word = FORMS.get(word).copied().unwrap_or(word);
+    if !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return word.into();
     }
-    let english = word.bytes().all(|byte| byte.is_ascii_lowercase());
-    Some(if english { Stemmer::create(Algorithm::English).stem(&word).into_owned() } else { word })
+    let british = BRITISH.iter().find_map(|(end, american)| {
+        Some(format!("{}{american}", word.strip_suffix(end).filter(|rest| rest.len() > 2)?))
+    });
+    Stemmer::create(Algorithm::English).stem(british.as_deref().unwrap_or(word)).into_owned()
 }

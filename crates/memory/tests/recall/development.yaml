@@ -1,0 +1,184 @@
+# Records of a made-up web shop and its tools, and queries with the records that they should find.
+# A model wrote and labelled all of it. The rule of relevance was developed on this set.
+corpus:
+- {id: d01, kind: failed_approach, title: "Raising the pool size did not cure Postgres connection exhaustion", summary: "With 12 pods at 50 connections each we passed max_connections and got FATAL: sorry, too many clients already. PgBouncer in transaction mode solved it.", tags: [postgres, pgbouncer]}
+- {id: d02, kind: gotcha, title: "Prepared statements break behind PgBouncer", summary: "In transaction mode a session is not pinned, so Prisma fails with: prepared statement \"s0\" already exists. Add pgbouncer=true to the connection string.", tags: [prisma]}
+- {id: d03, kind: decision, title: "Money is stored as integer cents", summary: "Floating point sums drifted by a cent on large invoices. All amounts are integers in the smallest currency unit, and are formatted only in the view.", files: [src/billing/money.ts]}
+- {id: d04, kind: invariant, title: "Stripe webhooks must be idempotent", summary: "Stripe delivers an event at least once. Record the event id before fulfilling an order, or customers get two shipments.", files: [src/billing/webhook.ts]}
+- {id: d05, kind: failed_approach, title: "Parsing the webhook body as JSON before checking its signature", summary: "express.json() consumed the raw bytes and constructEvent threw StripeSignatureVerificationError: No signatures found matching the expected signature for payload. Mount express.raw on that route first.", files: [src/server.ts]}
+- {id: d06, kind: gotcha, title: "Safari drops the session cookie inside the checkout iframe", summary: "Intelligent Tracking Prevention blocks third-party cookies even with SameSite=None. The embedded checkout passes a short-lived token in postMessage."}
+- {id: d07, kind: failed_approach, title: "Offset pagination for the orders list", summary: "OFFSET 200000 took nine seconds and skipped rows when new orders arrived between pages. We moved to keyset pagination on (created_at, id).", tags: [performance, sql]}
+- {id: d08, kind: decision, title: "Product search uses trigram indexes, not Elasticsearch", summary: "The catalogue has 40,000 items. pg_trgm tolerates typos well enough, and we do not have to run and synchronise a cluster."}
+- {id: d09, kind: gotcha, title: "Jest hangs after the tests finish", summary: "The Redis client stays open, and Jest prints: did not exit one second after the test run has completed. Call redis.quit() in afterAll. Do not use --forceExit."}
+- {id: d10, kind: failed_approach, title: "Adding sleeps to steady the Playwright login test", summary: "waitForTimeout(3000) passed locally and still failed one CI run in ten. The button is rendered before hydration; wait for the data-ready attribute.", tags: [flaky, e2e]}
+- {id: d11, kind: invariant, title: "Timestamps are UTC in the database", summary: "Convert to the shop's time zone only for display. The daily sales report once counted an hour twice when daylight saving ended."}
+- {id: d12, kind: validation_rule, title: "Migrations must not lock big tables", summary: "Create indexes CONCURRENTLY, and add a NOT NULL column in three steps: nullable, backfill, constraint. A plain ALTER on orders took the site down for six minutes."}
+- {id: d13, kind: failed_approach, title: "Alpine base image for the thumbnail service", summary: "sharp's prebuilt binary needs glibc: Error loading shared library ld-linux-x86-64.so.2: No such file or directory. Use node:20-slim.", files: [services/thumbs/Dockerfile]}
+- {id: d14, kind: gotcha, title: "Pods are OOMKilled though the heap looks small", summary: "Node does not read the container's memory limit. Set --max-old-space-size to three quarters of it. The symptom is exit code 137.", tags: [kubernetes]}
+- {id: d15, kind: decision, title: "Emails are sent from an outbox table", summary: "Sending inside the request lost confirmations when the transaction rolled back or SMTP was slow. A worker drains the outbox and retries with backoff."}
+- {id: d16, kind: failed_approach, title: "Caching the cart in process memory", summary: "Each replica kept its own copy, so items vanished and came back as the load balancer switched. Carts live in Redis with a 30 day expiry."}
+- {id: d17, kind: gotcha, title: "Excel garbles our CSV export without a byte order mark", summary: "Accented customer names show as Ã©. Write the UTF-8 BOM first, and prefix cells that start with = so they are not run as formulas.", files: [src/reports/csv.ts]}
+- {id: d18, kind: invariant, title: "Stock is decremented with a conditional UPDATE", summary: "Reading the quantity and then writing it oversold the last item during a flash sale. Use UPDATE ... WHERE quantity >= n and check the row count."}
+- {id: d19, kind: design_conflict, title: "GDPR erasure against keeping invoices", summary: "Customers may ask to be deleted, and tax law wants invoices for ten years. We anonymise the account and keep the invoice rows."}
+- {id: d20, kind: failed_approach, title: "Wildcard CORS origin with credentials", summary: "Browsers refuse Access-Control-Allow-Origin: * when the request's credentials mode is include. Echo the origin from an allow list."}
+- {id: d21, kind: gotcha, title: "useEffect fires twice in development", summary: "React StrictMode mounts components twice, which doubled the page view analytics events. Guard with a ref. Production is not affected."}
+- {id: d22, kind: failed_approach, title: "Rendering relative dates on the server", summary: "Next.js reported: Hydration failed because the initial UI does not match what was rendered on the server. '3 minutes ago' differs by the time the client runs. Render it after mount."}
+- {id: d23, kind: decision, title: "Passwords are hashed with argon2id", summary: "bcrypt silently cuts input at 72 bytes. Old hashes are upgraded at the next login.", tags: [security, auth]}
+- {id: d24, kind: gotcha, title: "The rate limiter sees the proxy's address", summary: "Behind the load balancer every client shared one IP and all were throttled with 429. Set trust proxy to 1 so that X-Forwarded-For is read."}
+- {id: d25, kind: validation_rule, title: "Regenerate the API client after editing openapi.yaml", summary: "Run pnpm codegen and commit the result. CI fails on a diff in packages/client.", files: [api/openapi.yaml]}
+- {id: d26, kind: failed_approach, title: "Upgrading chalk to version 5", summary: "It is ESM only, and our CommonJS scripts die with ERR_REQUIRE_ESM. It is pinned to 4.1.2 until the scripts are converted."}
+- {id: d27, kind: gotcha, title: "Terraform recreates the database when its identifier changes", summary: "Renaming the RDS resource plans a destroy. Use a moved block, and keep prevent_destroy on."}
+- {id: d28, kind: failed_approach, title: "Proxying large uploads through the API", summary: "nginx answered 413 Request Entity Too Large, and raising client_max_body_size only moved the failure to memory. Browsers now upload to S3 with presigned URLs."}
+- {id: d29, kind: gotcha, title: "The GraphQL order resolver makes N+1 queries", summary: "Each line item loaded its product separately. Go through productLoader, a DataLoader that is created per request.", files: [src/graphql/resolvers/order.ts]}
+- {id: d30, kind: decision, title: "Feature flags are evaluated on the server", summary: "Client-side flags flickered and leaked the names of unreleased features."}
+- {id: d31, kind: failed_approach, title: "A goroutine per message in the shipping consumer", summary: "Offsets were committed out of order, so a crash lost Kafka messages. Process each partition serially and commit after the handler returns.", files: [shipping/consumer.go]}
+- {id: d32, kind: gotcha, title: "Label printer client leaks file descriptors", summary: "resp.Body was not closed on non-200 answers, ending in: accept tcp: too many open files. Always defer Close."}
+- {id: d33, kind: gotcha, title: "fatal error: concurrent map writes in the rate table", summary: "Carrier rates are refreshed by a ticker while handlers read them. Swap the whole map through atomic.Pointer.", files: [shipping/rates.go]}
+- {id: d34, kind: hotspot, title: "src/checkout/index.ts changes often", summary: "41 commits in 90 days, 12 of them fixes. Discounts, tax and shipping all meet here.", files: [src/checkout/index.ts]}
+- {id: d35, kind: invariant, title: "Coupons apply before tax", summary: "VAT is due on the discounted price. Round once per line, half up, as the accountants do.", files: [src/pricing/index.ts]}
+- {id: d36, kind: gotcha, title: "Cron jobs run on every replica", summary: "The nightly reminder went out three times. Take an advisory lock at the start of a scheduled job."}
+- {id: d37, kind: failed_approach, title: "Validating email addresses with one big regex", summary: "A crafted address caused catastrophic backtracking and pinned the CPU at 100%. Check for an @ and send a confirmation."}
+- {id: d38, kind: decision, title: "Logs are JSON with a request id", summary: "pino writes one object per line. Card numbers and authorization headers are redacted by path."}
+- {id: d39, kind: gotcha, title: "The service worker serves old bundles after a deploy", summary: "Users saw ChunkLoadError: Loading chunk 42 failed. Keep the previous release's assets on the CDN for a week, and never cache index.html."}
+- {id: d40, kind: validation_rule, title: "Every dialog traps focus and closes on Escape", summary: "The axe accessibility check runs in Storybook. Icon buttons need an aria-label for screen readers."}
+- {id: d41, kind: gotcha, title: "Imports work on macOS and fail in CI", summary: "Linux file names are case sensitive. './button' does not find Button.tsx there."}
+- {id: d42, kind: failed_approach, title: "Storing refresh tokens in localStorage", summary: "The penetration test stole one through an XSS in product reviews. They are httpOnly cookies now, rotated on each use."}
+- {id: d43, kind: doc_fact, title: "Running the shop locally", summary: "Install Node 20 and pnpm, copy .env.example to .env, and start the database, Redis and the mail catcher with docker compose up. Then run pnpm db:seed to create a demo user and some products, and pnpm dev to start the server on port 3000. Tests use a separate database that is created and dropped for each run. If a port is in use, change it in the env file. The admin pages are under /admin, and the API documentation is served at /docs. Lint and format with pnpm check before you open a pull request.", files: [README.md]}
+- {id: d44, kind: gotcha, title: "Never call flush() in a loop"}
+- {id: d45, kind: decision, title: "We chose pnpm because npm hoisting hid missing dependencies"}
+- {id: d46, kind: failed_approach, title: "用定时轮询同步库存导致超卖", summary: "每五分钟从仓库系统拉取库存，大促期间延迟太大，出现超卖。改为订阅仓库的消息队列。"}
+- {id: d47, kind: gotcha, title: "微信支付回调会重复通知", summary: "同一笔订单可能收到多次回调，处理前必须先查询订单状态，保证幂等。签名校验失败时不要返回成功。"}
+- {id: d48, kind: decision, title: "数据库字符集使用 utf8mb4", summary: "用户昵称里有表情符号，utf8 只支持三个字节，插入时报错 Incorrect string value。"}
+- {id: d49, kind: failed_approach, title: "缓存同时过期造成雪崩", summary: "所有商品缓存设置了相同的过期时间，零点一起失效，数据库被打满。过期时间要加随机抖动。"}
+- {id: d50, kind: invariant, title: "短信验证码每分钟只能发送一次", summary: "按手机号和设备限流，防止接口被刷。验证码五分钟内有效，错误三次后作废。"}
+cases:
+# Tasks and questions
+- {query: "increase the database connection pool so we stop running out of connections", relevant_ids: [d01]}
+- {query: "put pgbouncer in front of postgres", relevant_ids: [d01, d02]}
+- {query: "should prices be floats or integers?", relevant_ids: [d03]}
+- {query: "invoice total is off by one cent", relevant_ids: [d03]}
+- {query: "customer was shipped the same order twice after a duplicate Stripe event", relevant_ids: [d04]}
+- {query: "add a handler for the charge.refunded stripe webhook", relevant_ids: [d04, d05]}
+- {query: "users on Safari get logged out in the embedded checkout", relevant_ids: [d06]}
+- {query: "paginate the order history endpoint", relevant_ids: [d07]}
+- {query: "deep pages of the list are slow with limit and offset", relevant_ids: [d07]}
+- {query: "let's introduce Elasticsearch for fuzzy product search", relevant_ids: [d08]}
+- {query: "jest never exits", relevant_ids: [d09]}
+- {query: "fix the flaky login e2e test by waiting longer", relevant_ids: [d10]}
+- {query: "sales report wrong around the daylight saving switch", relevant_ids: [d11]}
+- {query: "write a migration that adds a non-null status column to the orders table", relevant_ids: [d12]}
+- {query: "shrink the docker image by switching to alpine", relevant_ids: [d13]}
+- {query: "container keeps getting killed with exit code 137", relevant_ids: [d14]}
+- {query: "send the order confirmation email right after checkout", relevant_ids: [d15]}
+- {query: "speed up the shopping cart with an in-memory cache", relevant_ids: [d16]}
+- {query: "weird characters when opening the exported csv in Excel", relevant_ids: [d17]}
+- {query: "race condition lets us oversell stock", relevant_ids: [d18]}
+- {query: "implement delete my account for GDPR", relevant_ids: [d19]}
+- {query: "allow all origins in CORS", relevant_ids: [d20]}
+- {query: "analytics event is sent two times from my React effect", relevant_ids: [d21]}
+- {query: "which algorithm do we use for password hashing", relevant_ids: [d23]}
+- {query: "everyone is being rate limited in production", relevant_ids: [d24]}
+- {query: "I changed the OpenAPI spec, what else do I need to do?", relevant_ids: [d25]}
+- {query: "bump chalk to latest", relevant_ids: [d26]}
+- {query: "rename the RDS instance in terraform", relevant_ids: [d27]}
+- {query: "support uploading large video files", relevant_ids: [d28]}
+- {query: "graphql query for orders hits the database hundreds of times", relevant_ids: [d29]}
+- {query: "add a feature flag for the new header", relevant_ids: [d30]}
+- {query: "parallelize the Kafka consumer with goroutines", relevant_ids: [d31]}
+- {query: "is the discount applied before or after VAT", relevant_ids: [d35]}
+- {query: "schedule a nightly cleanup job", relevant_ids: [d36]}
+- {query: "stricter regex for email validation on the signup form", relevant_ids: [d37]}
+- {query: "make the modal dialog accessible to screen readers", relevant_ids: [d40]}
+- {query: "keep the JWT in local storage", relevant_ids: [d42]}
+- {query: "how do I run the project locally", relevant_ids: [d43]}
+- {query: "why pnpm", relevant_ids: [d45]}
+- {query: "flushing inside the loop", relevant_ids: [d44]}
+- {query: "We are getting complaints from the support team about the admin area. Could you please add pagination to the orders list, with page numbers at the bottom, and make sure it stays fast for merchants that have many thousands of rows? Keep the existing filters working and add tests.", relevant_ids: [d07]}
+- {query: "Implement a background task that emails customers who abandoned their basket. It should be a cron job that runs nightly on the existing replicas, and must not send a reminder more than once.", relevant_ids: [d36, d15]}
+# Keywords, identifiers and files
+- {query: "redis", relevant_ids: [d09, d16, d43]}
+- {query: "idempotency", relevant_ids: [d04]}
+- {query: "cookies", relevant_ids: [d06, d42]}
+- {query: "product_loader", relevant_ids: [d29]}
+- {query: "clientMaxBodySize", relevant_ids: [d28]}
+- {query: "wait for timeout", relevant_ids: [d10]}
+- {query: "why is src/billing/money.ts like this", relevant_ids: [d03]}
+- {query: "why is src/pricing/index.ts so complicated", relevant_ids: [d35]}
+- {query: "rates.go", relevant_ids: [d33]}
+# Pasted errors
+- {query: "2026-03-02T10:11:12.345Z ERROR [pool-3] request 9f1c2a7e-11aa-4b0c-9d0e-5a6b7c8d9e0f failed\nerror: sorry, too many clients already\n    at Parser.parseErrorMessage (/app/node_modules/pg-protocol/dist/parser.js:287:98)\n    at Parser.handlePacket (/app/node_modules/pg-protocol/dist/parser.js:126:29)\n    at Socket.emit (node:events:517:28)\n  severity: 'FATAL', code: '53300', routine: 'InitProcess'", relevant_ids: [d01]}
+- {query: "PrismaClientUnknownRequestError: Invalid `prisma.user.findMany()` invocation: Error occurred during query execution: ConnectorError(ConnectorError { user_facing_error: None, kind: QueryError(PostgresError { code: \"42P05\", message: \"prepared statement \\\"s3\\\" already exists\", severity: \"ERROR\" }) })", relevant_ids: [d02]}
+- {query: "StripeSignatureVerificationError: No signatures found matching the expected signature for payload. Are you passing the raw request body you received from Stripe?\n    at validateComputedSignature (/srv/node_modules/stripe/cjs/Webhooks.js:150:19)\n    at Layer.handle [as handle_request] (/srv/node_modules/express/lib/router/layer.js:95:5)", relevant_ids: [d05]}
+- {query: "Error [ERR_REQUIRE_ESM]: require() of ES Module /home/ci/build/node_modules/ora/index.js from /home/ci/build/scripts/release.js not supported.\nInstead change the require of index.js to a dynamic import() which is available in all CommonJS modules.\n    at Object.<anonymous> (/home/ci/build/scripts/release.js:3:13)\nNode.js v20.11.0", relevant_ids: [d26]}
+- {query: "fatal error: concurrent map writes\n\ngoroutine 8812 [running]:\nmain.(*Table).refresh(0xc0001a2000)\n\t/build/shipping/rates.go:88 +0x1f4\ncreated by main.main in goroutine 1\n\t/build/cmd/main.go:41 +0x2c5\nexit status 2", relevant_ids: [d33]}
+- {query: "2026/01/09 04:12:55 http: Accept error: accept tcp [::]:8080: accept4: too many open files; retrying in 1s", relevant_ids: [d32]}
+- {query: "Access to fetch at 'https://api.shop.test/v1/me' from origin 'http://localhost:3000' has been blocked by CORS policy: The value of the 'Access-Control-Allow-Origin' header in the response must not be the wildcard '*' when the request's credentials mode is 'include'.", relevant_ids: [d20]}
+- {query: "Uncaught (in promise) ChunkLoadError: Loading chunk 917 failed. (error: https://cdn.shop.test/_next/static/chunks/917.a1b2c3d4e5f6.js) at Object.f.j (webpack-0f3a.js:1:3812) at Array.reduce (<anonymous>)", relevant_ids: [d39]}
+- {query: "\e[31mError: Hydration failed because the initial UI does not match what was rendered on the server.\e[0m See more info here: https://nextjs.org/docs/messages/react-hydration-error at throwOnHydrationMismatch (react-dom.development.js:12507:9)", relevant_ids: [d22]}
+- {query: "413 Request Entity Too Large", relevant_ids: [d28]}
+# Chinese
+- {query: "库存同步有延迟怎么办", relevant_ids: [d46]}
+- {query: "支付回调被处理了两次", relevant_ids: [d47]}
+- {query: "保存带表情的昵称时报错", relevant_ids: [d48]}
+- {query: "给商品缓存设置过期时间", relevant_ids: [d49]}
+- {query: "验证码", relevant_ids: [d50]}
+- {query: "我想给短信接口加上限流", relevant_ids: [d50]}
+- {query: "为什么用utf8mb4", relevant_ids: [d48]}
+# Unrelated: not about software
+- {query: "best sourdough recipe for a cold kitchen", relevant_ids: []}
+- {query: "how long should a swimming pool filter run each day", relevant_ids: []}
+- {query: "chocolate chip cookies with brown butter", relevant_ids: []}
+- {query: "train times from Lyon to Turin", relevant_ids: []}
+- {query: "my back hurts when I sleep on my side", relevant_ids: []}
+- {query: "who won the world cup in 1998", relevant_ids: []}
+- {query: "alpine hiking routes for beginners", relevant_ids: []}
+- {query: "is the stock market open on Friday", relevant_ids: []}
+- {query: "thanks, that looks good", relevant_ids: []}
+- {query: "ok continue", relevant_ids: []}
+- {query: "今天晚上吃什么", relevant_ids: []}
+- {query: "北京到上海的高铁需要多长时间", relevant_ids: []}
+# Unrelated: software, with a word or two in common
+- {query: "add dark mode to the settings page", relevant_ids: []}
+- {query: "rename the variable in the parser", relevant_ids: []}
+- {query: "write unit tests for the markdown renderer", relevant_ids: []}
+- {query: "fix the memory leak in the audio decoder", relevant_ids: []}
+- {query: "upgrade Gradle to version 9", relevant_ids: []}
+- {query: "bluetooth connection drops on Android", relevant_ids: []}
+- {query: "thread pool size for the ray tracer", relevant_ids: []}
+- {query: "implement binary search over a sorted array", relevant_ids: []}
+- {query: "the build fails with a linker error on Windows", relevant_ids: []}
+- {query: "how do I center a div", relevant_ids: []}
+- {query: "borrow checker error in the event loop", relevant_ids: []}
+- {query: "train the image classifier with a lower learning rate", relevant_ids: []}
+- {query: "add a command line flag for verbose output", relevant_ids: []}
+- {query: "update the copyright year in the license file", relevant_ids: []}
+- {query: "shader compile error on the GPU driver", relevant_ids: []}
+- {query: "git rebase lost my commit", relevant_ids: []}
+- {query: "convert the table of contents to a sidebar", relevant_ids: []}
+- {query: "DNS lookup times out on the mail server", relevant_ids: []}
+- {query: "hash map iteration order in Java", relevant_ids: []}
+- {query: "create a new user role for auditors", relevant_ids: []}
+- {query: "websocket client does not reconnect", relevant_ids: []}
+- {query: "translate the error messages to German", relevant_ids: []}
+- {query: "CPU cache line false sharing", relevant_ids: []}
+- {query: "resize the window when the keyboard opens", relevant_ids: []}
+- {query: "set up LDAP login for the wiki", relevant_ids: []}
+- {query: "python script to rename photo files by date", relevant_ids: []}
+- {query: "remove unused imports", relevant_ids: []}
+- {query: "firmware update over the serial port fails", relevant_ids: []}
+- {query: "MongoDB replica set election", relevant_ids: []}
+- {query: "swift protocol with an associated type", relevant_ids: []}
+- {query: "why is src/editor/index.ts like this", relevant_ids: []}
+- {query: "generate a QR code for the ticket", relevant_ids: []}
+- {query: "Please refactor the notification settings screen so that each channel has its own toggle. The current code is hard to read and has no tests. Keep the public API the same, run the linter, and open a pull request when the build is green.", relevant_ids: []}
+- {query: "We need a tool that reads a directory of MIDI files, finds the key of each piece and writes a report. It should use several processes, print a progress bar, and return a non-zero exit code if any file cannot be read.", relevant_ids: []}
+- {query: "Traceback (most recent call last):\n  File \"/home/ana/ml/train.py\", line 212, in <module>\n    loss.backward()\n  File \"/usr/lib/python3/site-packages/torch/_tensor.py\", line 522, in backward\nRuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB (GPU 0; 23.69 GiB total capacity)", relevant_ids: []}
+- {query: "error[E0502]: cannot borrow `self.items` as mutable because it is also borrowed as immutable\n  --> src/list.rs:41:9\nerror: could not compile `demo` (lib) due to 1 previous error", relevant_ids: []}
+- {query: "TypeError: Cannot read properties of undefined (reading 'map')\n    at Legend (/app/src/charts/Legend.tsx:14:22)\n    at renderWithHooks (/app/node_modules/react-dom/cjs/react-dom.development.js:16305:18)\n    at processTicksAndRejections (node:internal/process/task_queues:95:5)", relevant_ids: []}
+- {query: "Exception in thread \"main\" java.lang.NullPointerException: Cannot invoke \"String.length()\" because \"name\" is null\n\tat com.acme.report.Builder.title(Builder.java:77)\n\tat com.acme.Main.main(Main.java:12)", relevant_ids: []}
+- {query: "bash: ./configure: No such file or directory", relevant_ids: []}
+- {query: "panic: runtime error: index out of range [3] with length 3\n\ngoroutine 1 [running]:\nmain.decode(...)\n\t/src/qr/decode.go:19 +0x1d\nexit status 2", relevant_ids: []}
+- {query: "给设置页面添加夜间模式", relevant_ids: []}
+- {query: "编译时找不到头文件", relevant_ids: []}
+- {query: "用户头像上传失败", relevant_ids: []}
+- {query: "如何备份数据库到磁带", relevant_ids: []}

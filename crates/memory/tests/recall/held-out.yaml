@@ -1,0 +1,128 @@
+# Records of a made-up fleet of delivery robots, and queries with the records that they should find.
+# A model wrote and labelled all of it, before the rule of relevance existed. Do not tune to it.
+corpus:
+- {id: h01, kind: failed_approach, title: "Loading the whole telemetry day into pandas", summary: "read_parquet on 30 GB ended in MemoryError on the 64 GB worker. Scan lazily with polars and aggregate per row group.", files: [analytics/daily.py]}
+- {id: h02, kind: gotcha, title: "Airflow backfills every missed interval", summary: "Unpausing the mileage DAG queued 400 runs. Set catchup=False unless history is really wanted."}
+- {id: h03, kind: invariant, title: "Train and validation sets are split by robot", summary: "Frames from one drive are nearly identical, so a random split leaked and showed 99% accuracy that the field never saw."}
+- {id: h04, kind: failed_approach, title: "float16 training of the obstacle detector", summary: "The loss became NaN after about 2,000 steps, with gradient scaling too. bfloat16 is stable.", tags: [pytorch, mixed-precision]}
+- {id: h05, kind: gotcha, title: "DataLoader workers die in Docker", summary: "RuntimeError: DataLoader worker is killed by signal: Bus error. The default /dev/shm is 64 MB; pass --shm-size=8g."}
+- {id: h06, kind: decision, title: "Models ship as ONNX, not pickle", summary: "Unpickling runs code and ties the robot to one torch version."}
+- {id: h07, kind: gotcha, title: "OpenCV reads images as BGR", summary: "The detector was trained on RGB, and took red lights for blue until cvtColor was added.", files: [perception/camera.py]}
+- {id: h08, kind: failed_approach, title: "Holding a std Mutex across an await in the dispatcher", summary: "The compiler says: future cannot be sent between threads safely. Swapping in tokio's Mutex compiled and then deadlocked. Copy the value out and drop the guard first.", files: [dispatch/src/queue.rs]}
+- {id: h09, kind: gotcha, title: "Route planning starves the tokio runtime", summary: "A* on the city graph takes 300 ms and blocked heartbeats. Run it through spawn_blocking.", files: [dispatch/src/route/mod.rs]}
+- {id: h10, kind: failed_approach, title: "Cross-compiling with native OpenSSL for the ARM board", summary: "openssl-sys could not find directory of OpenSSL installation for aarch64. We use rustls everywhere."}
+- {id: h11, kind: invariant, title: "Protobuf field numbers are never reused", summary: "Robots run firmware up to a year old. Mark a removed field as reserved.", files: [proto/status.proto]}
+- {id: h12, kind: decision, title: "Commands use MQTT QoS 1 with sequence numbers", summary: "QoS 2 needs four packets, too many for a weak cellular link. The robot ignores a sequence number that it has seen."}
+- {id: h13, kind: failed_approach, title: "Reconnecting at a fixed interval", summary: "After a broker restart 3,000 robots came back in the same second and knocked it over again. Use exponential backoff with jitter."}
+- {id: h14, kind: gotcha, title: "TLS fails after a cold boot", summary: "The board has no battery clock and starts in 1970, so it sees: certificate is not yet valid. Wait for NTP before connecting."}
+- {id: h15, kind: invariant, title: "No allocation or printf in interrupt handlers", summary: "malloc in the wheel encoder ISR corrupted the heap once a week. Push to the ring buffer and return.", files: [firmware/encoder.c]}
+- {id: h16, kind: failed_approach, title: "Writing logs to the SD card", summary: "Cards wore out in four months, and power cuts corrupted the file system. Logs go to tmpfs and are uploaded; the root is read-only."}
+- {id: h17, kind: decision, title: "Over-the-air updates use two partitions", summary: "The bootloader falls back to the old slot unless the new firmware confirms itself within three boots. An in-place update bricked eleven units.", tags: [ota]}
+- {id: h18, kind: gotcha, title: "GeoJSON puts longitude first", summary: "The map SDK wants latitude first. Swapped coordinates put the Tallinn fleet in the Arabian Sea."}
+- {id: h19, kind: gotcha, title: "The millisecond counter wraps after 49 days", summary: "Compare durations by unsigned subtraction, never two tick values directly."}
+- {id: h20, kind: failed_approach, title: "Robot id as a Prometheus label", summary: "Cardinality reached nine million series and the server ran out of memory. Per-robot data belongs in ClickHouse."}
+- {id: h21, kind: gotcha, title: "ClickHouse rejects many small inserts", summary: "DB::Exception: Too many parts (300). Merges are processing significantly slower than inserts. Batch at least 10,000 rows."}
+- {id: h22, kind: gotcha, title: "Android stops location updates in the background", summary: "The courier app needs a foreground service with a notification, or Doze suspends it within minutes."}
+- {id: h23, kind: failed_approach, title: "Querying Room from the UI thread", summary: "allowMainThreadQueries hid the IllegalStateException and gave ANRs on cheap phones. DAO functions are suspend functions."}
+- {id: h24, kind: validation_rule, title: "Release builds must be tried with R8 on", summary: "Minification strips the fields that Gson reads by reflection, so responses parse as null only in release. Add keep rules for model classes."}
+- {id: h25, kind: design_conflict, title: "Blurring faces against debugging perception", summary: "Privacy rules require pedestrians to be blurred before upload, and engineers want raw frames. Raw video stays on the robot for 72 hours."}
+- {id: h26, kind: validation_rule, title: "Simulator tests need a fixed seed", summary: "Pass --seed, and print it on failure. Unseeded pedestrian traffic made one run in twenty fail."}
+- {id: h27, kind: gotcha, title: "Mutable default argument in build_manifest", summary: "parcels=[] was shared between calls, so deliveries inherited earlier parcels. Default to None."}
+- {id: h28, kind: failed_approach, title: "Committing map tiles to git", summary: "The clone grew to 11 GB, and LFS ran over its bandwidth quota. Tiles are fetched from the bucket by checksum."}
+- {id: h29, kind: decision, title: "Distances are metres and angles are radians", summary: "Convert degrees at the edge of the system"}
+- {id: h30, kind: gotcha, title: "Do not charge the battery below freezing"}
+- {id: h31, kind: doc_fact, title: "Releasing", summary: "Releases are cut from main every second Tuesday. Update the changelog, tag the commit, and let the pipeline build and sign the images. The new version goes to the ten test robots first, then to five percent of each city, then to all. Watch the error dashboard for a day between the steps. To roll back, mark the previous version as current in the fleet console. Hot fixes follow the same steps with an hour between them, and need a second person's approval.", files: [docs/releasing.md]}
+- {id: h32, kind: hotspot, title: "dispatch/src/assign/mod.rs changes often", summary: "33 commits in 90 days. Most incidents began here.", files: [dispatch/src/assign/mod.rs]}
+- {id: h33, kind: failed_approach, title: "只靠卫星定位在高楼之间会漂移", summary: "市中心多路径效应严重，位置误差超过二十米。必须融合轮速计和激光雷达。"}
+- {id: h34, kind: gotcha, title: "国内地图坐标需要转换", summary: "高德地图使用火星坐标系，直接显示原始经纬度会偏移几百米。"}
+- {id: h35, kind: decision, title: "电梯对接使用蓝牙而不是云端接口", summary: "电梯井里没有网络信号，云端呼梯经常超时。"}
+cases:
+- {query: "load all the telemetry parquet files into a dataframe", relevant_ids: [h01]}
+- {query: "airflow started hundreds of runs when I enabled the dag", relevant_ids: [h02]}
+- {query: "shuffle the frames and do a random train/validation split", relevant_ids: [h03]}
+- {query: "enable mixed precision to make training faster", relevant_ids: [h04]}
+- {query: "loss goes to nan", relevant_ids: [h04]}
+- {query: "save the model with pickle", relevant_ids: [h06]}
+- {query: "colours look swapped in images from opencv", relevant_ids: [h07]}
+- {query: "can I keep the mutex locked while awaiting?", relevant_ids: [h08]}
+- {query: "heartbeats are late whenever a long route is being planned", relevant_ids: [h09]}
+- {query: "cross compile the agent for aarch64", relevant_ids: [h10]}
+- {query: "remove the deprecated field from the status protobuf message", relevant_ids: [h11]}
+- {query: "switch MQTT to exactly-once delivery", relevant_ids: [h12]}
+- {query: "retry the broker connection every five seconds", relevant_ids: [h13]}
+- {query: "add a debug printf to the encoder interrupt", relevant_ids: [h15]}
+- {query: "persist logs on the sd card so they survive a reboot", relevant_ids: [h16]}
+- {query: "how does OTA rollback work", relevant_ids: [h17]}
+- {query: "markers appear in the ocean, are latitude and longitude reversed?", relevant_ids: [h18]}
+- {query: "robot freezes after 49 days of uptime", relevant_ids: [h19]}
+- {query: "add a per-robot label to the prometheus battery metric", relevant_ids: [h20]}
+- {query: "insert each event into clickhouse as it arrives", relevant_ids: [h21]}
+- {query: "courier location stops updating when the screen is off", relevant_ids: [h22]}
+- {query: "JSON fields are null in the release build but fine in debug", relevant_ids: [h24]}
+- {query: "upload unblurred video for debugging", relevant_ids: [h25]}
+- {query: "simulation test fails randomly", relevant_ids: [h26]}
+- {query: "check the new map tiles into the repository", relevant_ids: [h28]}
+- {query: "degrees or radians?", relevant_ids: [h29]}
+- {query: "charging batteries in freezing weather", relevant_ids: [h30]}
+- {query: "what are the steps to cut a release", relevant_ids: [h31]}
+- {query: "Operations would like a Grafana panel for each unit in the fleet. Export motor temperature and wheel slip as Prometheus metrics, labelled with the robot id and the city, and document the new names in the runbook.", relevant_ids: [h20]}
+- {query: "The Android app shows the list of today's parcels too late. Read them straight from the Room database on the main thread when the activity starts, and remove the loading spinner.", relevant_ids: [h23]}
+- {query: "jitter", relevant_ids: [h13]}
+- {query: "firmware", relevant_ids: [h11, h15, h17]}
+- {query: "spawnBlocking", relevant_ids: [h09]}
+- {query: "BuildManifest", relevant_ids: [h27]}
+- {query: "cvt_color", relevant_ids: [h07]}
+- {query: "why is dispatch/src/route/mod.rs written this way", relevant_ids: [h09]}
+- {query: "encoder.c", relevant_ids: [h15]}
+- {query: "Traceback (most recent call last):\n  File \"/opt/venv/lib/python3.11/site-packages/torch/utils/data/dataloader.py\", line 1132, in _try_get_data\n    data = self._data_queue.get(timeout=timeout)\n  File \"/usr/lib/python3.11/queue.py\", line 180, in get\nRuntimeError: DataLoader worker (pid 48211) is killed by signal: Bus error. It is possible that dataloader's workers are out of shared memory.", relevant_ids: [h05]}
+- {query: "error: future cannot be sent between threads safely\n   --> dispatch/src/api.rs:112:18\n    |\n112 |     tokio::spawn(async move {\n    = help: within `impl Future<Output = ()>`, the trait `Send` is not implemented for `std::sync::MutexGuard<'_, State>`\nnote: future is not `Send` as this value is used across an await", relevant_ids: [h08]}
+- {query: "error: failed to run custom build command for `openssl-sys v0.9.102`\nCaused by:\n  process didn't exit successfully: `/w/target/release/build/openssl-sys-3f9a1c77d2e0b5aa/build-script-main` (exit status: 101)\n  Could not find directory of OpenSSL installation, and this `-sys` crate cannot proceed without this knowledge.", relevant_ids: [h10]}
+- {query: "Jan 01 00:00:14 unit-0412 agent[311]: ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: certificate is not yet valid (_ssl.c:1006)", relevant_ids: [h14]}
+- {query: "Code: 252. DB::Exception: Too many parts (3012 with average size of 11.20 KiB) in table 'fleet.events (5b1f0c9e-7d2a-4c11-8e55-0a1b2c3d4e5f)'. Merges are processing significantly slower than inserts. (TOO_MANY_PARTS) (version 24.3.1.2672)", relevant_ids: [h21]}
+- {query: "FATAL EXCEPTION: main\nProcess: com.fleet.courier, PID: 20931\njava.lang.IllegalStateException: Cannot access database on the main thread since it may potentially lock the UI for a long period of time.\n\tat androidx.room.RoomDatabase.assertNotMainThread(RoomDatabase.kt:439)\n\tat com.fleet.courier.ParcelDao_Impl.all(ParcelDao_Impl.java:88)", relevant_ids: [h23]}
+- {query: "市中心定位漂移很严重", relevant_ids: [h33]}
+- {query: "高德地图上的位置有偏移", relevant_ids: [h34]}
+- {query: "机器人怎么呼叫电梯", relevant_ids: [h35]}
+- {query: "激光雷达", relevant_ids: [h33]}
+- {query: "what do giant pandas eat in winter", relevant_ids: []}
+- {query: "how to pickle cucumbers", relevant_ids: []}
+- {query: "cheap hotel room near the airport", relevant_ids: []}
+- {query: "when should I plant tomato seeds", relevant_ids: []}
+- {query: "marathon training plan for beginners", relevant_ids: []}
+- {query: "birthday card ideas for my grandmother", relevant_ids: []}
+- {query: "explain the causes of the French revolution", relevant_ids: []}
+- {query: "yes please go ahead", relevant_ids: []}
+- {query: "周末去哪里爬山比较好", relevant_ids: []}
+- {query: "add a tooltip to the export button", relevant_ids: []}
+- {query: "CSS grid columns collapse on small screens", relevant_ids: []}
+- {query: "set up OAuth login with Google", relevant_ids: []}
+- {query: "fix the failing test in the invoice module", relevant_ids: []}
+- {query: "update the React router to the next major version", relevant_ids: []}
+- {query: "add a required field to the contact form", relevant_ids: []}
+- {query: "lazy load images on the blog", relevant_ids: []}
+- {query: "split the settings file into smaller modules", relevant_ids: []}
+- {query: "memory usage of the browser extension", relevant_ids: []}
+- {query: "write a SQL query for monthly revenue", relevant_ids: []}
+- {query: "change the background color of the navbar", relevant_ids: []}
+- {query: "git hook to check commit messages", relevant_ids: []}
+- {query: "Helm chart values for the ingress controller", relevant_ids: []}
+- {query: "validate the phone number format", relevant_ids: []}
+- {query: "thread safety of the Ruby logger", relevant_ids: []}
+- {query: "Excel macro to merge duplicate rows", relevant_ids: []}
+- {query: "default keyboard shortcuts for the editor", relevant_ids: []}
+- {query: "signal handler for graceful shutdown of the web server", relevant_ids: []}
+- {query: "spell checker dictionary is not loading", relevant_ids: []}
+- {query: "generate a sitemap at build time", relevant_ids: []}
+- {query: "Django admin model ordering", relevant_ids: []}
+- {query: "PDF page numbers are wrong after printing", relevant_ids: []}
+- {query: "Redis eviction policy for sessions", relevant_ids: []}
+- {query: "why is billing/src/tax/mod.rs written this way", relevant_ids: []}
+- {query: "Add a comments section under each article. Readers should be able to reply, edit their own text for ten minutes and report abuse. Store the data in the existing database, send a notification to the author, and cover the new endpoints with tests.", relevant_ids: []}
+- {query: "The documentation site takes too long to build. Find out which plugin is slow, cache what can be cached between runs in the pipeline, and update the contributing guide with the new commands.", relevant_ids: []}
+- {query: "npm ERR! code ERESOLVE\nnpm ERR! ERESOLVE unable to resolve dependency tree\nnpm ERR! Found: react@19.0.0\nnpm ERR! Could not resolve dependency: peer react@\"^17\" from some-lib@2.1.0\nnpm ERR! A complete log of this run can be found in: /home/u/.npm/_logs/2026-02-01T09_00_00_000Z-debug-0.log", relevant_ids: []}
+- {query: "Traceback (most recent call last):\n  File \"/srv/blog/views.py\", line 31, in detail\n    return render(request, name, context)\n  File \"/usr/lib/python3/site-packages/django/template/loader.py\", line 19, in get_template\ndjango.template.exceptions.TemplateDoesNotExist: blog/detail.html", relevant_ids: []}
+- {query: "error[E0308]: mismatched types\n  --> src/lexer/mod.rs:77:20\n   |\n77 |         return token;\n   |                ^^^^^ expected `Option<Token>`, found `Token`\nerror: could not compile `calc` (bin \"calc\") due to 1 previous error", relevant_ids: []}
+- {query: "ERROR 1045 (28000): Access denied for user 'root'@'localhost' (using password: YES)", relevant_ids: []}
+- {query: "登录接口返回的错误信息需要翻译", relevant_ids: []}
+- {query: "网页表格导出很慢", relevant_ids: []}
+- {query: "使用正则表达式解析日志", relevant_ids: []}
