@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use crate::{Cite, Files, Freshness, Kind};
+use crate::{Cite, Error, Files, Freshness, Kind, Result};
 
 /// Milliseconds since 1970.
 pub type Millis = u64;
@@ -113,11 +113,19 @@ impl Record {
     /// A record made now, whose id is [that of](Self::id_of) its kind and `key`. The title is the
     /// first line of `title`, cut to length.
     pub fn new(kind: Kind, origin: Origin, key: &[&str], title: &str) -> Self {
-        let at = now();
         Self {
             id: Self::id_of(kind, key),
-            kind,
             title: Self::title_of(title),
+            ..Self::blank(kind, origin)
+        }
+    }
+
+    pub(crate) fn blank(kind: Kind, origin: Origin) -> Self {
+        let at = now();
+        Self {
+            id: String::new(),
+            kind,
+            title: String::new(),
             summary: String::new(),
             details: String::new(),
             tags: Vec::new(),
@@ -139,12 +147,17 @@ impl Record {
 
     /// The first line of `text`, short enough for a title.
     pub fn title_of(text: &str) -> String {
-        // Half of a secret would not be recognised later.
-        let line = crate::secrets::masked(text.trim().lines().next().unwrap_or_default().trim());
-        if line.chars().nth(Self::TITLE).is_none() {
-            return line;
+        Self::shortened(text.trim().lines().next().unwrap_or_default().trim(), Self::TITLE)
+    }
+
+    /// `text` in at most `most` characters, and without its secrets, since half of one would not be
+    /// recognised later.
+    pub fn shortened(text: &str, most: usize) -> String {
+        let text = crate::secrets::masked(text);
+        if text.chars().nth(most).is_none() {
+            return text;
         }
-        let cut: String = line.chars().take(Self::TITLE - 1).collect();
+        let cut: String = text.chars().take(most.saturating_sub(1)).collect();
         let whole_words = cut.rfind(' ').filter(|end| *end > cut.len() / 2);
         format!("{}…", &cut[..whole_words.unwrap_or(cut.len())])
     }
@@ -159,6 +172,26 @@ impl Record {
     pub fn freshness(&self, files: &dyn Files) -> Freshness {
         let each = self.files.iter().map(|cite| cite.freshness(files));
         each.chain(self.outdated.then_some(Freshness::Stale)).max().unwrap_or(Freshness::Unanchored)
+    }
+
+    /// Refuses a record that cannot be stored.
+    pub(crate) fn check(&self) -> Result<()> {
+        let texts = [&self.title, &self.summary, &self.details].into_iter().chain(&self.tags);
+        let (bytes, most) = (texts.map(String::len).sum::<usize>(), Self::BYTES);
+        Err(Error::Invalid(if bytes > most {
+            format!(
+                "a record has {bytes} bytes of text, and the limit is {most}; shorten or split it"
+            )
+        } else if self.title.trim().is_empty() {
+            "a record's title is blank; give it one".into()
+        } else if !(1..=256).contains(&self.id.len())
+            || self.id.trim() != self.id
+            || self.id.contains(char::is_control)
+        {
+            "a record's id must be one line of 1 to 256 bytes, with no space around it".into()
+        } else {
+            return Ok(());
+        }))
     }
 
     /// Whether a prompt could not tell the two apart.

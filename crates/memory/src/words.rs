@@ -33,8 +33,15 @@ const OTHER_FORMS: &str = "began=begin begun=begin broke=break broken=break buil
 /// British endings, and their American spelling. A word that only looks British changes alike
 /// wherever it stands.
 const BRITISH: &[(&str, &str)] = &[
-    ("ise", "ize"), ("ised", "ize"), ("ises", "ize"), ("ising", "ize"), ("iser", "ize"), ("isation", "ize"),
-    ("isations", "ize"), ("our", "or"), ("ours", "or"),
+    ("ise", "ize"),
+    ("ised", "ize"),
+    ("ises", "ize"),
+    ("ising", "ize"),
+    ("iser", "ize"),
+    ("isation", "ize"),
+    ("isations", "ize"),
+    ("our", "or"),
+    ("ours", "or"),
 ];
 
 /// Chinese words that only hold a sentence together. The longer come first.
@@ -167,8 +174,9 @@ fn term(piece: &str) -> Option<String> {
 }
 
 fn stem(word: &str) -> String {
-    static FORMS: LazyLock<HashMap<&str, &str>> =
-        LazyLock::new(|| OTHER_FORMS.split_whitespace().filter_map(|it| it.split_once('=')).collect());
+    static FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+        OTHER_FORMS.split_whitespace().filter_map(|it| it.split_once('=')).collect()
+    });
     let word = FORMS.get(word).copied().unwrap_or(word);
     if !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return word.into();

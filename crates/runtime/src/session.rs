@@ -10,6 +10,7 @@ use omac_manifest::{EngineKind, ImportedStatus, Manifest};
 use crate::desk::Desk;
 use crate::driver::Driver;
 use crate::folder::{Folder, Lock};
+use crate::memory::Learner;
 use crate::mirror::Feed;
 use crate::planning::Files;
 use crate::travel::Courier;
@@ -23,6 +24,8 @@ pub(crate) struct Session<'a> {
     pub target: Target,
     courier: Option<Courier>,
     _lock: Lock,
+    /// Last, so that it reads the journal once that is closed.
+    _learner: Learner<'a>,
 }
 
 /// The right to write a delivery's journal, here and on the remote.
@@ -67,7 +70,11 @@ impl<'a> Session<'a> {
         let target = project.default_target(&manifest, &state)?;
         let mut journal = Journal::open(&folder.journal())?;
         journal.feed = Feed::open(project, &folder)?;
-        Ok((Self { project, manifest, folder, journal, target, courier, _lock: lock }, state))
+        let _learner = Learner::new(project, folder.journal());
+        Ok((
+            Self { project, manifest, folder, journal, target, courier, _lock: lock, _learner },
+            state,
+        ))
     }
 
     /// Stores what has been recorded outside a run.

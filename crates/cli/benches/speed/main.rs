@@ -12,6 +12,7 @@ mod lint;
 mod local;
 mod loop_speed;
 mod measure;
+mod memory;
 mod multica;
 mod run;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -27,6 +28,7 @@ fn main() {
         ("lint", lint::gates),
         ("local", local::delivery),
         ("run", run::overhead),
+        ("memory", memory::search),
         ("brief", brief::all),
         ("multica", multica::engine),
         ("hook", hook::calls),

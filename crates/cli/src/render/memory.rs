@@ -1,10 +1,12 @@
 //! Records of memory.
 
-use omac_memory::{Freshness, Origin, Put};
+use omac_memory::eval::Report;
+use omac_memory::exchange::{Exported, Format, Imported};
+use omac_memory::{Freshness, Origin, Put, Record};
 use omac_runtime::memory::{Added, RecordView, Results};
 use omac_runtime::text::quoted;
 
-use super::indent;
+use super::{count, facts, indent};
 
 /// How many lines of a record's summary, and of its details, are shown.
 const LINES: usize = 8;
@@ -34,6 +36,62 @@ pub fn added(added: &Added) -> String {
         text += &format!("`omac memory approve {}`.", quoted(id));
     }
     text
+}
+
+pub fn imported(imported: &Imported) -> String {
+    let Imported { added, updated, unchanged, forgotten, protected, .. } = imported;
+    let mut text = format!(
+        "Imported {}: {added} new, {updated} changed, {unchanged} unchanged.\n",
+        count(added + updated + unchanged, "record")
+    );
+    if *forgotten > 0 {
+        text += &format!("Left out, since they were forgotten here: {forgotten}.\n");
+    }
+    if !protected.is_empty() {
+        text += &format!(
+            "Left out, since they would replace approved records: {}.\n",
+            line(&protected.join(", "))
+        );
+    }
+    if added + updated > 0 {
+        text += "They can be searched, and enter no prompt until they are approved. `omac memory search --unapproved` lists them.";
+    }
+    text
+}
+
+pub fn exported(exported: &Exported) -> String {
+    let Exported { format, folder, records, written, removed, .. } = exported;
+    let note = if *format == Format::Skills {
+        " Skills hold only records that are approved and not stale."
+    } else {
+        ""
+    };
+    format!(
+        "Exported {} to {}: {} written, {removed} removed.{note}",
+        count(*records, "record"),
+        folder.display(),
+        count(*written, "file")
+    )
+}
+
+pub fn evaluated(report: &Report) -> String {
+    let mut text = String::new();
+    for case in report.cases.iter().filter(|case| !case.passed) {
+        let listed = |names: &[String]| {
+            if names.is_empty() { "nothing".into() } else { line(&names.join(", ")) }
+        };
+        let (query, expected, found) =
+            (Record::title_of(&case.query), listed(&case.expect), listed(&case.found));
+        text += &format!("Failed: {query}\n  expected {expected}\n  found {found}\n\n");
+    }
+    let passed = report.cases.iter().filter(|case| case.passed).count();
+    let shown = |value: Option<f64>| value.map(|it| format!("{it:.3}")).unwrap_or_default();
+    text + &facts([
+        ("Passed", format!("{passed} of {} ({:.1}%)", report.cases.len(), report.score)),
+        ("MRR@10", shown(report.mrr_at_10)),
+        ("R@5", shown(report.recall_at_5)),
+        ("Silent", shown(report.silent)),
+    ])
 }
 
 fn record(record: &RecordView) -> String {

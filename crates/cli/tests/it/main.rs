@@ -21,6 +21,7 @@ mod integrity;
 mod journal;
 mod log;
 mod mcp;
+mod memory;
 mod mock;
 #[cfg(target_os = "linux")]
 mod multica;

@@ -52,6 +52,13 @@ impl Reader {
         Some(self.0.find_blob(id).ok()?.take_data())
     }
 
+    /// The content of the file at `path` in `commit`, if there is one of at most `max_bytes`.
+    pub fn file(&self, commit: &Oid, path: &str, max_bytes: u64) -> Result<Option<Vec<u8>>> {
+        let entry = self.0.find_commit(object_id(commit)?)?.tree()?.lookup_entry_by_path(path)?;
+        let entry = entry.filter(|entry| entry.mode().is_blob());
+        Ok(entry.and_then(|entry| self.blob(&entry.oid().to_string(), max_bytes)))
+    }
+
     /// A commit, if the repository has it.
     pub fn commit(&self, id: &str) -> Option<Logged> {
         let id = object_id(id).ok().filter(|id| id.kind() == self.0.object_hash())?;

@@ -50,7 +50,7 @@ impl<'a> Batch<'a> {
     /// Only a person brings a forgotten record back. An agent or an import never replaces a trusted
     /// author's record, nor an import an approved one. Approval lasts while the text is the same.
     pub fn put(&mut self, mut record: Record) -> Result<Put> {
-        check(&record)?;
+        record.check()?;
         secrets::mask(&mut record);
         record.approved = false;
         if record.origin == Origin::Person {
@@ -116,21 +116,18 @@ impl<'a> Batch<'a> {
         self.execute("DELETE FROM marks WHERE name = ?1", [name]).map(drop)
     }
 
-    pub(crate) fn is_forgotten(&self, id: &str) -> Result<bool> {
-        self.sql(|db| db.prepare_cached("SELECT 1 FROM forgotten WHERE id = ?1")?.exists([id]))
-    }
-
     fn replace(&mut self, record: &Record) -> Result<()> {
         self.remove(&record.id)?;
         self.insert(record)
     }
 
     fn insert(&mut self, record: &Record) -> Result<()> {
-        let last = self.select("SELECT ifnull(max(key), 0) FROM records", [], |row| row.get(0))?;
-        let Key(key) = Key(last.first().copied().unwrap_or(0)).next(record);
+        let sql = "SELECT key FROM records ORDER BY key LIMIT 1";
+        let newest = self.select(sql, [], |row| row.get(0).map(Key))?.pop();
         let json = serde_json::to_string(record).map_err(|it| Error::Invalid(it.to_string()))?;
         let source = format!("{}:{}", record.source.kind, record.source.reference);
         let terms = Terms::of(record);
+        let Key(key) = newest.unwrap_or(Key::FIRST).next(record, &terms);
         let sql = "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         self.execute(sql, (key, &record.id, source, &terms.head, &terms.body, json))?;
         let sql = "INSERT INTO words (rowid, head, body) VALUES (?1, ?2, ?3)";
@@ -163,19 +160,4 @@ impl<'a> Batch<'a> {
         }
         self.run("COMMIT")
     }
-}
-
-fn check(record: &Record) -> Result<()> {
-    let texts = [&record.id, &record.title, &record.summary, &record.details];
-    let bytes: usize = texts.into_iter().chain(&record.tags).map(String::len).sum();
-    if bytes > Record::BYTES {
-        let most = Record::BYTES;
-        return Err(Error::Invalid(format!(
-            "a record has {bytes} bytes of text, and the limit is {most}; shorten or split it"
-        )));
-    }
-    if record.id.trim().is_empty() || record.title.trim().is_empty() {
-        return Err(Error::Invalid("a record needs an id and a title that are not blank".into()));
-    }
-    Ok(())
 }

@@ -21,9 +21,6 @@ pub const FORMAT: u32 = 1;
 /// "omem".
 const APPLICATION_ID: u32 = 0x6f6d_656d;
 
-/// How long to wait for another writer.
-const PATIENCE: Duration = Duration::from_secs(60);
-
 /// `words` finds records by their terms, and `terms` counts the records that have each. The count
 /// of the empty term is that of all records.
 const SCHEMA: &str = "
@@ -49,11 +46,20 @@ pub struct Store {
 }
 
 impl Store {
+    /// How long a call waits for another process, unless told otherwise.
+    pub const PATIENCE: Duration = Duration::from_secs(60);
+
     /// Opens the store at `path` for writing, and creates it and its folder if need be.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_within(path, Self::PATIENCE)
+    }
+
+    /// The same, but a call fails with [`Error::Busy`] once it has waited so long for another process.
+    pub fn open_within(path: &Path, patience: Duration) -> Result<Self> {
         let folder = path.parent().unwrap_or(path);
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::at(folder))?;
         let store = Self::connect(path, OpenFlags::default())?;
+        store.wait_at_most(patience)?;
         if store.format()? == 0 {
             store.run("BEGIN IMMEDIATE")?;
             // Another process may have come first.
@@ -89,7 +95,7 @@ impl Store {
     fn connect(path: &Path, flags: OpenFlags) -> Result<Self> {
         let db = Connection::open_with_flags(path, flags).map_err(Error::of_store(path))?;
         let store = Self { db, path: path.into() };
-        store.wait_at_most(PATIENCE)?;
+        store.wait_at_most(Self::PATIENCE)?;
         Ok(store)
     }
 
@@ -143,6 +149,11 @@ impl Store {
         self.select(sql, [format!("{kind}:{prefix}")], |row| row.get(0))
     }
 
+    /// Whether a person has forgotten the record with this id.
+    pub(crate) fn is_forgotten(&self, id: &str) -> Result<bool> {
+        self.sql(|db| db.prepare_cached("SELECT 1 FROM forgotten WHERE id = ?1")?.exists([id]))
+    }
+
     /// How many records there are.
     pub fn count(&self) -> Result<u64> {
         self.records_with("")
@@ -177,9 +188,26 @@ impl Store {
         self.sql(|db| db.prepare_cached(sql)?.query_map(params, each)?.collect())
     }
 
-    pub(crate) fn sql<T>(
+    /// Shows `visit` the keys that `sql` selects, until it says to stop.
+    pub(crate) fn each_key(
         &self,
-        call: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+        sql: &str,
+        params: impl Params,
+        mut visit: impl FnMut(Key) -> Result<bool>,
+    ) -> Result<()> {
+        let mut select = self.sql(|db| db.prepare_cached(sql))?;
+        let keys = self.sql(|_| select.query_map(params, |row| row.get(0).map(Key)))?;
+        for key in keys {
+            if !visit(self.sql(|_| key)?)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn sql<'a, T>(
+        &'a self,
+        call: impl FnOnce(&'a Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
         call(&self.db).map_err(Error::of_store(&self.path))
     }

@@ -66,12 +66,15 @@ impl Journal {
 
     /// How many records the journal at `path` has.
     pub(crate) fn length(path: &Path) -> Result<u64, JournalError> {
-        let mut length = 0;
+        Ok(Self::end(path)?.records)
+    }
+
+    /// Where the journal at `path` says that it ends. No record is read.
+    pub(crate) fn end(path: &Path) -> Result<Head, JournalError> {
         read(path, false, |scan| {
-            length = scan.last;
+            scan.skip();
             Ok(())
-        })?;
-        Ok(length)
+        })
     }
 
     /// Checks the chain and replays. `visit` gets every record before the first bad one, and may

@@ -85,6 +85,11 @@ impl<'a> Scan<'a> {
         Ok(true)
     }
 
+    /// Goes to the end. Its hash is the stored one, if there is that.
+    pub fn skip(&mut self) {
+        self.head = Head { records: self.last, ..self.stored.unwrap_or_default() };
+    }
+
     fn check_end(&self) -> Result<(), Cause> {
         let Some(stored) = self.stored else { return Ok(()) };
         if stored.records > self.last {

@@ -15,6 +15,7 @@ impl Memory<'_> {
     /// `transcripts`, in Claude Code's and Codex's sessions on this repository. It also brings the
     /// code index up to date.
     pub fn ingest(&self, transcripts: bool) -> Result<Ingested> {
+        self.learn()?;
         let git = Git::new(self.project.repository()?);
         let (tree, mut store, mut done) = (git.working_tree()?, self.open()?, Ingested::default());
         ingest::docs(&mut store, &git, &tree, &mut done)?;

@@ -67,18 +67,20 @@ pub struct Added {
 impl Memory<'_> {
     /// Remembers `lesson`. An agent's enters no prompt until a person approves it.
     pub fn add(&self, lesson: &Lesson, by: Author) -> Result<Added> {
-        let text = lesson.text.replace("\r\n", "\n");
+        let environment = self.project.environment();
+        let text = environment.mask(&lesson.text.replace("\r\n", "\n"));
         let (text, kind) = (text.trim(), lesson.kind.unwrap_or(Kind::Gotcha));
         if text.is_empty() {
             return Err(Error::Request("the text is blank; say what is to be remembered".into()));
         }
-        let title = lesson.title.as_deref().filter(|it| !it.trim().is_empty()).unwrap_or(text);
+        let title = lesson.title.as_deref().map(|title| environment.mask(title));
+        let title = title.as_deref().filter(|it| !it.trim().is_empty()).unwrap_or(text);
         let origin = if by == Author::Person { Origin::Person } else { Origin::Agent };
         let mut record = Record::new(kind, origin, &[title, text], title);
         if record.title != text {
             record.summary = text.into();
         }
-        record.tags = lesson.tags.clone();
+        record.tags = lesson.tags.iter().map(|tag| environment.mask(tag.trim())).collect();
         for path in &lesson.paths {
             let cited = self.path_of(path)?;
             if !self.top.join(&cited).exists() {

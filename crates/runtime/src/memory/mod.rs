@@ -1,7 +1,9 @@
 //! The repository's memory, for every front end.
 
 mod brief;
+mod exchange;
 mod ingest;
+mod learn;
 mod lesson;
 mod tree;
 mod view;
@@ -12,6 +14,7 @@ use std::path::{Component, Path, PathBuf};
 use omac_memory::{Hit, Query, Record, Store};
 
 pub use self::brief::Comparison;
+pub(crate) use self::learn::Learner;
 pub use self::lesson::{Added, Author, Lesson};
 pub use self::view::{RecordView, Results};
 pub(crate) use self::worker::{Briefed, Briefer};
@@ -43,14 +46,18 @@ impl Memory<'_> {
         &self.folder
     }
 
+    fn store(&self) -> PathBuf {
+        self.folder.join("records.db")
+    }
+
     /// The store, for reading. Nothing is written or created.
     pub fn read(&self) -> Result<Store> {
-        Ok(Store::read(&self.folder.join("records.db"))?)
+        Ok(Store::read(&self.store())?)
     }
 
     /// The store, for writing.
     pub fn open(&self) -> Result<Store> {
-        Ok(Store::open(&self.folder.join("records.db"))?)
+        Ok(Store::open(&self.store())?)
     }
 
     /// The records that bear on `query`. Staleness is judged by the working tree, unless the query

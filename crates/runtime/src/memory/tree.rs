@@ -15,7 +15,7 @@ use crate::Result;
 const ON_DISK: &str = "disk ";
 
 /// The largest file of a commit that a record is compared with.
-const LARGEST_CITED: u64 = 64 << 20;
+pub(super) const LARGEST_CITED: u64 = 64 << 20;
 
 #[derive(Clone)]
 pub(super) struct Git {

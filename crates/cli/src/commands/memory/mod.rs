@@ -1,6 +1,7 @@
 //! `omac memory`.
 
 mod brief;
+mod exchange;
 mod records;
 
 use clap::Subcommand;
@@ -23,6 +24,12 @@ pub enum Command {
     Approve(records::Ids),
     /// Remove records for good
     Forget(records::Ids),
+    /// Take in an .agent-memory folder. Its records enter no prompt until they are approved
+    Import(exchange::Import),
+    /// Write the records as an .agent-memory folder, Agent Skills or linked Markdown
+    Export(exchange::Export),
+    /// Score search on the project's own cases
+    Eval(exchange::Eval),
 }
 
 impl Command {
@@ -36,6 +43,9 @@ impl Command {
             Self::Add(args) => args.run(&memory),
             Self::Approve(args) => args.approve(&memory),
             Self::Forget(args) => args.forget(&memory),
+            Self::Import(args) => args.run(&memory),
+            Self::Export(args) => args.run(&memory),
+            Self::Eval(args) => args.run(&memory),
         }
     }
 }

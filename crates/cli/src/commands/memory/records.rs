@@ -13,8 +13,8 @@ use crate::render::memory as render;
 
 #[derive(Debug, clap::Args)]
 pub struct Search {
-    /// A task, a pasted error or a question; `-` reads it from stdin. With none, records are listed
-    #[arg(allow_hyphen_values = true)]
+    /// A task, a pasted error or a question; `-` reads it from stdin. With none, the newest records are listed
+    #[arg(allow_hyphen_values = true, required_unless_present_any = ["kind", "path", "unapproved"])]
     text: Option<String>,
     /// Only records of this kind, such as failed_approach, decision or gotcha. May be repeated
     #[arg(long, value_delimiter = ',')]
@@ -22,6 +22,9 @@ pub struct Search {
     /// Only records about this file or folder
     #[arg(long)]
     path: Option<PathBuf>,
+    /// Only records that wait for approval
+    #[arg(long)]
+    unapproved: bool,
     /// The most results
     #[arg(long, value_name = "N", default_value_t = 10)]
     limit: usize,
@@ -69,6 +72,7 @@ impl Search {
         let path = self.path.map(|path| memory.path_of(&path)).transpose()?;
         let mut query = Query::new(&text);
         (query.kinds, query.path, query.limit) = (&kinds, path.as_deref(), self.limit);
+        query.unapproved = self.unapproved;
         self.output.print(&Results::from(memory.search(&query)?), render::results)?;
         Ok(Exit::Done)
     }
