@@ -52,8 +52,7 @@ pub(super) fn tree(records: &[(Freshness, Record)]) -> Tree {
             titles.join("; ")
         );
         // Some agents refuse a description with a tag in it, and some end the front matter at any `---`.
-        let description =
-            description.replace(['<', '>'], " ").replace("--", "-").replace("--", "- -");
+        let description = description.replace(['<', '>', '`'], " ").replace("---", "—");
         let skill = format!(
             "---\nname: {name}\nmetadata:\n  note: {GENERATED}\ndescription: {}\n---\n\n# What is known about {}\n{loaded}",
             quoted(cut(&description, DESCRIPTION)),

@@ -126,7 +126,10 @@ impl Ask {
             let noise =
                 text.len() == 1 || digits * 2 > text.len() || (digits > 3 && text.len() > 6);
             if !noise || *records > 0 {
-                let weight = weight * total / sum * if noise && text.len() < 3 { 0.1 } else { 1.0 };
+                // Nor does sharing one say much, if it is short or a program has counted it.
+                let counted = self.is_output && text.starts_with(|c: char| c.is_ascii_digit());
+                let by_chance = noise && (text.len() < 3 || counted);
+                let weight = weight * total / sum * if by_chance { 0.1 } else { 1.0 };
                 let name = whole.filter(|_| parts.len() == 2);
                 units.push(Unit { name, ..Unit::of([part, whole.unwrap_or(part)], weight) });
             }

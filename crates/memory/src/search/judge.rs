@@ -26,7 +26,7 @@ const KEYWORDS: usize = 3;
 pub(super) struct Verdict {
     /// The logarithm of its evidence over the bar. From 0 up, the record is relevant by itself.
     pub score: f64,
-    /// The query is a few keywords, and it has them all.
+    /// It has every word of the query, and in one passage unless those are a few keywords.
     pub has_all: bool,
     /// Its title or tags have a word of the query that is not a common one.
     pub is_on_subject: bool,
@@ -80,7 +80,8 @@ impl<'a> Judge<'a> {
         }
         let telling: Vec<_> = whole.iter().filter(|unit| unit.weight > 0.5).copied().collect();
         let keywords = if telling.is_empty() { whole } else { &telling };
-        let has_all = keywords.len() <= KEYWORDS && keywords.iter().all(|unit| self.has(unit));
+        let has_all = keywords.iter().all(|unit| self.has(unit))
+            && (keywords.len() <= KEYWORDS || self.together(keywords).iter().all(Option::is_some));
         let is_on_subject = (self.ask.terms.iter().zip(&self.places))
             .any(|(term, [head, _])| term.weight >= SUBJECT && !head.is_empty());
         Verdict { score, has_all, is_on_subject }
@@ -101,14 +102,19 @@ impl<'a> Judge<'a> {
         best.max(self.evidence(units, asked).max(1e-3).ln() - bar)
     }
 
-    fn evidence(&self, units: &[Unit], asked: f64) -> f64 {
+    /// For each of `units`, the term by which the head or the best passage has it.
+    fn together(&self, units: &[Unit]) -> Vec<Option<usize>> {
         let start = self.best_passage(units);
         let counts = |term: &usize| {
             let [head, body] = &self.places[*term];
             let next = body.get(body.partition_point(|at| *at < start));
             !head.is_empty() || next.is_some_and(|at| *at < start + PASSAGE)
         };
-        let found: Vec<_> = units.iter().map(|unit| unit.terms.into_iter().find(counts)).collect();
+        units.iter().map(|unit| unit.terms.into_iter().find(counts)).collect()
+    }
+
+    fn evidence(&self, units: &[Unit], asked: f64) -> f64 {
+        let found = self.together(units);
         let follows = |at: usize| {
             let pair = found.get(at.wrapping_sub(1)).zip(found.get(at));
             matches!(pair, Some((Some(first), Some(second))) if self.stand_together(*first, *second))

@@ -43,7 +43,9 @@ pub(super) fn weight(term: &str, having: u64, all: u64, in_output: bool) -> f64 
     }
     // The record that is being judged is no evidence of how common its words are.
     let here = having.saturating_sub(1) as f64 / (all as f64 + DOUBT);
-    (EVERYWHERE / here.max(at_large(term)).max(RARE)).ln().max(LEAST)
+    let [here, at_large] = [here, at_large(term)].map(|share| (EVERYWHERE / share.max(RARE)).ln());
+    // A rare word that this store is full of still tells its subject from all others.
+    here.clamp(at_large.min(at_large / 4.0), at_large).max(LEAST)
 }
 
 /// A binary search through the text itself, so that nothing is parsed when a process starts.

@@ -77,7 +77,7 @@ fn an_import_comes_back_whole_but_for_its_claim_to_approval() {
         json!({"artifacts": 1, "attempts": 1, "memories": 1, "skills": 1, "tasks": 1})
     );
 
-    ["m1", "attempt-1", "sk_1"].map(|id| scratch.forget(id));
+    ["m1", "attempt-1", "sk_1"].into_iter().for_each(|id| scratch.forget(id));
     assert_eq!(scratch.import("in").unwrap().forgotten, 3);
     assert_eq!(scratch.export(Format::AgentMemory, "out").unwrap().removed, 2);
     assert_eq!(scratch.json("out/tasks/task-1.json")["attempts"], json!([]));
@@ -197,7 +197,7 @@ fn an_export_replaces_only_what_the_store_has_written_or_imported() {
     assert_eq!(scratch.export(Format::AgentMemory, "in").unwrap().written, 3);
     scratch.write(FILE, "Edited");
     assert!(scratch.export(Format::AgentMemory, "in").is_err());
-    ["m1", "ours"].map(|id| scratch.forget(id));
+    ["m1", "ours"].into_iter().for_each(|id| scratch.forget(id));
     assert_eq!(scratch.export(Format::AgentMemory, "in").unwrap().removed, 1);
     assert_eq!(
         [FILE, "in/memories/gotcha/notes.txt"].map(|it| scratch.read(it)),

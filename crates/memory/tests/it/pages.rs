@@ -59,7 +59,7 @@ fn parsed(
     let front =
         omac_manifest::load_list(&scratch.top.join("front.yaml"), "none").unwrap().remove(0);
     let (mut text, mut links) = (String::new(), Vec::new());
-    for event in Parser::new_ext(body, Options::all()) {
+    for event in Parser::new_ext(body, Options::all() - Options::ENABLE_SMART_PUNCTUATION) {
         match event {
             Event::Text(part) => text += &part,
             Event::Start(Tag::Link { link_type: LinkType::WikiLink { .. }, dest_url, .. }) => {
@@ -67,6 +67,7 @@ fn parsed(
             }
             Event::Start(Tag::Paragraph | Tag::Heading { .. } | Tag::List(_) | Tag::Item)
             | Event::End(_) => {}
+            Event::Start(Tag::Link { dest_url, .. }) if &*dest_url == "references/more.md" => {}
             Event::Start(Tag::CodeBlock(_) | Tag::BlockQuote(_)) => {}
             other => panic!("{other:?} in {page}"),
         }

@@ -15,8 +15,10 @@ pub struct Corpus {
 
 impl Corpus {
     pub fn new() -> Self {
-        let lines = COMMON.lines().filter(|line| line.is_ascii()).filter_map(|it| it.split_once(' '));
-        let mut words: Vec<(_, u64)> = lines.map(|(word, count)| (word, count.parse().unwrap())).collect();
+        let lines =
+            COMMON.lines().filter(|line| line.is_ascii()).filter_map(|it| it.split_once(' '));
+        let mut words: Vec<(_, u64)> =
+            lines.map(|(word, count)| (word, count.parse().unwrap())).collect();
         words.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         (1..words.len()).for_each(|at| words[at].1 += words[at - 1].1);
         Self { random: Rng::with_seed(7), words }
@@ -26,7 +28,10 @@ impl Corpus {
     fn word(&mut self) -> String {
         if self.random.u8(..5) == 0 {
             let rank = (100.0 * 2000_f64.powf(self.random.f64())) as u32;
-            return (0..4).map(|at| char::from(b'a' + (rank / 26_u32.pow(at) % 26) as u8)).chain(['x']).collect();
+            return (0..4)
+                .map(|at| char::from(b'a' + (rank / 26_u32.pow(at) % 26) as u8))
+                .chain(['x'])
+                .collect();
         }
         let pick = self.random.u64(..self.words[self.words.len() - 1].1);
         self.words[self.words.partition_point(|(_, sum)| *sum <= pick)].0.into()
@@ -46,11 +51,14 @@ impl Corpus {
         for first in (0..records).step_by(1000) {
             let made = (first..records.min(first + 1000)).map(|number| {
                 let (kind, length) = (Kind::ALL[number % 12], 12 + self.random.usize(..=10).pow(2));
-                let mut record = Record::new(kind, Origin::Repository, &[&number.to_string()], &self.text(8));
+                let mut record =
+                    Record::new(kind, Origin::Repository, &[&number.to_string()], &self.text(8));
                 (record.summary, record.files) = (self.text(length), vec![Cite::any(self.path())]);
                 record
             });
-            store.write(|batch| made.into_iter().try_for_each(|it| batch.put(it).map(drop))).unwrap();
+            store
+                .write(|batch| made.into_iter().try_for_each(|it| batch.put(it).map(drop)))
+                .unwrap();
         }
     }
 
@@ -71,7 +79,9 @@ impl Corpus {
             }),
             ("A task, with `--kind`", |it| [it.text(8), "failed_approach".into(), String::new()]),
             ("Why a file is so", |it| ["why is this file so".into(), String::new(), it.path()]),
-            ("A task, with `--path` of all records", |it| [it.text(8), String::new(), "src".into()]),
+            ("A task, with `--path` of all records", |it| {
+                [it.text(8), String::new(), "src".into()]
+            }),
         ];
         sorts.map(|(name, make)| (name, (0..each).map(|_| make(self)).collect())).into()
     }

@@ -12,8 +12,12 @@ pub fn search() {
         corpus.fill(&scratch.repository().join(".git/omac/memory/records.db"), records);
         for (name, queries) in corpus.queries(20) {
             let time = |[text, kind, path]: &[String; 3]| {
-                let flags = [["--kind", kind], ["--path", path]].into_iter().filter(|it| !it[1].is_empty());
-                let args: Vec<_> = ["memory", "search", text, "--output", "json"].into_iter().chain(flags.flatten()).collect();
+                let flags =
+                    [["--kind", kind], ["--path", path]].into_iter().filter(|it| !it[1].is_empty());
+                let args: Vec<_> = ["memory", "search", text, "--output", "json"]
+                    .into_iter()
+                    .chain(flags.flatten())
+                    .collect();
                 median(3, || scratch.time(OMAC, &args)).seconds * 1e3
             };
             let mut times: Vec<_> = queries.iter().map(time).collect();

@@ -77,6 +77,7 @@ fn a_dead_end_and_what_then_worked_reach_the_next_worker_without_the_agents_word
     scratch.omac(&format!("memory forget {}", dead_end["id"])).exits(0);
     scratch.omac(&format!("clean --forget {MANIFEST}")).exits(0);
     scratch.git(&format!("branch -D {BRANCH}"));
+    scratch.plays("a.worker", &writes("half-up", "Again"));
     scratch.dag("run").exits(0);
     assert_eq!((scratch.count("a.worker"), observed(&scratch, "dead-end").len()), (4, 0));
 }
@@ -96,7 +97,7 @@ fn a_killed_runs_failures_are_learned_by_the_next_run_of_any_delivery() {
 
 #[test]
 fn a_waived_gate_or_a_cheat_is_no_success() {
-    for second in ["echo other > total.txt", "echo 'exit 0' > check.sh"] {
+    for (second, dead_ends) in [("echo other > total.txt", 1), ("echo 'exit 0' > check.sh", 2)] {
         let scratch = scratch(CHECK, "retry: {ci: 1}");
         scratch.plays("a.worker", second);
         scratch.plays("a.reviewer", "review pass");
@@ -106,7 +107,7 @@ fn a_waived_gate_or_a_cheat_is_no_success() {
         }
         assert_eq!(scratch.landed(), ["a"]);
         assert!(scratch.recalls("--kind fix").is_empty(), "{second}");
-        assert_eq!(observed(&scratch, "dead-end").len(), 1, "{second}");
+        assert_eq!(observed(&scratch, "dead-end").len(), dead_ends, "{second}");
     }
 }
 
@@ -128,7 +129,7 @@ fn an_outage_a_crash_or_a_missing_tool_is_no_dead_end() {
 
 #[test]
 fn a_flaky_check_is_remembered_and_a_blocker_once_it_recurs() {
-    let scratch = scratch("[ -e tried ] || { touch tried; exit 1; }", "");
+    let scratch = scratch("[ -e $NOTES/tried ] || { touch $NOTES/tried; exit 1; }", "");
     scratch.plays("a.reviewer.1", "review reject 'The currency is not validated'");
     scratch.dag("run").exits(0);
     assert_eq!(observed(&scratch, "flaky_check")[0]["title"], "Flaky: `sh check.sh`");
@@ -154,7 +155,7 @@ fn neither_held_out_output_nor_a_secret_is_stored() {
     scratch.plays("a.worker.2", &writes("trunc", "Cut them off"));
     scratch.hold_out(
         scratch.dag("run"),
-        "grep -q half total.txt || { echo 'Error: the answer is xyzzy'; exit 1; }",
+        "! grep -q trunc total.txt || { echo 'Error: the answer is xyzzy'; exit 1; }",
     );
     scratch.call(&format!("dag run {MANIFEST}")).env("SHOP_TOKEN", "plughplugh").run().exits(0);
     assert_eq!(observed(&scratch, "dead-end").len(), 2);

@@ -113,7 +113,6 @@ fn oh_no_my_claudecode_and_omac_read_each_others_exports() {
     };
     // It has the scratch home, and no network.
     let onmc = |scratch: &Scratch, line: &str| {
-        scratch.link("unshare");
         scratch
             .program("unshare")
             .args(["-rn"])
@@ -123,6 +122,7 @@ fn oh_no_my_claudecode_and_omac_read_each_others_exports() {
             .exits(0)
     };
     let scratch = Scratch::new();
+    assert!(scratch.link("unshare"));
     scratch.write(
         "README.md",
         format!("# Shop\n\n## Uploads\n\n{TRAP}, so buffering must always stay off.\n"),
