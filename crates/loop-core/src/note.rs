@@ -14,6 +14,8 @@ pub enum Note {
     WorkItem(Arc<WorkItem>),
     /// This went into the agent's prompt from the repository's memory.
     Memory(Arc<Recalled>),
+    /// The agent asked for these to be remembered. They are JSON, which only memory reads.
+    Lessons(Arc<str>),
 }
 
 /// A task's issue on a platform.

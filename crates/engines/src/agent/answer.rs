@@ -114,7 +114,7 @@ pub(super) fn open_plain(path: &Path) -> io::Result<File> {
 }
 
 /// The JSON at `path`, unless the file is missing or blank.
-fn written(path: &Path, most: usize) -> Result<Option<Value>, String> {
+pub(super) fn written(path: &Path, most: usize) -> Result<Option<Value>, String> {
     match open_plain(path).and_then(|file| read_limited(file, most)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(format!(

@@ -36,6 +36,12 @@ pub use runtime::{
 pub(crate) use runtime::{Spend, Trouble, TroubleKind};
 pub use sources::{Handout, sha256};
 
+/// The file beside `OMAC_RESULT` in which `omac memory add` leaves an agent's lessons, since the
+/// user's repository is out of its reach.
+pub const LESSONS: &str = "lessons.json";
+/// The most bytes that file may have.
+pub const LESSONS_BYTES: usize = 64 << 10;
+
 /// Where one job's agent runs, and what only the engine can tell it. Paths are absolute.
 #[derive(Clone, Debug, Default)]
 pub struct Place {

@@ -6,14 +6,17 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
-use omac_core::{AgentEnd, AgentJob, AgentRun, Role};
+use omac_core::{AgentEnd, AgentJob, AgentRun, Note, Role};
 use omac_manifest::{AgentConfig, Config, Runtime};
 
 use super::brief::{Brief, Briefer};
 use super::parcel::{Parcel, Whereabouts};
 use super::prompt::Prompts;
 use super::runtime::{self, AnswerBy, Launch, Scene, Watch};
-use super::{AgentError, Place, Progress, answer, command, fresh, linger, outcome, write_whole};
+use super::{
+    AgentError, LESSONS, LESSONS_BYTES, Place, Progress, answer, command, fresh, linger, outcome,
+    write_whole,
+};
 use crate::Stop;
 use crate::process::{Command, Ending, Kind, Recovered, Supervisor};
 
@@ -103,6 +106,16 @@ impl Runner {
             return Ok(AgentEnd::NotStarted.into());
         }
         let run = self.keep(run, place)?;
+        if let Ok(Some(lessons)) = answer::written(&place.scratch.join(LESSONS), LESSONS_BYTES) {
+            let note =
+                Note::Lessons(self.supervisor.environment().mask(&lessons.to_string()).into());
+            (self.progress)(Progress {
+                job: job.id,
+                usage: None,
+                activity: None,
+                note: Some(note),
+            });
+        }
         if run.usage.is_some() {
             (self.progress)(Progress { job: job.id, usage: run.usage, activity: None, note: None });
         }

@@ -94,6 +94,7 @@ impl State {
                 match note {
                     Note::WorkItem(item) => task.work_item = Some(item.clone()),
                     Note::Memory(given) => task.recalled = Some((*job, given.text.clone())),
+                    Note::Lessons(_) => {}
                 }
             }
             Fact::Arrived { landing, whole } => self.arrived(landing, *whole)?,

@@ -180,3 +180,18 @@ fn a_mock_delivery_teaches_nothing_and_a_broken_store_stops_no_run() {
     scratch.omac("memory ingest").exits(0);
     assert_eq!(observed(&scratch, "dead-end").len(), 1);
 }
+
+#[test]
+fn a_workers_lesson_reaches_the_store_unapproved() {
+    let scratch = scratch(CHECK, "");
+    let add = "omac memory add 'Invoice totals follow the quokka convention' --path total.txt";
+    let forged = r#"sed -i 's/^\[/[{"text": " ", "paths": [], "tags": []},/' "${OMAC_RESULT%/*}/lessons.json""#;
+    scratch.plays("a.worker.1", &format!("{add} && {forged} && echo half > total.txt"));
+    scratch.dag("run").exits(0);
+    let [found] = &scratch.recalls("quokka --path total.txt")[..] else { panic!("not found") };
+    assert_eq!((found["origin"].as_str(), found["stale"].as_bool()), (Some("agent"), Some(false)));
+    let brief = || scratch.omac("memory brief 'Round the invoice totals'").exits(0).stdout;
+    assert!(!brief().contains("quokka"));
+    scratch.omac(&format!("memory approve {}", found["id"])).exits(0);
+    assert!(brief().contains("quokka"));
+}

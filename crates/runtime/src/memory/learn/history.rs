@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use omac_core::evidence::{Blocker, Candidate, CheckResult, Oid};
-use omac_core::{Checked, Fact, Millis, Outcome, Role, Setback, State, TaskId};
+use omac_core::{Checked, Fact, Millis, Note, Outcome, Role, Setback, State, TaskId};
 
 use crate::journal::Entry;
+use crate::memory::Lesson;
 
 /// A delivery's failures, gathered record by record. What a mock delivery did is left out.
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub(super) struct History {
     /// The commands that failed and then passed, with when they last did.
     pub flaky: BTreeMap<Arc<str>, Millis>,
     pub blockers: Vec<Sighting>,
+    /// What agents gave to `omac memory add`.
+    pub lessons: Vec<(Millis, TaskId, Lesson)>,
     /// The commit that the first change was made on.
     pub start: Option<Oid>,
 }
@@ -60,6 +63,10 @@ impl History {
         }
         let at = record.at;
         let task = match &record.fact {
+            Fact::Noted { task, note: Note::Lessons(json), .. } => {
+                let lessons: Vec<Lesson> = serde_json::from_str(json).unwrap_or_default();
+                return self.lessons.extend(lessons.into_iter().map(|lesson| (at, *task, lesson)));
+            }
             Fact::Finished { outcome: Outcome::Checked(Checked::Results(results)), .. } => {
                 let flaky = results.iter().filter(|it: &&CheckResult| it.flaky && !it.reused);
                 return self.flaky.extend(flaky.map(|it| (it.command.clone(), at)));
@@ -112,5 +119,6 @@ impl History {
         self.tasks.values_mut().for_each(|course| course.is_new = false);
         self.flaky.clear();
         self.blockers.clear();
+        self.lessons.clear();
     }
 }

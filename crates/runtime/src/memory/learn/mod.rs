@@ -122,7 +122,12 @@ impl Memory<'_> {
             }
             let mut changed = 0;
             for record in records {
-                changed += usize::from(matches!(batch.put(record)?, Put::Added | Put::Updated));
+                match batch.put(record) {
+                    Ok(Put::Added | Put::Updated) => changed += 1,
+                    // An agent's blank lesson must not hold up the rest for good.
+                    Ok(_) | Err(omac_memory::Error::Invalid(_)) => {}
+                    Err(error) => return Err(error),
+                }
             }
             batch.set_mark(&name, &format!("{} {}", head.records, head.hash()))?;
             Ok::<_, omac_memory::Error>(changed)

@@ -38,6 +38,18 @@ impl Scribe<'_> {
         for (&task, course) in history.tasks.iter().filter(|(_, course)| course.is_new) {
             self.task(task, course, history.start.as_ref(), &mut lessons);
         }
+        for (at, task, lesson) in &history.lessons {
+            let (mut record, task) = (lesson.record(Origin::Agent), &self.state[*task]);
+            let paths: Vec<_> = lesson.paths.iter().map(|it| it.to_string_lossy().into()).collect();
+            let change = task.candidate.as_deref();
+            let commits =
+                [change.map(|it| &it.commit), change.map(|it| &it.base), history.start.as_ref()];
+            record.files = self.cites(&paths, commits);
+            record.source =
+                Source::new("journal", format!("{}, node {}", self.delivery, task.key()));
+            (record.created_at, record.updated_at) = (*at, *at);
+            lessons.records.push(record);
+        }
         for (command, &at) in &history.flaky {
             let title = format!("Flaky: {}", name(command));
             let mut record =
