@@ -140,7 +140,11 @@ fn short(line: &str) -> &str {
 /// With no exit code its checkout could not be set up, or it was killed. 126 and 127 are the shell's
 /// for a program that cannot be run, and 130, 137 and 143 for one that was stopped from outside.
 fn is_the_changes(check: &CheckResult) -> bool {
-    let ended_by_itself = check.status == CheckStatus::TimedOut
+    // A held-out check tells no exit code.
+    let is_hidden =
+        HeldOut::named_by(&check.command).is_some() && !check.tail.starts_with("The setup");
+    let ended_by_itself = is_hidden
+        || check.status == CheckStatus::TimedOut
         || check.exit_code.is_some_and(|code| ![126, 127, 130, 137, 143].contains(&code));
     let output = check.tail.to_lowercase();
     ended_by_itself && !OUTAGES.iter().any(|sign| output.contains(sign))
