@@ -105,7 +105,7 @@ impl Rule {
             Self::RiskyVariable => "Remove it. Whoever needs it can set it in their own settings.",
             Self::Secret => "Revoke it, and have the file name an environment variable instead.",
             Self::RemoteCode => {
-                "Commit the script, or install a pinned version, so that what runs can be reviewed."
+                "Remove it. Run only code that is committed, or installed at an exact version."
             }
             Self::RiskyHook => "Remove that step, or move it to the settings of whoever wants it.",
             Self::UnpinnedServer => {

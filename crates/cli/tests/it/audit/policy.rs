@@ -90,7 +90,7 @@ fn it_is_run_over_each_kind_of_log() {
     assert_eq!((found(&output.json()), &output.json()["calls"]), (expected, &json!(9)));
     assert!(!output.stdout.contains(&token()));
 
-    scratch.call("hook pre-tool").input(&denied[0].to_string()).run().exits(0);
+    scratch.call("hook pre-tool").input(denied[0].to_string()).run().exits(0);
     scratch.sh("omac hook log --output json | omac audit --log -").exits(5).says("web/write");
     scratch.omac("audit --log absent").exits(5).says("cannot read absent");
 }
