@@ -9,7 +9,7 @@ use omac_runtime::Project;
 
 use crate::commands::{
     audit, clean, config, dag, defect, demo, doctor, guide, hook, init, mcp, memory, node, plan,
-    plug, receipt, run, verify, work,
+    plug, receipt, run, verify, web, work,
 };
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
@@ -59,6 +59,8 @@ pub enum Command {
     /// Report a fault in a node that is done, or list those reported
     #[command(subcommand)]
     Defect(defect::Command),
+    /// Follow deliveries in your browser, or export one as a page
+    Web(web::Args),
     /// Export or verify a delivery's signed receipt
     #[command(subcommand)]
     Receipt(receipt::Command),

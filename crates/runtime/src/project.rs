@@ -34,6 +34,8 @@ pub struct Project {
     pub(crate) goal: Option<Saved>,
     /// The names of its Multica workspace's agents, once it has logged in.
     pub(crate) workspace_agents: Arc<OnceLock<Vec<String>>>,
+    /// Whether it shows nothing of a file outside its working tree.
+    pub(crate) is_confined: bool,
 }
 
 impl Project {
@@ -81,6 +83,7 @@ impl Project {
             repository: None,
             goal: None,
             workspace_agents: Arc::default(),
+            is_confined: false,
         }
     }
 
@@ -133,7 +136,7 @@ impl Project {
             return Ok(stand_in);
         }
         let context = Context { level: Level::Shape, ..Context::new(&self.config) };
-        Ok(Manifest::load(manifest, &context)?)
+        self.confine(manifest, Manifest::load(manifest, &context))
     }
 
     /// The agents that exist, if that can be known here.

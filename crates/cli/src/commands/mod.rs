@@ -21,6 +21,7 @@ pub mod receipt;
 pub mod run;
 mod simulate;
 pub mod verify;
+pub mod web;
 pub mod work;
 
 use crate::args::{Cli, Command};
@@ -39,6 +40,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Dag(command)) => command.run(log),
         Some(Command::Node(command)) => command.run(log),
         Some(Command::Defect(command)) => command.run(log),
+        Some(Command::Web(args)) => args.run(log),
         Some(Command::Receipt(command)) => command.run(log),
         Some(Command::Memory(command)) => command.run(log),
         Some(Command::Work(command)) => command.run(),

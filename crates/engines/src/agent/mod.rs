@@ -31,7 +31,7 @@ pub use outcome::of_stream;
 pub use progress::Progress;
 pub use runner::Runner;
 pub use runtime::{
-    Billing, Health, Login, Measures, billing, health, installed, measures, provider,
+    Billing, Health, Login, Measures, billing, health, installed, measures, provider, transcript,
 };
 pub(crate) use runtime::{Spend, Trouble, TroubleKind};
 pub use sources::{Handout, sha256};

@@ -123,6 +123,11 @@ impl Environment {
         String::from_utf8_lossy(&self.secrets.mask(text.as_bytes())).into_owned()
     }
 
+    /// Whether the value of a variable, key or flag with this name is taken for a secret.
+    pub fn is_secret_name(name: &str) -> bool {
+        secret_name(name.as_ref())
+    }
+
     /// The variables for a trusted child, which may need the user's credentials.
     pub(super) fn with_secrets(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.vars.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))

@@ -20,7 +20,7 @@ pub(crate) use cast::Cast;
 pub(crate) use name::clean;
 pub use plan::{GoalPlan, PlanView, Standing};
 pub use report::{GoalRun, GoalView};
-pub(crate) use saved::Saved;
+pub(crate) use saved::{RUNS, Saved};
 use serde::{Deserialize, Serialize};
 
 /// The size of the longest goal.

@@ -16,7 +16,7 @@ use crate::project::shown;
 use crate::{Error, Project, Result, RunOptions, detect};
 
 /// The folder, under the common git directory.
-const RUNS: &str = "omac/runs";
+pub(crate) const RUNS: &str = "omac/runs";
 
 /// Everything that was settled for a goal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

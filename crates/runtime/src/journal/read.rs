@@ -81,10 +81,24 @@ impl Journal {
     /// take its time.
     pub(crate) fn follow(
         path: &Path,
+        visit: impl FnMut(Entry, &State) -> ControlFlow<()>,
+    ) -> Result<(State, Head), JournalError> {
+        Self::follow_on(path, Default::default(), visit)
+    }
+
+    /// The same from where an earlier call ended. A journal that does not go on from there is an
+    /// error.
+    pub(crate) fn follow_on(
+        path: &Path,
+        (mut state, from): (State, Head),
         mut visit: impl FnMut(Entry, &State) -> ControlFlow<()>,
     ) -> Result<(State, Head), JournalError> {
-        let (mut state, mut page) = (State::default(), Vec::new());
+        let mut page = Vec::new();
         let head = read(path, true, |scan| {
+            if scan.last < from.records {
+                return Err(damaged(scan.last + 1, "it is missing"));
+            }
+            scan.head = from;
             loop {
                 let more = scan.page(|head, at, json| {
                     page.push((head, parse(head, at, json)?));

@@ -1,6 +1,6 @@
 //! A plan's name, and finding the plan that a person means.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use omac_core::{Kind, State};
 use omac_manifest::{Context, Level, Manifest};
@@ -95,19 +95,28 @@ impl Project {
 
     /// Every plan of this project and engine, by name.
     fn plans(&self) -> Result<Vec<(String, State)>> {
-        let any = Folder::of(self, &manifest_path(self, "any"))?.path;
-        let folders = std::fs::read_dir(any.parent().unwrap_or(&any)).into_iter().flatten();
         let mut plans = Vec::new();
-        for path in folders.flatten().map(|entry| entry.path()) {
-            let Ok(name) = std::fs::read_to_string(path.join(MARK)) else { continue };
-            let folder = Folder::of(self, &manifest_path(self, &name))?;
-            if folder.path == path {
-                plans.push((name, Journal::replay(&folder.journal(), |_, _| {})?));
-            }
+        for (name, manifest) in self.marked_plans() {
+            plans
+                .push((name, Journal::replay(&Folder::of(self, &manifest)?.journal(), |_, _| {})?));
         }
         plans.retain(|it| it.1.goal().is_some());
-        plans.sort_by(|one, other| one.0.cmp(&other.0));
         Ok(plans)
+    }
+
+    /// The name and manifest of each, by name. No journal is read.
+    pub(crate) fn marked_plans(&self) -> Vec<(String, PathBuf)> {
+        let any = Folder::of(self, &manifest_path(self, "any")).ok();
+        let folders = any.and_then(|any| any.path.parent()?.read_dir().ok());
+        let marked = |folder: PathBuf| {
+            let name = std::fs::read_to_string(folder.join(MARK)).ok()?;
+            let manifest = manifest_path(self, &name);
+            (Folder::of(self, &manifest).ok()?.path == folder).then_some((name, manifest))
+        };
+        let folders = folders.into_iter().flatten().flatten();
+        let mut plans = Vec::from_iter(folders.filter_map(|entry| marked(entry.path())));
+        plans.sort();
+        plans
     }
 
     /// A manifest with no nodes, which stands for the one that the plan `name` is to produce.

@@ -1,5 +1,6 @@
 //! Signed receipts: making one from a delivery's journal, and checking one against a repository.
 
+mod caveats;
 mod gather;
 mod keys;
 mod node;
@@ -14,6 +15,7 @@ use omac_evidence::CheckResult;
 pub use omac_evidence::receipt::*;
 use omac_manifest::{EngineKind, Manifest, Plan, save_atomically};
 
+pub use self::caveats::caveats;
 use self::gather::Gathered;
 pub use self::verify::{Verified, VerifyOptions};
 use crate::project::CONFIG;
@@ -127,7 +129,7 @@ impl Project {
         })
     }
 
-    fn goal_of(&self, manifest: &Manifest, state: &State) -> Option<String> {
+    pub(crate) fn goal_of(&self, manifest: &Manifest, state: &State) -> Option<String> {
         let only = state.tasks().next().filter(|_| state.tasks().len() == 1);
         let objective = only.map(|(_, task)| task.node.contract.objective.clone());
         let stated = manifest.meta.extra.get("goal").and_then(|it| it.as_str()).map(Into::into);

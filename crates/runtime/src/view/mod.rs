@@ -2,8 +2,14 @@
 //! and works while a run is going.
 
 mod acceptance;
+mod board;
+mod costs;
 mod decisions;
 mod defects;
+mod deliveries;
+mod documents;
+mod job_log;
+mod live;
 mod log;
 mod node;
 mod sheet;
@@ -16,8 +22,15 @@ pub(crate) mod timeline;
 use std::path::{Path, PathBuf};
 
 pub use acceptance::*;
+use board::Happening;
+pub use board::{Board, Patch};
+pub use costs::{Costs, Share};
 pub use decisions::*;
 pub use defects::*;
+pub use deliveries::{Compared, Known};
+pub use documents::Documents;
+pub use job_log::JobLog;
+pub use live::Live;
 pub use log::*;
 pub use node::*;
 use omac_core::{Delivery, Kind, Overview, Record, State};

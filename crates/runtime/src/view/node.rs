@@ -1,6 +1,7 @@
 //! One node, and what is known about it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use serde_json::Value;
 use super::decisions::review_comment;
 use super::story::Story;
 use super::{AcceptanceView, Attempt, Comment, DecisionView, Snapshot};
-use crate::{Project, Result, session};
+use crate::{Journal, Project, Result, session};
 
 /// The most of one attempt's diff that is shown.
 const DIFF_BYTES: usize = 1 << 20;
@@ -117,26 +118,60 @@ impl Project {
         let follow = |record, state: &State| story.follow(record, state, key);
         let snapshot = self.read_with(&self.parse(manifest)?, follow)?;
         let task = session::find(&snapshot.state, manifest, key)?;
+        self.complete(&mut story, &snapshot, DIFF_BYTES);
+        Ok(NodeHistory { snapshot, task, story })
+    }
+
+    /// Shows `visit` every node and paper, from one pass over the journal. Each diff is cut to
+    /// `diff_bytes`.
+    pub fn each_node(
+        &self,
+        manifest: &Path,
+        diff_bytes: usize,
+        mut visit: impl FnMut(NodeView<'_>),
+    ) -> Result<()> {
+        let (manifest, mut stories) = (self.parse(manifest)?, HashMap::<String, Story>::new());
+        let (state, _) = Journal::follow(&self.readable(&manifest.path)?, |entry, state| {
+            for key in BTreeSet::from_iter(super::timeline::nodes(&entry, state)) {
+                stories.entry(key.into()).or_default().follow(entry.record.clone(), state, key);
+            }
+            ControlFlow::Continue(())
+        })?;
+        let snapshot = self.snapshot(&manifest, state)?;
+        for (id, task) in snapshot.state.tasks().chain(snapshot.state.papers()) {
+            let mut story = stories.remove(task.key()).unwrap_or_default();
+            self.complete(&mut story, &snapshot, diff_bytes);
+            visit(snapshot.node_view(id, &story));
+        }
+        Ok(())
+    }
+
+    /// Adds what is not in the journal: where the logs are, and the diffs.
+    fn complete(&self, story: &mut Story, snapshot: &Snapshot, diff_bytes: usize) {
         let repository = self.repository().ok().filter(|_| !snapshot.state.policy().simulated);
         for attempt in &mut story.attempts {
             attempt.locate(&snapshot.folder);
             if let (Some(change), Some(repository)) = (&attempt.change, repository) {
-                let diff = repository.diff(&change.base, &change.commit, DIFF_BYTES);
+                let diff = repository.diff(&change.base, &change.commit, diff_bytes);
                 let diff = diff.map(|diff| integrity::redact(&diff));
                 attempt.diff = Some(diff.unwrap_or_else(|error| format!("[no diff: {error}]\n")));
             }
         }
-        Ok(NodeHistory { snapshot, task, story })
     }
 }
 
 impl NodeHistory {
     /// The node.
     pub fn view(&self) -> NodeView<'_> {
-        let snapshot = &self.snapshot;
-        let (task, row) = (&snapshot.state[self.task], snapshot.row(self.task));
-        let cause = snapshot.overview.blocked_by(self.task).unwrap_or(self.task);
-        let attention = snapshot.overview.attention.iter().find(|it| it.tasks.contains(&cause));
+        self.snapshot.node_view(self.task, &self.story)
+    }
+}
+
+impl Snapshot {
+    fn node_view<'a>(&'a self, id: TaskId, story: &'a Story) -> NodeView<'a> {
+        let (task, row) = (&self.state[id], self.row(id));
+        let cause = self.overview.blocked_by(id).unwrap_or(id);
+        let attention = self.overview.attention.iter().find(|it| it.tasks.contains(&cause));
         let draft = task.paper.as_ref().and_then(|paper| paper.draft.as_ref());
         NodeView {
             node_key: row.key,
@@ -163,22 +198,20 @@ impl NodeHistory {
             }),
             rollback_count: task.reworks.total(),
             reworks: task.reworks,
-            comments: &self.story.comments,
-            target: &snapshot.state[task.branch].target.branch,
+            comments: &story.comments,
+            target: &self.state[task.branch].target.branch,
             commit: row.commit,
             // The core lists only other nodes' commands, since a waiver always covers its own.
             waiver: task.waiver.as_ref().map(|others| {
                 task.node.contract.commands().chain(others).map(|command| &**command).collect()
             }),
             imported: task.imported.as_ref(),
-            decision: attention.map(|it| snapshot.decision(it)),
+            decision: attention.map(|it| self.decision(it)),
             usage: task.spent,
             plan: task.plan.as_deref(),
-            attempts: &self.story.attempts,
+            attempts: &story.attempts,
             document: draft.map(|draft| &*draft.text).filter(|text| !text.is_empty()),
-            acceptance: snapshot
-                .acceptance()
-                .filter(|_| task.kind() == Some(Kind::FinalAcceptance)),
+            acceptance: self.acceptance().filter(|_| task.kind() == Some(Kind::FinalAcceptance)),
         }
     }
 }

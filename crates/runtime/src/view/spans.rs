@@ -70,7 +70,7 @@ impl Project {
 }
 
 impl Spans {
-    fn take(&mut self, Entry { head, record, .. }: Entry, state: &State) {
+    pub(super) fn take(&mut self, Entry { head, record, .. }: Entry, state: &State) {
         if head.records == 1 {
             self.origin = (head, record.at);
         }

@@ -102,7 +102,7 @@ impl Args {
                 "\nAll five nodes landed. Every test and the acceptance flow pass on the final\n\
                  commit, and the signed receipt is verified. It notes:\n\n{}\n\
                  Run the program, see its history and the cheat, and check the receipt:\n\n{}",
-                render::indent("- ", &render::receipt::caveats(&verified.receipt).join("\n")),
+                render::indent("- ", &omac_runtime::receipt::caveats(&verified.receipt).join("\n")),
                 render::indent("  ", &ending.next_actions.join("\n"))
             )
         })?;

@@ -56,7 +56,7 @@ impl Driver for Acp {
 
     fn arguments(&self, _: &Scene<'_>, _: &mut Launch) {}
 
-    fn reader(&self, agent: &AgentConfig, _: &AgentJob) -> Box<dyn Reader> {
+    fn reader(&self, agent: &AgentConfig, _: Option<&AgentJob>) -> Box<dyn Reader> {
         Box::new(Client { model: agent.model.clone(), ..Client::default() })
     }
 }

@@ -163,8 +163,8 @@ impl Driver for Claude {
         if role == Role::Worker { AnswerBy::Message } else { AnswerBy::Tool }
     }
 
-    fn reader(&self, _: &AgentConfig, job: &AgentJob) -> Box<dyn Reader> {
-        Box::new(Events { capped: is_capped(job), ..Events::default() })
+    fn reader(&self, _: &AgentConfig, job: Option<&AgentJob>) -> Box<dyn Reader> {
+        Box::new(Events { capped: job.is_some_and(is_capped), ..Events::default() })
     }
 }
 

@@ -139,7 +139,7 @@ impl Driver for Codex {
         Some("sessions")
     }
 
-    fn reader(&self, _: &AgentConfig, _: &AgentJob) -> Box<dyn Reader> {
+    fn reader(&self, _: &AgentConfig, _: Option<&AgentJob>) -> Box<dyn Reader> {
         Box::<Events>::default()
     }
 }

@@ -14,6 +14,7 @@ mod login;
 mod opencode;
 mod seen;
 mod sessions;
+mod transcript;
 mod trouble;
 mod watch;
 
@@ -28,6 +29,7 @@ use omac_manifest::{AgentConfig, Runtime};
 pub(crate) use seen::Spend;
 pub(super) use seen::{Outcome, Seen};
 use serde_json::Value;
+pub use transcript::transcript;
 pub(crate) use trouble::{Kind as TroubleKind, Trouble};
 pub(super) use watch::{Watch, recite, replay};
 
@@ -63,8 +65,8 @@ pub(super) trait Driver: Sync {
     fn furnish(&self, scene: &Scene<'_>, launch: &mut Launch) -> io::Result<()>;
     /// Adds the arguments of its headless mode.
     fn arguments(&self, scene: &Scene<'_>, launch: &mut Launch);
-    /// A reader for one run.
-    fn reader(&self, agent: &AgentConfig, job: &AgentJob) -> Box<dyn Reader>;
+    /// A reader for one run, or with no `job` for a stored log.
+    fn reader(&self, agent: &AgentConfig, job: Option<&AgentJob>) -> Box<dyn Reader>;
 
     /// The folder under its state folder in which it records sessions as it goes.
     fn sessions(&self) -> Option<&'static str> {

@@ -154,7 +154,7 @@ impl Driver for Opencode {
         launch.merge_stderr = true;
     }
 
-    fn reader(&self, _: &AgentConfig, _: &AgentJob) -> Box<dyn Reader> {
+    fn reader(&self, _: &AgentConfig, _: Option<&AgentJob>) -> Box<dyn Reader> {
         Box::<Events>::default()
     }
 }

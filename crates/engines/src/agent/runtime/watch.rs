@@ -35,7 +35,11 @@ impl Stream {
     fn new(scene: &Scene<'_>) -> Self {
         let driver = driver(scene.runtime);
         let sessions = Sessions::new(driver.sessions().map(|it| scene.state().join(it)));
-        Self { reader: driver.reader(scene.agent, scene.job), sessions, seen: Seen::default() }
+        Self {
+            reader: driver.reader(scene.agent, Some(scene.job)),
+            sessions,
+            seen: Seen::default(),
+        }
     }
 
     fn line(&mut self, line: &[u8]) {
