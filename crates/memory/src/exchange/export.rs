@@ -26,21 +26,18 @@ pub(super) fn tree(store: &Store, records: &[(Freshness, Record)]) -> Result<Tre
     let mut manifest = json!({});
     for (name, text) in store.marks(CARRIED)? {
         let name = &name[CARRIED.len()..];
-        let (Some((folder, _)), Ok(mut file @ Value::Object(_))) =
-            (name.split_once('/'), text.parse())
-        else {
-            match name {
-                "manifest.json" => manifest = text.parse().unwrap_or(manifest),
-                _ => drop(tree.files.insert(name.into(), text)),
+        let mut file: Value = text.parse().unwrap_or_default();
+        match name.split_once('/') {
+            None => manifest = file,
+            Some(("compiled", _)) => drop(tree.files.insert(name.into(), text)),
+            Some((folder, _)) if forget_in(&mut file, store)? => {
+                count(folder, 1);
+                LISTS
+                    .iter()
+                    .for_each(|(list, _)| count(list, file[list].as_array().map_or(0, Vec::len)));
+                tree.files.insert(name.into(), pretty(file));
             }
-            continue;
-        };
-        if folder != "compiled" && forget_in(&mut file, store)? {
-            count(folder, 1);
-            LISTS
-                .iter()
-                .for_each(|(list, _)| count(list, file[list].as_array().map_or(0, Vec::len)));
-            tree.files.insert(name.into(), pretty(file));
+            Some(_) => {}
         }
     }
     // The time of the last change, so that exporting the same records changes no file.

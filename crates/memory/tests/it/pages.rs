@@ -83,7 +83,7 @@ fn skills_keep_to_the_specification_and_hold_only_what_may_enter_a_prompt() {
     });
     scratch
         .store
-        .write(|batch| many.map(|it| batch.put(it).map(drop)).collect::<Result<(), _>>())
+        .write(|batch| many.into_iter().try_for_each(|it| batch.put(it).map(drop)))
         .unwrap();
     scratch.write("skills/mine/SKILL.md", "Mine");
     assert_eq!(scratch.export(Format::Skills, "skills").unwrap().records, 303);
@@ -94,12 +94,13 @@ fn skills_keep_to_the_specification_and_hold_only_what_may_enter_a_prompt() {
     assert_eq!(all.matches("## Lesson").count(), 300);
     pages.remove("omac-lessons-lib/references/more.md").unwrap();
     assert_eq!(pages.len(), 3);
-    for (path, page) in &pages {
+    let valid = regex::Regex::new("^[a-z0-9]+(-[a-z0-9]+)*$").unwrap();
+for (path, page) in &pages {
         let (front, ..) = parsed(&scratch, page);
         let [name, description] = ["name", "description"].map(|key| front[key].as_str().unwrap());
         assert_eq!(*path, format!("{name}/SKILL.md"));
         assert!(
-            regex::Regex::new("^[a-z0-9]+(-[a-z0-9]+)*$").unwrap().is_match(name)
+            valid.is_match(name)
                 && name.len() <= 64
         );
         assert!(description.chars().count() <= 1024 && page.lines().count() < 500);
