@@ -44,7 +44,7 @@ pub(super) struct Judge<'a> {
 
 /// What the mentions of a word count for, from 0 to 1. A long record has many words by chance.
 pub(super) fn credit(mentions: f64, length: usize) -> f64 {
-    mentions / (mentions + ((length.min(120) + 10) as f64 / 40.0).powf(1.2))
+    mentions / (mentions + ((length.min(80) + 10) as f64 / 40.0).powf(1.2))
 }
 
 /// Whether records with these scores, best first, show that the store knows of the query's subject.

@@ -23,7 +23,7 @@ const DOUBT: f64 = 300.0;
 const FILLER: &str = "want need try keep get got make let thanks ok okay yes look like way work go going seem \
     thing something anything someone really actually still always never sometimes often already know think help \
     tell explain good best better right sure take put see give say use new one two well maybe happen come \
-    continue proceed ahead hi hello great 帮 想 请 需要 使用 继续 谢谢 好";
+    continue proceed ahead handle instead mean hi hello great 帮 想 请 需要 使用 继续 谢谢 好";
 
 /// Whether `term` says nothing of a query's subject.
 pub(super) fn is_filler(term: &str) -> bool {
@@ -45,7 +45,7 @@ pub(super) fn weight(term: &str, having: u64, all: u64, in_output: bool) -> f64 
     let here = having.saturating_sub(1) as f64 / (all as f64 + DOUBT);
     let [here, at_large] = [here, at_large(term)].map(|share| (EVERYWHERE / share.max(RARE)).ln());
     // A rare word that this store is full of still tells its subject from all others.
-    here.clamp(at_large.min(at_large / 4.0), at_large).max(LEAST)
+    here.clamp(at_large.min(0.6 * at_large), at_large).max(LEAST)
 }
 
 /// A binary search through the text itself, so that nothing is parsed when a process starts.

@@ -95,14 +95,11 @@ fn skills_keep_to_the_specification_and_hold_only_what_may_enter_a_prompt() {
     pages.remove("omac-lessons-lib/references/more.md").unwrap();
     assert_eq!(pages.len(), 3);
     let valid = regex::Regex::new("^[a-z0-9]+(-[a-z0-9]+)*$").unwrap();
-for (path, page) in &pages {
+    for (path, page) in &pages {
         let (front, ..) = parsed(&scratch, page);
         let [name, description] = ["name", "description"].map(|key| front[key].as_str().unwrap());
         assert_eq!(*path, format!("{name}/SKILL.md"));
-        assert!(
-            valid.is_match(name)
-                && name.len() <= 64
-        );
+        assert!(valid.is_match(name) && name.len() <= 64);
         assert!(description.chars().count() <= 1024 && page.lines().count() < 500);
     }
     scratch.forget("marked");
