@@ -56,6 +56,11 @@ fn a_worker_is_briefed_on_the_tree_that_it_starts_from_and_can_be_compared_later
     assert_eq!(compared["then"]["text"], given);
     assert!(compared["added"].as_array().unwrap().contains(&json!(new)), "{compared}");
     assert_eq!(compared["dropped"], json!([id]));
+    // What the run learned from `a` is all that has changed for `b`.
+    let learned = compare(&scratch, "b --output json").exits(0).json()["added"].clone();
+    let learned = crate::harness::strings(&learned);
+    assert!(learned.iter().any(|id| id.starts_with("failed_approach-")), "{learned:?}");
+    scratch.omac(&format!("memory forget {}", learned.join(" "))).exits(0);
     assert!(compare(&scratch, "b").exits(0).stdout.ends_with("the same now.\n"));
     compare(&scratch, "a --attempt 3").says("the last that has one is 2");
     compare(&scratch, "z").exits(5);
