@@ -1,14 +1,16 @@
 //! Progress and notices on stderr, as lines of text or of JSON.
 
 use std::fmt::Write;
+use std::path::Path;
 use std::time::Instant;
 
 use clap::ValueEnum;
 use omac_runtime::text::{inert, inert_json};
-use omac_runtime::{Progress, Watcher};
+use omac_runtime::{Progress, Project, Watcher};
 use serde::Serialize;
 
 use crate::output::note;
+use crate::watch;
 
 /// How to write progress.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -67,10 +69,16 @@ impl Log {
 }
 
 impl Watcher for Log {
+    fn begins(&mut self, project: &Project, manifest: &Path) {
+        if self.is_text() {
+            watch::beside(project, manifest);
+        }
+    }
+
     fn progress(&mut self, events: &[Progress]) {
         let seconds = self.started.elapsed().as_secs();
         let mut lines = String::new();
-        for event in events {
+        for event in events.iter().filter(|event| !watch::shows(event)) {
             let _ = match self.format {
                 LogFormat::Text => {
                     writeln!(lines, "[{:>2}:{:02}] {event}", seconds / 60, seconds % 60)
@@ -81,6 +89,8 @@ impl Watcher for Log {
                 }
             };
         }
-        note(lines.trim_end());
+        if !lines.is_empty() {
+            note(lines.trim_end());
+        }
     }
 }

@@ -8,7 +8,9 @@ mod log;
 mod manifest_arg;
 mod output;
 mod render;
+mod screen;
 mod signals;
+mod watch;
 
 use std::process::ExitCode;
 

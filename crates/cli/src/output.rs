@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
 use omac_runtime::text::{inert, inert_json};
@@ -37,18 +38,33 @@ pub fn text(text: &str) -> io::Result<()> {
     write(|out| if text.trim().is_empty() { Ok(()) } else { writeln!(out, "{}", text.trim_end()) })
 }
 
+/// `data` as one line of JSON.
+pub fn json_line(data: &impl Serialize) -> io::Result<String> {
+    Ok(inert_json(serde_json::to_string(data)?))
+}
+
+static UNREAD: AtomicBool = AtomicBool::new(false);
+
+/// Whether the reader of stdout has been found to be gone.
+pub fn is_unread() -> bool {
+    UNREAD.load(Ordering::Relaxed)
+}
+
 /// A reader that has gone, as with `| head`, does not change the exit code.
 pub fn write(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            UNREAD.store(true, Ordering::Relaxed);
+            Ok(())
+        }
         result => result,
     }
 }
 
 /// Says something on stderr. A run goes on even if nobody is listening.
 pub fn note(line: impl Display) {
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    crate::screen::say(&format!("{line}\n"));
 }
 
 /// Left-aligned columns, two spaces apart. An empty cell is `-`.

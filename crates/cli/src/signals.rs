@@ -12,6 +12,17 @@ pub fn block_on<T, E>(log: Log, work: impl AsyncFnOnce(&Stop) -> Result<T, E>) -
 where
     crate::exit::Failure: From<E>,
 {
+    until_stopped(move || log.say("stopping", "warning", "Stopping; no work is lost"), work)
+}
+
+/// The same, with `stopping` called at the first signal.
+pub fn until_stopped<T, E>(
+    stopping: impl FnOnce() + Send + 'static,
+    work: impl AsyncFnOnce(&Stop) -> Result<T, E>,
+) -> Outcome<T>
+where
+    crate::exit::Failure: From<E>,
+{
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(io_failure)?;
     let _entered = runtime.enter();
@@ -29,12 +40,14 @@ where
             _ = terminate.recv() => {}
             _ = hangup.recv() => {}
         }
-        log.say("stopping", "warning", "Stopping; no work is lost");
+        stopping();
         asked.cancel();
         interrupt.recv().await;
         std::process::exit(Exit::Error as i32);
     });
-    Ok(runtime.block_on(work(&stop))?)
+    let done = runtime.block_on(work(&stop));
+    crate::screen::close();
+    Ok(done?)
 }
 
 /// Keeps Ctrl-C from ending omac outright, so that a question can put the terminal back first.

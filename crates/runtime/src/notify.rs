@@ -98,6 +98,10 @@ impl<'a> Notifier<'a> {
 }
 
 impl Watcher for Notifier<'_> {
+    fn begins(&mut self, project: &Project, manifest: &Path) {
+        self.watcher.begins(project, manifest);
+    }
+
     fn progress(&mut self, events: &[Progress]) {
         self.watcher.progress(events);
         if self.queue.is_none() {

@@ -1,6 +1,7 @@
 //! Progress: what is worth telling about records as they are made.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use omac_core::evidence::Verdict;
@@ -10,12 +11,16 @@ use omac_core::{
 };
 use serde::Serialize;
 
+use crate::Project;
 use crate::text::inert;
 
 /// Follows a run.
 pub trait Watcher: Send {
     /// Takes what has happened since the last call. It is in the journal by now.
     fn progress(&mut self, events: &[Progress]);
+
+    /// Is told that a run of this delivery begins, which can then be [followed](Project::follow).
+    fn begins(&mut self, _project: &Project, _manifest: &Path) {}
 }
 
 impl<F: FnMut(&[Progress]) + Send> Watcher for F {

@@ -134,6 +134,7 @@ impl<'a> Session<'a> {
             folder: path,
             engine: engine.engine.clone(),
         };
+        watcher.begins(project, &self.manifest.path);
         let mut driver = Driver::new(delivery, &mut self.journal, desk, engine, stop, watcher);
         driver.courier = self.courier.as_mut();
         Ok((driver, &self.manifest, &self.target))

@@ -8,10 +8,10 @@ use omac_manifest::{Config, Context, Manifest};
 use crate::graphs::{MOCK_CONFIG, Shape, manifest};
 use crate::measure::{OMAC, Scratch, head, median};
 
-const MANIFEST: &str = ".omac/bench.yaml";
+pub const MANIFEST: &str = ".omac/bench.yaml";
 const RUN: [&str; 3] = ["dag", "run", MANIFEST];
 
-fn project(shape: Shape, nodes: usize) -> Scratch {
+pub fn project(shape: Shape, nodes: usize) -> Scratch {
     Scratch::new([
         (".omac/config.yaml".into(), MOCK_CONFIG.into()),
         (MANIFEST.into(), manifest(shape, nodes)),

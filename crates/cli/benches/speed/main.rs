@@ -3,6 +3,7 @@
 //! `cargo bench -p omac` runs every group; `cargo bench -p omac -- mock local` runs those named.
 
 mod brief;
+mod forecast;
 mod graphs;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/it/harness/mod.rs"]
@@ -25,6 +26,7 @@ fn main() {
         ("peer", loop_speed::peer),
         ("core", loop_speed::core),
         ("views", loop_speed::views),
+        ("forecast", forecast::all),
         ("lint", lint::gates),
         ("local", local::delivery),
         ("run", run::overhead),

@@ -14,7 +14,7 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
 use crate::manifest_arg::ManifestArg;
 use crate::output::{self, Format};
-use crate::{render, signals};
+use crate::{render, signals, watch};
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -46,7 +46,13 @@ pub enum Command {
         no_review: bool,
     },
     /// Show where each node stands
-    Status(On),
+    Status {
+        #[command(flatten)]
+        on: On,
+        /// Show a live board, until the delivery or its run ends
+        #[arg(long)]
+        watch: bool,
+    },
     /// The same as status
     Snapshot(On),
     /// List what needs a person, with commands to copy
@@ -134,7 +140,10 @@ impl Command {
                 );
             }
             Self::Check { on, no_review } => return on.check(no_review, log),
-            Self::Status(on) | Self::Snapshot(on) => {
+            Self::Status { on, watch: true } => {
+                return watch::status(&on.project(log)?, &on.manifest, on.output, log);
+            }
+            Self::Status { on, .. } | Self::Snapshot(on) => {
                 let snapshot = on.read(log)?;
                 on.output.print(&snapshot.status(), |view| render::dag::status(&snapshot, view))?;
             }

@@ -129,7 +129,7 @@ impl Args {
 
     fn print(&self, logged: &Logged<'_>, out: &mut dyn Write) -> io::Result<()> {
         if self.output == Format::Json {
-            return writeln!(out, "{}", inert_json(serde_json::to_string(&logged.line())?));
+            return writeln!(out, "{}", output::json_line(&logged.line())?);
         }
         let Some(told) = logged.told() else { return Ok(()) };
         let at = jiff::Timestamp::from_millisecond(told.at.cast_signed()).unwrap_or_default();

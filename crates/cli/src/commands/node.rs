@@ -12,12 +12,18 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
 use crate::manifest_arg::ManifestArg;
 use crate::output::Format;
-use crate::{render, signals};
+use crate::{render, signals, watch};
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Show a node with every attempt's diff, check output and review
-    Show(On),
+    Show {
+        #[command(flatten)]
+        on: On,
+        /// Print what its attempt prints, until the node or the run ends
+        #[arg(long, short, conflicts_with = "output")]
+        follow: bool,
+    },
     /// Send a node back to its worker, with fresh retries
     Retry {
         #[command(flatten)]
@@ -87,7 +93,10 @@ impl Command {
     pub fn run(self, log: Log) -> Outcome {
         use omac_core::Command as Core;
         match self {
-            Self::Show(On { delivery: on, node_key }) => {
+            Self::Show { on: On { delivery: on, node_key }, follow: true } => {
+                watch::node(&on.project(log)?, &on.manifest, &node_key)
+            }
+            Self::Show { on: On { delivery: on, node_key }, .. } => {
                 let history = on.project(log)?.node(&on.manifest, &node_key)?;
                 on.format().print(&history.view(), render::node::page)?;
                 Ok(Exit::Done)

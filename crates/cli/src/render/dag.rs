@@ -61,6 +61,23 @@ pub fn status(snapshot: &Snapshot, view: &StatusView<'_>) -> String {
     text
 }
 
+/// How many nodes are named in a line.
+const NAMED: usize = 8;
+
+/// The counts, and the first nodes that are on their way.
+pub fn in_a_line(snapshot: &Snapshot) -> String {
+    let statuses =
+        snapshot.state.tasks().map(|(id, task)| (task.key(), snapshot.overview.status(id)));
+    let running = statuses.filter(|it| it.1.is_running()).take(NAMED);
+    let running = Vec::from_iter(running.map(|(key, status)| format!("{key} {}", status.as_str())));
+    format!(
+        "{}{}{}",
+        snapshot.summary(),
+        if running.is_empty() { "" } else { ": " },
+        running.join(", ")
+    )
+}
+
 /// Where a complete delivery is, and how to take it.
 pub fn delivered(snapshot: &Snapshot) -> String {
     if snapshot.state.policy().simulated {

@@ -3,6 +3,7 @@
 pub mod acceptance;
 pub mod amend;
 pub mod audit;
+pub mod board;
 pub mod brief;
 pub mod dag;
 pub mod doctor;

@@ -40,4 +40,5 @@ mod steering;
 mod streams;
 mod traces;
 mod verify;
+mod watching;
 mod work;

@@ -61,13 +61,15 @@ impl Project {
             return Ok(JobLog::default());
         }
         let log = self.job_log(manifest, &file, most)?;
-        let runtime = runtime.and_then(|it| serde_json::from_value(it.into()).ok());
-        let steps = runtime.map(|it| omac_engines::agent::transcript(it, &log.text));
-        Ok(JobLog {
-            steps: steps.into_iter().flatten().map(|it| integrity::redact(&it)).collect(),
-            ..log
-        })
+        Ok(JobLog { steps: steps(runtime, &log.text).unwrap_or_default(), ..log })
     }
+}
+
+/// What an agent says and does in `text` of its log, if its `runtime` prints JSON.
+pub(super) fn steps(runtime: Option<&str>, text: &str) -> Option<Vec<String>> {
+    let steps =
+        omac_engines::agent::transcript(serde_json::from_value(runtime?.into()).ok()?, text);
+    Some(steps.iter().map(|step| integrity::redact(step)).collect())
 }
 
 impl Live {

@@ -30,7 +30,7 @@ pub struct Live {
     pub(super) recent: VecDeque<Happening>,
     pub(super) head: Head,
     pub(super) is_running: bool,
-    folder: Folder,
+    pub(super) folder: Folder,
     journal: Readable,
     /// How long an answer of the remote holds, and when it was last asked.
     asked: (Duration, Instant),

@@ -8,6 +8,7 @@ mod decisions;
 mod defects;
 mod deliveries;
 mod documents;
+mod glance;
 mod job_log;
 mod live;
 mod log;
@@ -17,6 +18,7 @@ mod spans;
 mod status;
 mod story;
 mod summary;
+mod tail;
 pub(crate) mod timeline;
 
 use std::path::{Path, PathBuf};
@@ -29,6 +31,7 @@ pub use decisions::*;
 pub use defects::*;
 pub use deliveries::{Compared, Known};
 pub use documents::Documents;
+pub use glance::{Active, Glance};
 pub use job_log::JobLog;
 pub use live::Live;
 pub use log::*;
@@ -40,6 +43,7 @@ pub use spans::{Span, Spans};
 pub use status::*;
 pub use story::{AgentRunView, Attempt, CheckRun, Comment};
 pub use summary::*;
+pub use tail::{Tail, Tailed};
 
 use crate::folder::Folder;
 use crate::text::quoted;
@@ -143,7 +147,16 @@ fn lines(notices: &Diagnostics) -> Vec<String> {
 impl Project {
     /// The delivery of `manifest` as the next run would find it.
     pub fn read(&self, manifest: &Path) -> Result<Snapshot> {
-        self.read_with(&self.parse(manifest)?, |_, _| {})
+        // Each takes about half of the time.
+        let (parsed, state) = std::thread::scope(|scope| {
+            let replay = || Ok(Journal::replay(&self.readable(manifest)?, |_, _| {})?);
+            let replayed = scope.spawn(replay);
+            let parsed = self.parse(manifest);
+            let state: Result<_> =
+                replayed.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
+            (parsed, state)
+        });
+        self.snapshot(&parsed?, state?)
     }
 
     fn read_with(

@@ -70,6 +70,11 @@ impl Project {
 }
 
 impl Spans {
+    /// The jobs that have not ended, in the order in which they began.
+    pub fn open(&self) -> impl Iterator<Item = &Span> {
+        self.state.open_jobs().keys().filter_map(|job| self.jobs.get(*self.open.get(job)?))
+    }
+
     pub(super) fn take(&mut self, Entry { head, record, .. }: Entry, state: &State) {
         if head.records == 1 {
             self.origin = (head, record.at);

@@ -106,6 +106,10 @@ impl Running {
     }
 
     /// What it has written to stderr so far.
+    pub fn stdout(&self) -> String {
+        std::fs::read_to_string(self.streams.path().join("stdout")).unwrap()
+    }
+
     pub fn stderr(&self) -> String {
         self.stream("stderr")
     }
