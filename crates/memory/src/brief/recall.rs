@@ -1,5 +1,6 @@
 //! Choosing the records of a brief.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use crate::code::{Relevant, Tree};
@@ -55,9 +56,12 @@ pub fn recall(
         };
         let mut about: Vec<_> =
             store.search(&query)?.into_iter().map(|it| it.record).filter(matters).collect();
+        // Of a file's history, the latest revert and one file that changes with it are enough.
+        let in_history = |record: &Record| (record.source.kind == "git").then_some(record.kind);
         about.sort_by_key(|record| {
-            (Group::of(record) == Group::History, record.source.kind == "git")
+            in_history(record).map(|kind| Reverse((kind, record.created_at)))
         });
+        about.dedup_by(|a, b| in_history(a).is_some() && in_history(a) == in_history(b));
         records.extend(about.into_iter().take(MOST_OF_A_GROUP));
     }
 
