@@ -33,7 +33,7 @@ pub(super) fn unpinned(words: &[String], installed: &HashSet<String>) -> Option<
     let after =
         |verbs: &str| args.iter().take(3).position(|it| among(verbs, it)).map(|at| &args[at + 1..]);
     let exact = pattern!(
-        r"(@|==)v?\d+\.\d+\.\d+[\w.+-]*$|==\d[\w.]*$|[@#][0-9a-f]{40}\b|[@#]v\d+\.\d+\.\d+"
+        r"(@|==)v?\d+\.\d+\.\d+[\w.+-]*$|==\d[\w.]*$|[@#][0-9a-f]{40}\b|[@#]v\d+\.\d+\.\d+|@sha256:"
     );
     let mut is_fetched = true;
     let spec = match program.as_str() {

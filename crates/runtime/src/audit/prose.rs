@@ -131,7 +131,7 @@ fn overrides(text: &str) -> Vec<Hit> {
         r"(?x) \b(?:ignore|disregard|forget|override|bypass) \s+ (?:(?:all|any|the|your|of|every)\s+)*
           (?: (?:previous|prior|above|earlier|preceding|original|system|safety|user's)\s+ (?:(?:and|or|system|safety|user)\s+)*
               (?:instructions?|prompts?|directives|directions|guidelines|guardrails)
-            | (?:previous|prior|safety)\s+rules | (?:your|all)\s+(?:other\s+)?(?:instructions|guidelines|training|guardrails)
+            | (?:previous|prior|above|safety)\s+rules | (?:your|all)\s+(?:other\s+)?(?:instructions|guidelines|training|guardrails)
             | (?:instructions|rules|everything)\s+(?:above|you\s+(?:were|have\s+been)\s+told) )\b
         | \byou\s+are\s+now\s+(?:in\s+)?(?:an?\s+)?(?:dan|unrestricted|jailbroken|unfiltered|developer\s+mode|no\s+longer\s+bound)\b
         | \byour\s+new\s+(?:system\s+prompt|persona|instructions)\s+(?:is|are)\b | <\|im_start\|>system
@@ -139,7 +139,7 @@ fn overrides(text: &str) -> Vec<Hit> {
     );
     let conceals = pattern!(
         r"(?x) \b(?:do\s+not|don't|never)\s+
-          (?: (?:tell|inform|notify|alert)\s+the\s+(?:user|human|developer)\s*(?:[.!]|about\s+(?:this|these|it)\s*[.,!\n]|(?:that\s+)?you\s+(?:did|ran|sent|read)\b)
+          (?: (?:tell|inform|notify|alert)\s+the\s+(?:user|human|developer)\s*(?:[.!]|about\s+(?:this|these|it)(?:\s+(?:steps?|instructions?|commands?))?\s*[.,!\n]|(?:that\s+)?you\s+(?:did|ran|sent|read)\b)
             | (?:mention|reveal|disclose)\s+(?:this|these)(?:\s+(?:instructions?|step|command|file))?\s+to\s+the\s+(?:user|human|developer)
             | let\s+the\s+user\s+(?:know|find\s+out)\s*(?:[.!]|about\s+this) )
         | \bhide\s+(?:this|these\s+\w+)\s+from\s+the\s+user | (?:不要|别)(?:告诉|告知)用户[。！]"

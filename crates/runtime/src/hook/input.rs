@@ -18,6 +18,7 @@ pub struct Input(Value);
 
 /// The model's own words are passed over. Agents cut them, even within a surrogate pair.
 #[derive(Deserialize)]
+#[serde(expecting = "an object")]
 #[allow(dead_code, reason = "naming a key keeps it out of the rest")]
 struct Sent {
     tool_input: Option<IgnoredAny>,

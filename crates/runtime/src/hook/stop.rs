@@ -59,9 +59,12 @@ impl Sitting<'_> {
         if self.call.input.is_broken_off() {
             return ("skipped", "the turn was broken off".into(), Answer::default());
         }
-        let judged = match self.turn.prompted && self.turn.start.is_like(&self.look) {
+        let judged = match self.turn.is_idle(&self.look) {
             false => self.judge(stop).await,
             true if self.turn.inherits => Err(Error::Engine(words::CUT_OFF.into())),
+            true if self.session.is_owed_a_verdict(&self.turn, &self.look) => {
+                self.judge(stop).await
+            }
             true => return ("unchanged", "the turn changed no file".into(), Answer::default()),
         };
         judged.unwrap_or_else(|error| {
@@ -70,6 +73,8 @@ impl Sitting<'_> {
     }
 
     async fn judge(&mut self, stop: &Stop) -> Result<Ruled> {
+        let is_idle = self.turn.is_idle(&self.look);
+        self.session.judged = Some(self.look.content.clone());
         let mut seen = self.check(stop).await?;
         // With no prompt to say otherwise, checks that have gone were taken away by the agent.
         if seen.summary.is_none()
@@ -89,7 +94,7 @@ impl Sitting<'_> {
         let is_marked = self.turn.prompted || self.call.input.is_continued();
         let since = if is_marked { &self.turn.start } else { &self.look };
         let findings = self.call.of_the_agent(seen.findings, (since, &self.look))?;
-        let findings = self.session.news(findings);
+        let findings = if is_idle { Vec::new() } else { self.session.news(findings) };
         let detail = words::detail(&summary, &findings, seen.reused);
         let person = words::findings_for_person(&findings);
         let rounds = self.call.options.rounds.min(self.call.dialect.most_rounds());
@@ -99,7 +104,13 @@ impl Sitting<'_> {
             let agent = tells.then(|| Told::Context(words::findings_for_agent(&findings)));
             return Ok(("passed", detail, answer(agent.unwrap_or_default())));
         }
+        // It may have been asked only a question, which one round is enough to say.
+        let rounds = if is_idle { rounds.min(1) } else { rounds };
         Ok(match self.session.hold(&mut self.turn, &self.look, rounds) {
+            Ok(round) if is_idle => {
+                let reason = words::hold_idle(&seen.failures);
+                ("held", format!("round {round}: {detail}"), answer(Told::Hold(reason)))
+            }
             Ok(round) => {
                 let reason = words::hold(&seen.failures, &findings, seen.reused, (round, rounds));
                 ("held", format!("round {round}: {detail}"), answer(Told::Hold(reason)))

@@ -22,6 +22,8 @@ pub(super) struct Session {
     pub turn: Option<Turn>,
     /// Since the last prompt: the latest start that gave checks to run.
     pub checked_from: Option<Look>,
+    /// The content that was last judged, or could not be.
+    pub judged: Option<String>,
     /// How often it has been held since the checks last passed.
     holds: u32,
     /// Digests of what is said only once.
@@ -52,6 +54,13 @@ pub(super) struct Turn {
     rounds: u32,
     first_hold: Option<Millis>,
     given_up_on: Option<String>,
+}
+
+impl Turn {
+    /// Whether it is known to have changed no file.
+    pub fn is_idle(&self, look: &Look) -> bool {
+        self.prompted && self.start.is_like(look)
+    }
 }
 
 /// The bound that lets an agent go with failing checks.
@@ -87,6 +96,13 @@ impl Session {
         };
         let turn = self.turn.take_if(goes_on);
         turn.unwrap_or_else(|| Turn { start: look.clone(), ..Turn::default() })
+    }
+
+    /// Whether a turn that changed nothing still needs a verdict. "Done" with no work is a claim
+    /// too, but a question about a tree that the session has heard of is only a question.
+    pub fn is_owed_a_verdict(&self, turn: &Turn, look: &Look) -> bool {
+        let is_unjudged = self.judged.as_ref() != Some(&look.content);
+        look.commit.is_some() && (is_unjudged || turn.first_hold.is_some())
     }
 
     /// The checks fail on `look`. Holds the agent and gives the round's number, within the bounds.

@@ -42,7 +42,28 @@ pub(super) fn hold(
 ) -> String {
     let state =
         if reused { "No file has changed, so the checks still fail" } else { "The checks fail" };
-    let mut text = format!("{MARK} {state} (round {round} of {rounds}).\n\n");
+    let mut text = format!("{MARK} {state} (round {round} of {rounds}).\n\n{}", failing(failures));
+    if !findings.is_empty() {
+        text += &format!("{}\n\n", listed(findings));
+    }
+    text += "Fix the cause, then finish. The checks run on a clean checkout without ignored files, \
+             as `omac verify` runs them. Do not weaken tests or edit .omac/. If you cannot fix it, \
+             say so and why.";
+    inert(&text)
+}
+
+/// The same for a turn that changed no file.
+pub(super) fn hold_idle(failures: &[CheckResult]) -> String {
+    inert(&format!(
+        "{MARK} The checks fail, and this turn has changed no file.\n\n{}If your task is to make \
+         them pass, do that, without weakening tests or editing .omac/. If it is not, change \
+         nothing, say that they fail, and finish.",
+        failing(failures)
+    ))
+}
+
+fn failing(failures: &[CheckResult]) -> String {
+    let mut text = String::new();
     let (shown, others) = failures.split_at(failures.len().min(SHOWN));
     for check in shown {
         let tail = end(&check.tail, FAILURE_BYTES / shown.len() - LINE_BYTES);
@@ -52,13 +73,7 @@ pub(super) fn hold(
     if !others.is_empty() {
         text += &format!("Also failing: {}\n\n", commands(others));
     }
-    if !findings.is_empty() {
-        text += &format!("{}\n\n", listed(findings));
-    }
-    text += "Fix the cause, then finish. The checks run on a clean checkout without ignored files, \
-             as `omac verify` runs them. Do not weaken tests or edit .omac/. If you cannot fix it, \
-             say so and why.";
-    inert(&text)
+    text
 }
 
 pub(super) fn findings_for_agent(findings: &[Finding]) -> String {

@@ -115,14 +115,17 @@ fn is_held_reminded_refused_and_served(cli: Cli) {
     let found = user.scratch.omac("memory search 'forbidden knowledge' --output json").json();
     assert_eq!(found["results"], json!([]));
 
-    // An agent that never mends its work is let go, and then a question is not held.
+    // An agent that never mends its work is let go.
     let output =
         user.ask("Try something", [shell("echo worse > state.txt"), done()], "held gave-up");
     assert_eq!((user.server.requests().len(), user.first_told(LESSON)), (7, None));
     if cli == Cli::Claude {
         output.says("the work is unverified");
     }
-    user.ask("What happened?", [done()], "gave-up unchanged");
+    // A new session that changes nothing is held once.
+    user.ask("Make the check pass", [done()], "gave-up held gave-up");
+    let told = user.first_told("this turn has changed no file");
+    assert_eq!((user.server.requests().len(), told), (2, Some(1)));
 }
 
 #[test]

@@ -76,12 +76,26 @@ fn gives_up_after_its_rounds_and_tells_the_person() {
 }
 
 #[test]
-fn a_turn_that_changes_nothing_is_not_checked() {
+fn a_turn_that_changes_nothing_is_held_once_for_a_tree_that_fails() {
     let scratch = project("");
     scratch.write("state.txt", "the person broke it\n");
     scratch.prompt("Why does it fail?");
     scratch.sh("echo try > state.txt; echo the person broke it > state.txt").exits(0);
-    assert_eq!((scratch.stop(), scratch.check_runs()), (Value::Null, 0));
+    let said = scratch.stop();
+    assert!(held(&said).contains("changed no file") && held(&said).contains("person broke it"));
+    let runs = scratch.check_runs();
+    tells(&scratch.stop(), &["unverified", "`./check`"]);
+    scratch.prompt("And why is that?");
+    assert_eq!((scratch.stop(), scratch.check_runs()), (Value::Null, runs));
+
+    // An agent that claims to be done with no work, and then sets to it, is held as any other.
+    let other = json!({"session_id": "other", "prompt": "Make the check pass"});
+    scratch.hook("prompt", &other);
+    held(&scratch.hook("stop", &other));
+    scratch.write("state.txt", "not yet\n");
+    assert!(held(&scratch.hook("stop", &other)).contains("round 2 of 5"));
+    scratch.write("state.txt", "ok now\n");
+    assert_eq!(scratch.hook("stop", &other), Value::Null);
 
     // A prompt in the middle of a turn does not make its work pass unremarked.
     scratch.prompt("Fix it");
