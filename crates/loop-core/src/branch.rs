@@ -104,6 +104,17 @@ impl Branch {
         }
     }
 
+    /// The landings that should still be on the branch, in the order of their commits.
+    pub(crate) fn in_order(&self) -> Vec<&Landing> {
+        let mut line = Vec::<&Landing>::new();
+        for (_, landing) in self.standing(0) {
+            let place = |task: &TaskId| line.iter().rposition(|it| it.task == *task);
+            let at = landing.overtaken_by.iter().filter_map(place).min();
+            line.insert(at.unwrap_or(line.len()), landing);
+        }
+        line
+    }
+
     /// The landings from index `from` on that should still be on the branch, with their indices.
     pub fn standing(&self, from: usize) -> impl DoubleEndedIterator<Item = (usize, &Landing)> {
         let all = self.landings.iter().enumerate().skip(from);

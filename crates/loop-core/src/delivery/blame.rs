@@ -54,10 +54,12 @@ impl Delivery {
         let failed = |result: &&CheckResult| failures.iter().any(|it| it.command == result.command);
         let red = on_target.iter().filter(failed).cloned().collect();
         let failures = broken_by_change(&self.state, failures, on_target);
-        if failures.is_empty() {
-            self.trace(self.state[id].branch, Some(id), head, red);
-        } else {
+        if !failures.is_empty() {
             self.failed_to_land(id, failures);
+        } else if let Some(landing) = self.arrival_at_head(id) {
+            self.check_landing(landing);
+        } else {
+            self.trace(self.state[id].branch, Some(id), head, red);
         }
     }
 
@@ -86,7 +88,7 @@ impl Delivery {
         // Only what came after the last landing that is known to have passed it is suspect.
         let everywhere = self.state.policy().checks.contains(command);
         let points = &mut trace.points;
-        for (_, landing) in self.state[trace.branch].standing(0).rev() {
+        for landing in self.state[trace.branch].in_order().into_iter().rev() {
             points.pop_if(|(commit, _)| *commit == landing.commit);
             points.push((landing.commit.clone(), Some(landing.task)));
             let own = self.state[landing.task].has_command(command);

@@ -125,7 +125,9 @@ impl Checklist {
     ) -> Failures {
         let mut failures = Failures::default();
         let waiver = task.and_then(|id| state[id].waiver.as_ref());
-        let debts = task.map(|id| &state[id]).filter(|it| it.is_repairing()).map(|it| &it.owes);
+        // A forge may have merged it onto a commit that nobody has checked.
+        let owes = |it: &&Task| it.is_repairing() && it.arrival().is_none();
+        let debts = task.map(|id| &state[id]).filter(owes).map(|it| &it.owes);
         for (at, (check, result)) in self.checks.iter().zip(results).enumerate() {
             let (own, command) = (at < self.own, &check.command);
             let excuse = if result.passed() {

@@ -144,8 +144,9 @@ impl Delivery {
         }
     }
 
-    fn check_landing(&mut self, landing: Landing) {
-        let (owner, commit) = (Owner::landing(landing.task, &self.state), landing.commit.clone());
+    pub(super) fn check_landing(&mut self, landing: Landing) {
+        let owner = Owner::landing(landing.task, &self.state);
+        let commit = landing.checked_on.as_ref().unwrap_or(&landing.commit).clone();
         let list = Checklist::landing(&self.state, &[landing.task]);
         self.check(owner, commit, list, Judge::Landing(landing));
     }
@@ -167,6 +168,11 @@ impl Delivery {
         let id = landing.task;
         let (task, owner) = (&self.state[id], Owner::landing(id, &self.state));
         let failures = list.failures(&self.state, task.branch, Some(id), &results);
+        // Its own commands have passed on its own commit by now, so any landing may be to blame.
+        let red = failures.own.iter().chain(&failures.foreign).cloned();
+        if let Some(head) = landing.checked_on.clone().filter(|_| red.clone().next().is_some()) {
+            return self.trace(task.branch, Some(id), head, red.collect());
+        }
         if !failures.own.is_empty() {
             return self.failed_to_land(id, failures.own);
         }
@@ -177,7 +183,9 @@ impl Delivery {
         }
         (landing.mended, landing.excused) = (self.mended(id, &results), failures.excused);
         let same_tree = task.candidate.as_ref().is_some_and(|it| it.tree == landing.tree);
-        if results.is_empty() || (same_tree && list.is_answered_by(&task.checked)) {
+        // On a later commit, a comparison would lay others' changes at its door.
+        let is_later = landing.checked_on.is_some();
+        if results.is_empty() || is_later || (same_tree && list.is_answered_by(&task.checked)) {
             return self.land(landing);
         }
         let job = self.comparison(&landing.onto, &landing.commit, results);

@@ -112,13 +112,24 @@ impl Delivery {
         }
     }
 
+    /// The task's merged request, to be checked on the branch's head, if that has moved on. What
+    /// was red under a commit stays red on it, however the branch has been mended since.
+    pub(super) fn arrival_at_head(&self, id: TaskId) -> Option<Landing> {
+        let task = &self.state[id];
+        let landing = &self.state[task.branch].landings[task.arrival()?];
+        let head = self.lanes[task.branch.index()].head.clone().filter(|it| *it != landing.commit);
+        Some(Landing { checked_on: Some(head?), ..Landing::clone(landing) })
+    }
+
     /// Goes on from how the task's request stands.
     pub(super) fn request_stands(&mut self, id: TaskId, standing: Standing) {
         if standing == Standing::Interrupted || self.state[id].stage != Stage::Land {
             return;
         }
         let task = &self.state[id];
+        // A person waives the failures that they were shown, and not those of a later change.
         let red_is_waived = task.waiver.is_some()
+            && !task.edited
             && matches!(task.setback.as_deref(), Some(Setback::HostedCi { .. }));
         // Whatever comes after a stop begins by looking at the request again.
         self.enter(id, Phase::Unopened);
@@ -136,6 +147,7 @@ impl Delivery {
                 let since = self.state[task.branch].standing(task.since.unwrap_or(0));
                 let overtaken_by =
                     since.filter(|it| later.contains(&it.1.commit)).map(|it| it.1.task).collect();
+                self.lanes[task.branch.index()].head = later.last().or(Some(&commit)).cloned();
                 self.arrived(
                     Landing { overtaken_by, ..Landing::new(id, commit, tree, onto) },
                     head,
@@ -171,7 +183,6 @@ impl Delivery {
         let whole = offered || task.open_request().map(|it| &it.change) == change;
         let lane = &mut self.lanes[task.branch.index()];
         (lane.races, lane.settled, lane.commands) = (0, false, None);
-        lane.head = Some(landing.commit.clone());
         self.record(Fact::Arrived { landing: Arc::new(landing), whole });
         if !known {
             self.stop_request(id, RequestStop::MergedOther(head));

@@ -94,7 +94,8 @@ impl World {
         Advanced::Request(self.squash(request))
     }
 
-    fn squash(&mut self, request: &Request) -> Standing {
+    /// Merges the request, as a person on the forge would.
+    pub fn squash(&mut self, request: &Request) -> Standing {
         let Some(mut hosted) = self.hosted.remove(&request.url) else { return Standing::Closed };
         let onto = self.head(&hosted.target);
         let commit = self.copy_onto(&hosted.target, &hosted.head);

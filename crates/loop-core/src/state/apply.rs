@@ -8,7 +8,8 @@ use omac_evidence::Verdict;
 use super::apply_rework::set_back;
 use super::{Graph, Pause, ReplayError, State};
 use crate::{
-    Branch, BranchId, Closing, Decision, Fact, Hold, Note, Record, Role, Stage, Task, TaskId, Work,
+    Branch, BranchId, Closing, Decision, Fact, Hold, Note, Record, RequestStop, Role, Stage, Task,
+    TaskId, Work,
 };
 
 pub(super) type Applied = Result<(), ReplayError>;
@@ -138,6 +139,10 @@ impl State {
                 let confirms = matches!(to, Stage::Decision(it) if **it == Decision::Confirmation);
                 task.gated |= task.stage == Stage::Gate
                     && (confirms || matches!(to, Stage::Review | Stage::Land));
+                // Only a waiver lets what nobody has reviewed count as the task's change.
+                if let Some(Decision::Request(RequestStop::MergedOther(_))) = task.decision() {
+                    task.unconfirmed &= *to == Stage::Land;
+                }
                 (task.stage, task.hold) = (to.clone(), None);
                 self.graph.restage(*id, &self.tasks, woken);
                 woken.push(*id);

@@ -7,6 +7,9 @@ use crate::{BranchId, Hold, Stage, Task, TaskId};
 /// The [`Attention::reason_code`] of a refused login.
 pub const LOGIN_FAILED: &str = "login-failed";
 
+/// The [`Attention::reason_code`] of a job that an engine could not do.
+pub const ENGINE_FAULT: &str = "engine-fault";
+
 /// The [`Attention::reason_code`] of a task that waits to be released.
 pub const HELD: &str = "held";
 
@@ -157,7 +160,7 @@ impl State {
         let mut remedies = vec![Remedy::RunAgain];
         let mut output = None;
         let (code, reason) = match hold {
-            Hold::Fault(message) => ("engine-fault", message.clone()),
+            Hold::Fault(message) => (ENGINE_FAULT, message.clone()),
             Hold::Login(reason) => (LOGIN_FAILED, reason.clone()),
             Hold::Outage(reason) => ("capacity-wait-exhausted", reason.clone()),
             Hold::Unmetered(agent) => {

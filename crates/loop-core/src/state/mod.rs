@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use attention::{Attention, HELD, LOGIN_FAILED, Remedy};
+pub use attention::{Attention, ENGINE_FAULT, HELD, LOGIN_FAILED, Remedy};
 use omac_evidence::Usage;
 pub use overview::{Overview, Status};
 

@@ -240,3 +240,73 @@ fn an_engine_that_skips_a_step_is_at_fault() {
         assert_eq!((bench.reasons(), bench.landed()), (vec!["engine-fault".into()], vec![]));
     }
 }
+
+#[test]
+fn a_merge_onto_someone_elses_red_commit_is_done_once_the_target_is_mended() {
+    let policy = Policy { checks: ["lint".into()].into(), ..policy() };
+    let (mut bench, mut red) = (Bench::new([node("a", &[]), node("b", &["a"])], policy), vec![]);
+    let mut slipped_in = |job: &Job, outcome: &mut Outcome| match (job, &*outcome) {
+        (_, Outcome::Advanced(Advanced::Request(Standing::Merged { commit, onto, .. })))
+            if red.is_empty() =>
+        {
+            red = vec![commit.clone(), onto.clone()];
+        }
+        (Job::Check(job), _) if red.contains(&job.commit) => fail(outcome, "lint"),
+        _ => {}
+    };
+    bench.run_with(&mut slipped_in);
+    assert_eq!((bench.status("a"), bench.status("b")), (Status::Blocked, Status::Blocked));
+    bench.world.commit("main", &[]);
+    bench.restart();
+    bench.run_with(&mut slipped_in);
+    assert_eq!((bench.converged(), bench.task("a").runs(Role::Worker)), (true, 1));
+    assert_eq!(bench.landings()[0].checked_on.as_ref(), Some(&bench.landings()[1].onto));
+}
+
+#[test]
+fn a_regression_is_traced_to_a_merge_that_was_seen_late() {
+    let nodes = [node("x", &[]), node("y", &["x"]), node("a", &["y"]), node("b", &["y"])];
+    let mut bench = Bench::new(nodes, policy());
+    bench.run_except(|job| watches(job, "a") || watches(job, "b"));
+    // A person merges `a`, and omac merges `b` before it hears of that.
+    let mut merged = bench.world.squash(&bench.task("a").request.clone().unwrap());
+    bench.run_except(|job| watches(job, "a"));
+    let watch = bench.pending.pop_front().unwrap();
+    let Standing::Merged { commit, later, .. } = &mut merged else { panic!() };
+    later.push(bench.landings()[2].commit.clone());
+    let red = [commit.clone(), later[0].clone()];
+    bench.answer(&watch, Outcome::Request(merged));
+    bench.run_with(|job, outcome| match job {
+        Job::Check(job) if red.contains(&job.commit) => fail(outcome, "test x"),
+        _ => {}
+    });
+    assert_eq!((bench.converged(), bench.landed()), (true, vec!["x", "y", "b", "a", "a"]));
+}
+
+#[test]
+fn accepting_a_reworked_change_does_not_waive_hosted_ci_that_it_has_not_had() {
+    let mut bench = pair();
+    let reviews_again =
+        |job: &Job| as_agent(job).is_some_and(|it| it.role == Role::Reviewer && it.attempt == 2);
+    bench.drive(reviews_again, |job, outcome| {
+        if watches(job, "a") {
+            *outcome = Outcome::Request(red());
+        }
+    });
+    bench.command("a", Command::Accept).unwrap();
+    run_seeing(&mut bench, red(), u32::MAX);
+    assert_eq!((bench.reasons(), bench.landed()), (vec!["beyond-waiver".into()], vec![]));
+}
+
+#[test]
+fn a_new_review_of_the_change_does_not_vouch_for_a_merge_at_another_head() {
+    let mut bench = pair();
+    bench.run_with(|_, outcome| {
+        if let Outcome::Advanced(Advanced::Request(Standing::Merged { head, .. })) = outcome {
+            *head = "theirs".into();
+        }
+    });
+    bench.command("a", Command::RetryReview).unwrap();
+    bench.run();
+    assert_eq!((bench.converged(), bench.landed()), (true, vec!["a", "a", "b"]));
+}
