@@ -26,6 +26,9 @@ use crate::{Journal, Progress, Result, Watcher};
 /// How long records may wait for their commit when no effect depends on it.
 const BATCH: Duration = Duration::from_millis(200);
 
+/// How long a fetch or a push of a target may go on once the run is ending.
+const GRACE: Duration = Duration::from_secs(2);
+
 /// The time of day, advanced by a clock that is never set back.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clock {
@@ -73,6 +76,7 @@ pub(crate) struct Driver<'a> {
     finder: UnboundedSender<Progress>,
     stop: &'a Stop,
     stopping: bool,
+    hang_up: Stop,
     watcher: &'a mut dyn Watcher,
     /// Progress that is told once its records are stored.
     untold: Vec<Progress>,
@@ -87,7 +91,7 @@ impl<'a> Driver<'a> {
         delivery: Delivery,
         journal: &'a mut Journal,
         desk: Desk,
-        Started { events, multica, told, halt, sandbox, .. }: Started,
+        Started { events, multica, told, halt, hang_up, sandbox, .. }: Started,
         stop: &'a Stop,
         watcher: &'a mut dyn Watcher,
     ) -> Self {
@@ -112,6 +116,7 @@ impl<'a> Driver<'a> {
             finder: told.0,
             stop,
             stopping: false,
+            hang_up,
             watcher,
             untold: Vec::new(),
             committed: Instant::now(),
@@ -150,10 +155,19 @@ impl<'a> Driver<'a> {
         let result = self.steps(then).await;
         if result.is_err() {
             self.desk.engine.let_go();
+            self.hang_up_soon();
             self.jobs.values().for_each(|(_, stop)| stop.cancel());
             while self.running.join_next().await.is_some() {}
         }
         result
+    }
+
+    fn hang_up_soon(&self) {
+        let hang_up = self.hang_up.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(GRACE).await;
+            hang_up.cancel();
+        });
     }
 
     async fn steps(&mut self, then: impl FnOnce(&mut Delivery)) -> Result<()> {
@@ -164,6 +178,7 @@ impl<'a> Driver<'a> {
                 && (self.stop.is_cancelled() || self.until.is_some_and(|it| it <= now))
             {
                 self.stopping = true;
+                self.hang_up_soon();
                 self.delivery.handle(now, Event::Stop);
             }
             let deadline = self.step(now)?;

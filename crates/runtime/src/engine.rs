@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use omac_core::State;
-use omac_engines::Engine;
 use omac_engines::agent::Progress;
 use omac_engines::local::{HeldOutChecks, LocalEngine, LocalError, LocalOptions};
 use omac_engines::mock::{MockEngine, MockSettings};
 use omac_engines::multica::mirror::Mirror;
 use omac_engines::multica::{Login, MulticaEngine, MulticaOptions};
 use omac_engines::process::{Environment, Supervisor};
+use omac_engines::{Engine, Stop};
 use omac_manifest::EngineKind;
 use tokio::sync::mpsc::{
     Receiver, Sender, UnboundedReceiver, UnboundedSender, channel, unbounded_channel,
@@ -34,6 +34,8 @@ pub(crate) struct Started {
     /// What is told without being recorded.
     pub told: (UnboundedSender<crate::Progress>, UnboundedReceiver<crate::Progress>),
     pub halt: Halt,
+    /// Ends its fetches and pushes of targets, which no job's own stop does.
+    pub hang_up: Stop,
     /// What it enforces on agents and checks.
     pub sandbox: Option<serde_json::Value>,
 }
@@ -77,7 +79,7 @@ impl Project {
     ) -> Result<Started> {
         let (sender, events) = channel(1024);
         let (progress, told) = (Arc::new(thinned(sender)), unbounded_channel());
-        let halt = Halt::default();
+        let (halt, hang_up) = (Halt::default(), Stop::new());
         let (mut local, mut remote) = (None, None);
         let engine: Arc<dyn Engine> = match self.config.engine {
             EngineKind::Mock => {
@@ -93,12 +95,14 @@ impl Project {
                 }))
             }
             EngineKind::Local => {
-                Arc::new(local.insert(self.local_engine(key, state_dir, progress).await?).clone())
+                let here = self.local_engine(key, state_dir, progress, &hang_up).await?;
+                Arc::new(local.insert(here).clone())
             }
             EngineKind::Multica => {
                 let team = self.team().await?;
                 let journal = state_dir.join(JOURNAL);
-                let here = local.insert(self.local_engine(key, state_dir, progress.clone()).await?);
+                let here = self.local_engine(key, state_dir, progress.clone(), &hang_up).await?;
+                let here = local.insert(here);
                 let (key, tell, halt) = (key.into(), told.0.clone(), halt.clone());
                 let options = MulticaOptions {
                     team,
@@ -112,7 +116,7 @@ impl Project {
             }
         };
         let sandbox = local.as_ref().and_then(|it| serde_json::to_value(it.enforced()?).ok());
-        Ok(Started { engine, local, multica: remote, events, told, halt, sandbox })
+        Ok(Started { engine, local, multica: remote, events, told, halt, hang_up, sandbox })
     }
 
     async fn local_engine(
@@ -120,6 +124,7 @@ impl Project {
         key: &str,
         state_dir: PathBuf,
         progress: Arc<dyn Fn(Progress) + Send + Sync>,
+        hang_up: &Stop,
     ) -> Result<LocalEngine> {
         self.require_held_out(self.config.all_checks().iter())?;
         let mut config = self.config.clone();
@@ -130,7 +135,7 @@ impl Project {
             hidden.extend(Login::places(&self.environment()));
         }
         let options = LocalOptions {
-            repository: self.targets()?,
+            repository: self.targets()?.until(hang_up),
             config: Arc::new(config),
             state_dir,
             key: key.into(),

@@ -98,6 +98,18 @@ impl Project {
         Ok(Some(Requests { forge, halt: started.halt.clone() }))
     }
 
+    /// Fails if the remote or its forge cannot be used now. An outage in a run only holds up the jobs
+    /// that meet it, so that agents finish. This tells, at the run's end, whether it has lasted.
+    pub(crate) async fn check_remote(&self, folder: &Folder, stop: &Stop) -> Result<()> {
+        if self.via() != Via::Local {
+            self.remote()?.until(stop).check_access()?;
+        }
+        if self.via() == Via::PullRequest {
+            self.forge(&folder.key, folder.path.clone(), Arc::new(|_, _| {}), stop).await?;
+        }
+        Ok(())
+    }
+
     /// Connects to the remote's forge, for the delivery `key`, whose records are in `state_dir`.
     pub(crate) async fn forge(
         &self,

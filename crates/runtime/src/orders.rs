@@ -7,6 +7,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use omac_core::Command;
@@ -30,10 +31,11 @@ pub(crate) struct Order {
 /// Why an order was refused, if it was.
 type Reply = Option<String>;
 
-/// A run's side. Orders can be sent for as long as it exists.
+/// A run's side. Orders can be sent for as long as it or a clone of it exists.
+#[derive(Clone)]
 pub(crate) struct Inbox {
     folder: PathBuf,
-    _listening: File,
+    _listening: Arc<File>,
 }
 
 /// An order that has been taken, and must be answered.
@@ -49,7 +51,7 @@ impl Inbox {
         let listen = || {
             fs::create_dir_all(&folder)?;
             let listening = File::open(&folder)?;
-            listening.lock().map(|()| listening)
+            listening.lock().map(|()| Arc::new(listening))
         };
         Ok(Self { _listening: listen().map_err(Error::at(&folder))?, folder })
     }

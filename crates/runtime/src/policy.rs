@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use omac_core::{Caps, Fixes, Policy, Profile, Retries, Stage, State, Target};
+use omac_engines::Stop;
 use omac_engines::git::{Current, is_valid_branch_name};
 use omac_engines::{forge, mock, multica};
 use omac_manifest::{
@@ -137,8 +138,13 @@ impl Project {
     }
 
     /// Refuses a manifest with a target that nothing could land on, before anything is paid for.
-    pub(crate) fn check_targets(&self, manifest: &Manifest, default: &Target) -> Result<()> {
-        let repository = self.targets()?;
+    pub(crate) fn check_targets(
+        &self,
+        manifest: &Manifest,
+        default: &Target,
+        stop: &Stop,
+    ) -> Result<()> {
+        let repository = self.targets()?.until(stop);
         let exists = |branch: &str| repository.target_head(branch).map(|head| head.is_some());
         let named = manifest.plan.nodes().iter().filter_map(|it| it.contract.pr_base.as_deref());
         let source = default.cut_from.as_deref().and_then(|it| it.strip_prefix("refs/heads/"));

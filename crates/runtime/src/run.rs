@@ -3,13 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use omac_core::{Admit, LOGIN_FAILED, Policy, Role, Task};
+use omac_core::{Admit, ENGINE_FAULT, LOGIN_FAILED, Policy, Role, Task};
 use omac_engines::Stop;
 use omac_manifest::{Diagnostic, Diagnostics};
 
 use crate::driver::Driver;
 use crate::notify::Notifier;
-use crate::orders::Inbox;
 use crate::session::{self, Session};
 use crate::steering::Steering;
 use crate::view::Snapshot;
@@ -102,11 +101,11 @@ impl Project {
             return Err(Diagnostics::from(empty.with_help("list tasks under `nodes:`")).into());
         }
         let policy = self.with_goal_options(options).applied_to(self.policy(&manifest));
-        let claim = self.claim_when_free(&manifest.path, stop, watcher).await?;
+        let claim = self.claim_when_free(&manifest.path, true, stop, watcher).await?;
         let (mut session, state) = Session::of(self, claim, manifest)?;
         let agents = self.may_run(&session.manifest, &policy, &state);
         self.check_caps(&agents)?;
-        let inbox = Inbox::open(&session.folder)?;
+        let (inbox, folder) = (session.inbox.clone(), session.folder.clone());
         let (mut driver, manifest, target) = session.driver(state.into(), stop, watcher).await?;
         let started = driver.clock.now();
         for notice in manifest.notices.iter() {
@@ -129,7 +128,8 @@ impl Project {
         if !state.policy().simulated && open > state.policy().max_parallel as usize {
             driver.delivery.weigh(started, &self.history());
         }
-        driver.steering = Some(Steering::new(inbox, self, manifest.path.clone(), target.clone()));
+        driver.steering =
+            inbox.map(|it| Steering::new(it, self, manifest.path.clone(), target.clone()));
         let more = match options.max_rounds {
             Some(rounds) => run_rounds(&mut driver, rounds).await?,
             None => driver.drive(|_| {}).await.map(|()| false)?,
@@ -152,6 +152,11 @@ impl Project {
         } else {
             Conclusion::NeedsDecision
         };
+        if conclusion == Conclusion::NeedsDecision
+            && attention.iter().any(|it| it.reason_code == ENGINE_FAULT)
+        {
+            self.check_remote(&folder, stop).await?;
+        }
         let now = driver.clock.now();
         match conclusion {
             Conclusion::Converged => {

@@ -12,6 +12,7 @@ use crate::driver::Driver;
 use crate::folder::{Folder, Lock};
 use crate::memory::Learner;
 use crate::mirror::Feed;
+use crate::orders::Inbox;
 use crate::planning::Files;
 use crate::travel::Courier;
 use crate::{Error, Journal, Project, Result, Watcher};
@@ -23,6 +24,8 @@ pub(crate) struct Session<'a> {
     pub journal: Journal,
     pub target: Target,
     courier: Option<Courier>,
+    /// Where people's commands wait, if the session is a run that takes them.
+    pub inbox: Option<Inbox>,
     _lock: Lock,
     /// Last, so that it reads the journal once that is closed.
     _learner: Learner<'a>,
@@ -32,17 +35,25 @@ pub(crate) struct Session<'a> {
 pub(crate) struct Claim {
     folder: Folder,
     courier: Option<Courier>,
+    inbox: Option<Inbox>,
     lock: Lock,
 }
 
 impl Claim {
     pub fn of(project: &Project, manifest: &Path) -> Result<Self> {
+        Self::for_run(project, manifest, false, &Stop::new())
+    }
+
+    /// If the run `listens`, it does for as long as it has the lock. So a command that comes while
+    /// it starts or ends waits for it, and is not refused.
+    pub fn for_run(project: &Project, manifest: &Path, listens: bool, stop: &Stop) -> Result<Self> {
         if project.config.engine != EngineKind::Mock {
             project.repository()?;
         }
         let folder = Folder::of(project, manifest)?;
         let lock = folder.lock()?;
-        Ok(Self { courier: project.take_lease(&folder)?, folder, lock })
+        let inbox = listens.then(|| Inbox::open(&folder)).transpose()?;
+        Ok(Self { courier: project.take_lease(&folder, stop)?, folder, inbox, lock })
     }
 }
 
@@ -65,14 +76,24 @@ impl<'a> Session<'a> {
         claim: Claim,
         manifest: Manifest,
     ) -> Result<(Self, State)> {
-        let Claim { folder, lock, courier } = claim;
+        let Claim { folder, lock, inbox, courier } = claim;
         let state = Journal::replay(&folder.journal(), |_, _| {})?;
         let target = project.default_target(&manifest, &state)?;
         let mut journal = Journal::open(&folder.journal())?;
         journal.feed = Feed::open(project, &folder)?;
         let _learner = Learner::new(project, folder.journal());
         Ok((
-            Self { project, manifest, folder, journal, target, courier, _lock: lock, _learner },
+            Self {
+                project,
+                manifest,
+                folder,
+                journal,
+                target,
+                courier,
+                inbox,
+                _lock: lock,
+                _learner,
+            },
             state,
         ))
     }
@@ -118,7 +139,7 @@ impl<'a> Session<'a> {
         let engine =
             project.engine_showing(&key, path.clone(), delivery.state(), self.mirror()).await?;
         if let Some(local) = &engine.local {
-            project.check_targets(&self.manifest, &self.target)?;
+            project.check_targets(&self.manifest, &self.target, stop)?;
             local.share(self.documents(delivery.state())?);
             let nodes = self.manifest.plan.nodes().iter();
             project.require_held_out(nodes.flat_map(|node| node.contract.commands()))?;

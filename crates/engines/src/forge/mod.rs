@@ -93,7 +93,7 @@ impl Forge {
     pub async fn connect(mut options: ForgeOptions) -> Result<Self> {
         let ForgeOptions { repository, config, supervisor, stop, .. } = options.clone();
         let remote = repository.remote(&config.landing.remote)?.until(&stop);
-        options.repository = repository.landing_on(remote.name());
+        options.repository = repository.landing_on(remote.name()).until(&stop);
         let environment = supervisor.environment().passing_all();
         options.supervisor = supervisor.with_environment(environment);
 

@@ -8,7 +8,7 @@ use omac_evidence::Oid;
 
 use super::body::Text;
 use super::look::{Life, Look, Seen, Subject};
-use super::{Forge, ForgeError, Result};
+use super::{Forge, ForgeError, Result, locked};
 use crate::git::{Pushed, Update, branch_ref};
 use crate::local::names;
 
@@ -23,6 +23,8 @@ impl Forge {
     }
 
     pub(super) async fn open(&self, job: &RequestJob, commit: &Oid) -> Result<Standing> {
+        // It is watched again, unless a person has waived its checks since.
+        locked(&self.0.watched).remove(commit);
         let known = match &job.request {
             Some(request) => {
                 Some((request, self.look_now(&Subject::new(request, &job.target)).await?))

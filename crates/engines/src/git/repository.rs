@@ -11,10 +11,11 @@ use omac_evidence::Oid;
 
 use super::program::{Git, NO_SETTINGS};
 use super::{AtPath, Error, Result};
+use crate::Stop;
 
 /// The user's repository. Clones are cheap and share their caches.
 #[derive(Clone)]
-pub struct Repository(Arc<Shared>, Option<Arc<str>>);
+pub struct Repository(Arc<Shared>, Option<Arc<str>>, pub(super) Stop);
 
 struct Shared {
     gix: gix::ThreadSafeRepository,
@@ -86,13 +87,19 @@ impl Repository {
             gix: gix.into_sync(),
             tags: OnceLock::new(),
         };
-        Ok(Self(Arc::new(shared), None))
+        Ok(Self(Arc::new(shared), None, Stop::new()))
     }
 
     /// The same repository, whose targets are the branches of the remote with this name.
     #[must_use]
     pub fn landing_on(&self, remote: &str) -> Self {
-        Self(Arc::clone(&self.0), Some(remote.into()))
+        Self(Arc::clone(&self.0), Some(remote.into()), self.2.clone())
+    }
+
+    /// The same repository, whose fetches and pushes of targets `stop` ends.
+    #[must_use]
+    pub fn until(&self, stop: &Stop) -> Self {
+        Self(Arc::clone(&self.0), self.1.clone(), stop.clone())
     }
 
     /// The name of the remote that changes land on, unless they land here.

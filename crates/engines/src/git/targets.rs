@@ -51,7 +51,7 @@ impl Repository {
     /// push that outlives a killed omac still holds it.
     pub(super) fn locked_remote(&self) -> Result<Option<Remote>> {
         let Some(name) = self.landing_remote() else { return Ok(None) };
-        let (remote, folder) = (self.remote(name)?, self.common_dir().join("omac"));
+        let (remote, folder) = (self.remote(name)?.until(&self.2), self.common_dir().join("omac"));
         files::private_folder(&folder)?;
         Ok(Some(remote.holding(Lock::take(&folder.join(".remote"))?)))
     }

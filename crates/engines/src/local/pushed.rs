@@ -31,7 +31,8 @@ impl Shared {
         commit: &Oid,
         branch: Option<String>,
     ) -> Result<Result<Candidate, Unusable>> {
-        let repository = &self.repository;
+        // The work is paid for, so it is taken in even if the run is being stopped.
+        let repository = &self.repository.until(&crate::Stop::new());
         let absent = Ok(Err(Unusable::Absent(commit.to_string())));
         if gix::ObjectId::from_hex(commit.as_bytes()).is_err() {
             return absent;

@@ -25,7 +25,7 @@ pub(super) async fn vet(desk: &Desk, job: &DeskJob, text: &str, stop: &Stop) -> 
     errors.extend(desk.syntax_errors(&amended.scripts, stop).await?);
     errors.extend(desk.missing_held_out(&effect.nodes));
     if project.config.engine != EngineKind::Mock {
-        match project.check_targets(&amended.manifest, &job.target) {
+        match project.check_targets(&amended.manifest, &job.target, stop) {
             Err(Error::Invalid(found)) => errors.extend(found.error_lines()),
             other => other?,
         }

@@ -66,7 +66,7 @@ pub(super) async fn manifest(
         if let Some(branch) = manifest.meta.pr_base.clone() {
             target = omac_core::Target { branch, cut_from: None };
         }
-        match desk.project.check_targets(&manifest, &target) {
+        match desk.project.check_targets(&manifest, &target, stop) {
             Err(Error::Invalid(found)) => return Ok(refused(&found)),
             checked => checked?,
         }

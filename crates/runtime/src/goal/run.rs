@@ -120,7 +120,7 @@ impl GoalPlan {
     async fn confirm(&self, run: &Run, stop: &Stop, watcher: &mut dyn Watcher) -> Result<()> {
         let branch = name::branch(&self.saved.name);
         let repository = self.project.targets()?;
-        repository.refresh_branches(&[&branch])?;
+        repository.until(stop).refresh_branches(&[&branch])?;
         let Some(tip) = repository.target_head(&branch)? else {
             let gone = repository.target_name(&branch);
             return Err(Error::Request(format!(

@@ -61,7 +61,7 @@ impl Project {
         self.aim(name, request, &Journal::replay(&journal, |_, _| {})?)?;
         self.configure_if_need_be(watcher)?;
 
-        let claim = self.claim_when_free(&manifest.path, stop, watcher).await?;
+        let claim = self.claim_when_free(&manifest.path, false, stop, watcher).await?;
         let (mut session, state) = Session::to_plan(self, claim, manifest)?;
         let (goal, policy) = (self.aim(name, request, &state)?, self.policy(&session.manifest));
         if continues(&goal, &state) && state.planning().is_none() {

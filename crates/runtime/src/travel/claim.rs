@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use omac_core::{Advanced, AgentEnd, Fact, JobId, Outcome};
+use omac_engines::Stop;
 
 use super::courier::{Courier, Sender};
 use super::shelf::{Shelf, Tip};
@@ -18,7 +19,12 @@ const HOLDER: &str = "controller";
 /// In the delivery's folder: the tip of a lease that was watched until it ran out.
 const LAPSED: &str = "lapsed";
 
-pub(super) fn claim(shelf: Shelf, folder: &Folder, lease: Duration) -> Result<Courier> {
+pub(super) fn claim(
+    shelf: Shelf,
+    folder: &Folder,
+    lease: Duration,
+    stop: &Stop,
+) -> Result<Courier> {
     let mut sender = Sender::new(shelf, folder.journal(), holder(folder)?, lease);
     // A push by an omac that was killed here may still be on its way.
     for tries_left in (0..3).rev() {
@@ -31,7 +37,7 @@ pub(super) fn claim(shelf: Shelf, folder: &Folder, lease: Duration) -> Result<Co
         sender.begin_at(tip.map(|it| it.commit), pushed);
         match sender.send(true) {
             Err(Error::Travel(TravelError::Displaced)) if tries_left > 0 => {}
-            sent => return sent.map(|()| Courier::start(sender)),
+            sent => return sent.map(|()| Courier::start(sender, stop)),
         }
     }
     Err(TravelError::Displaced.into())

@@ -20,6 +20,9 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// How long a job that has been stopped still waits for that.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// How long the last push may take in a run that has been stopped.
+const LAST_PUSH: Duration = Duration::from_secs(5);
+
 /// What one controller knows of the ref.
 pub(super) struct Sender {
     pub shelf: Shelf,
@@ -112,8 +115,12 @@ enum Order {
 /// Holds the lease. When it is dropped it pushes what is left, and lets go.
 pub(crate) struct Courier {
     orders: mpsc::Sender<Order>,
-    thread: Option<JoinHandle<()>>,
+    thread: JoinHandle<()>,
     ended: oneshot::Receiver<Result<()>>,
+    /// The run's stop.
+    stop: Stop,
+    /// Ends its pushes.
+    hang_up: Stop,
 }
 
 /// Lets a job wait until its record is on the remote.
@@ -138,10 +145,12 @@ impl Fence {
 }
 
 impl Courier {
-    pub(super) fn start(sender: Sender) -> Self {
+    pub(super) fn start(mut sender: Sender, stop: &Stop) -> Self {
+        let hang_up = Stop::new();
+        sender.shelf = sender.shelf.until(&hang_up);
         let ((orders, taken), (end, ended)) = (mpsc::channel(), oneshot::channel());
         let thread = thread::spawn(move || _ = end.send(sender.serve(&taken)));
-        Self { orders, thread: Some(thread), ended }
+        Self { orders, thread, ended, stop: stop.clone(), hang_up }
     }
 
     /// What `job` must wait for, if it has effects beyond this machine. Its record is committed.
@@ -170,6 +179,14 @@ impl Drop for Courier {
     /// What cannot be pushed now is pushed by the next command here, and the lease runs out.
     fn drop(&mut self) {
         let _ = self.orders.send(Order::End);
-        let _ = self.thread.take().map(JoinHandle::join);
+        let mut stopped = None;
+        while !self.thread.is_finished() {
+            if self.stop.is_cancelled()
+                && stopped.get_or_insert_with(Instant::now).elapsed() > LAST_PUSH
+            {
+                self.hang_up.cancel();
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
     }
 }

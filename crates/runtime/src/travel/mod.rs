@@ -97,9 +97,11 @@ impl Project {
     }
 
     /// Brings the journal of the locked `folder` up to date, and takes the lease on it.
-    pub(crate) fn take_lease(&self, folder: &Folder) -> Result<Option<Courier>> {
+    pub(crate) fn take_lease(&self, folder: &Folder, stop: &Stop) -> Result<Option<Courier>> {
         let lease = Duration::from_secs(self.config.landing.lease_seconds);
-        self.shelf(folder)?.map(|shelf| claim::claim(shelf, folder, lease)).transpose()
+        self.shelf(folder)?
+            .map(|shelf| claim::claim(shelf.until(stop), folder, lease, stop))
+            .transpose()
     }
 
     /// Claims the delivery of `manifest`. If another machine holds the lease, this waits to see
@@ -107,10 +109,11 @@ impl Project {
     pub(crate) async fn claim_when_free(
         &self,
         manifest: &Path,
+        listens: bool,
         stop: &Stop,
         watcher: &mut dyn Watcher,
     ) -> Result<Claim> {
-        let open = || Claim::of(self, manifest);
+        let open = || Claim::for_run(self, manifest, listens, stop);
         let (left, watched) = match open() {
             Err(Error::Travel(TravelError::Driven { left, tip })) => (left, tip),
             opened => return opened,
@@ -124,12 +127,14 @@ impl Project {
         loop {
             let pause = until.saturating_duration_since(Instant::now()).min(LOOK_AGAIN);
             stop.run_until_cancelled(tokio::time::sleep(pause)).await;
-            if Instant::now() >= until {
+            if stop.is_cancelled() {
+                let left = until.saturating_duration_since(Instant::now());
+                return Err(TravelError::Driven { left, tip: watched }.into());
+            } else if Instant::now() >= until {
                 Folder::of(self, manifest)?.note_lapse(&watched)?;
             }
             match open() {
-                Err(Error::Travel(TravelError::Driven { tip, .. }))
-                    if tip == watched && !stop.is_cancelled() => {}
+                Err(Error::Travel(TravelError::Driven { tip, .. })) if tip == watched => {}
                 opened => return opened,
             }
         }

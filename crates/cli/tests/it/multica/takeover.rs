@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::*;
 use crate::harness::{Call, Output};
+use crate::planning::{design, flows, node};
 
 /// Another clone of the project.
 struct Machine<'a> {
@@ -135,4 +136,74 @@ fn journals_that_each_hold_work_are_not_merged_and_a_foreign_ref_is_named() {
     scene.git(&format!("push -q origin :{name}"));
     scene.dag_run().run().exits(0);
     assert_eq!(other.omac("dag status", "--output json").json()["progress"]["done"], 1);
+}
+
+/// Has the remote run `pause` before it takes a push, while there is a note `slow`.
+fn slow_pushes(scene: &Scene, pause: &str) {
+    let hook = format!("[ -e \"$NOTES/slow\" ] || exit 0\ntouch \"$NOTES/push.waiting\"\n{pause}");
+    scene.script(scene.notes.with_file_name("project.git/hooks/pre-receive"), &hook);
+}
+
+#[test]
+fn one_interrupt_ends_a_run_whose_journal_cannot_be_pushed() {
+    let Some(scene) = Scene::delivering("a", "") else { return };
+    slow_pushes(&scene, "while [ -e \"$NOTES/slow\" ]; do sleep 0.1; done");
+    let run = scene.run_up_to("a.worker");
+    scene.write(scene.notes.join("slow"), "");
+    run.signal(Signal::INT);
+    run.wait().exits(1).says("Stopped");
+}
+
+#[test]
+fn a_command_that_comes_while_a_run_takes_the_lease_is_not_refused() {
+    let Some(scene) = Scene::delivering("a b:a", "") else { return };
+    slow_pushes(&scene, "rm \"$NOTES/slow\"; sleep 2");
+    scene.write(scene.notes.join("slow"), "");
+    let run = scene.dag_run().spawn();
+    scene.await_note("push.waiting");
+    scene.node("abandon", "b").exits(0);
+    run.wait().exits(0);
+    assert_eq!(scene.landed(), ["a"]);
+}
+
+#[test]
+fn a_request_that_was_being_merged_is_neither_opened_nor_merged_again() {
+    let config = r#"
+landing: {lease_seconds: 2, open_command: 'echo {branch} >> "$NOTES/opened"; echo https://forge.example/1'}
+merge: {command: 'git push -q origin {commit}:refs/heads/{base}; echo >> "$NOTES/merge.waiting"; sleep 600'}
+defaults: {poll_interval: 0.2}"#;
+    let Some(scene) = Scene::delivering("a", config) else { return };
+    let other = scene.other_machine();
+    scene.kill_when("merge", scene.dag_run().spawn());
+    other.omac("dag run", "").exits(0);
+    assert_eq!((scene.note("opened").lines().count(), scene.landed()), (1, vec!["a".into()]));
+    scene.has_dispatched(&[("a", 2)]);
+}
+
+#[test]
+fn planning_goes_on_on_another_machine_with_the_documents_that_are_finished() {
+    let Some(scene) = Scene::new(SHORT_LEASE) else { return };
+    let other = scene.other_machine();
+    let nodes = node(
+        "a",
+        "",
+        "grep -qx a a.txt",
+        "acceptance_claims: [read], \
+        acceptance_contributions: [{flow_id: read, action_ids: [all]}]",
+    );
+    let manifest = format!("meta: {{closeout_node: a}}\nnodes:\n{nodes}");
+    scene.answers("@plan.planner", design("One file."));
+    scene.answers("@acceptance.planner", json!({"acceptance": flows("cat a.txt")}));
+    scene.answers("@decompose.orchestrator", json!({"manifest": manifest}));
+    scene.hold("@decompose.orchestrator");
+    let create = "plan create --name feature --goal 'Write a file' --no-confirm --no-review";
+    let first = scene.call(create).spawn();
+    scene.await_held("@decompose.orchestrator");
+    kill(first);
+
+    scene.lab.release("@decompose.orchestrator");
+    scene.call("plan resume --name feature").dir(&other.dir).run().exits(0);
+    assert!(scene.read(other.dir.join("docs/design/feature.md")).contains("One file."));
+    other.omac("dag run", "").exits(0);
+    assert_eq!((scene.count("@plan.planner"), scene.landed()), (1, vec!["a".into()]));
 }

@@ -201,3 +201,31 @@ fn large_files_go_to_the_remote_too() {
     assert!(scratch.origin(&format!("show {BRANCH}:a.txt")).contains("oid sha256"));
     assert_eq!(scratch.read("../other/a.txt"), "a\n");
 }
+
+#[test]
+fn an_outage_that_begins_in_a_run_and_lasts_exits_2_and_loses_no_work() {
+    let scratch = pushing("a");
+    scratch.script("../upload", "[ ! -e \"$NOTES/down\" ] && exec git upload-pack \"$@\"");
+    scratch.script("../receive", "[ ! -e \"$NOTES/down\" ] && exec git receive-pack \"$@\"");
+    for way in ["upload", "receive"] {
+        scratch.git(&format!("config remote.origin.{way}pack {:?}", scratch.root.join(way)));
+    }
+    scratch.plays("a.reviewer", "touch \"$NOTES/down\"; review pass");
+    scratch.dag("run").exits(2).says("cannot reach the remote");
+    std::fs::remove_file(scratch.notes.join("down")).unwrap();
+    scratch.dag("run").exits(0);
+    assert_eq!((scratch.landed_there(BRANCH), scratch.runs().len()), (vec!["a".into()], 2));
+}
+
+#[test]
+fn one_interrupt_ends_a_run_whose_push_hangs() {
+    let scratch = pushing("a");
+    hook(&scratch, "pre-receive", "touch \"$NOTES/push.waiting\"; exec sleep 600");
+    let run = scratch.call(&format!("dag run {MANIFEST}")).spawn();
+    scratch.await_note("push.waiting");
+    run.signal(rustix::process::Signal::INT);
+    run.wait().exits(1).says("Stopped");
+    hook(&scratch, "pre-receive", "");
+    scratch.dag("run").exits(0);
+    assert_eq!((scratch.landed_there(BRANCH), scratch.runs().len()), (vec!["a".into()], 2));
+}

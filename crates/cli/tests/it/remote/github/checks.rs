@@ -130,3 +130,19 @@ fn many_open_requests_share_one_poll() {
     running.wait().exits(1);
     assert_eq!(hosted.states(), [State::Open; OPEN]);
 }
+
+#[test]
+fn red_ci_can_be_waived_in_the_run_that_saw_it() {
+    let Some(hosted) = Hosted::new("a slow", "retry: {ci: 0}") else { return };
+    hosted.plays("slow.worker", "pause slow; echo slow > slow.txt");
+    hosted.github.world().ci = Box::new(|_, pull| {
+        vec![Check::job(Some(if pull.number == 1 { "FAILURE" } else { "SUCCESS" }), "no")]
+    });
+    let run = hosted.call(&format!("dag run {}", crate::harness::MANIFEST)).spawn();
+    let is = |status: &str| hosted.node("show", "a").json()["status"] == status;
+    crate::harness::wait_until("a decision", || is("blocked"));
+    hosted.node("accept", "a").exits(0);
+    hosted.write(hosted.notes.join("slow.go"), "");
+    run.wait().exits(0);
+    assert_eq!(hosted.states(), [State::Merged; 2]);
+}

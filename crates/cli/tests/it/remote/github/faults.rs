@@ -92,3 +92,13 @@ fn a_kill_at_each_step_opens_no_second_request_and_merges_once() {
     );
     assert_eq!((hosted.runs().len(), hosted.branches_there()), (2, vec!["main".into()]));
 }
+
+#[test]
+fn an_outage_that_begins_in_a_run_and_lasts_exits_2() {
+    let Some(hosted) = Hosted::new("a", "") else { return };
+    hosted.github.rule(|world, _, _| (world.count("Find") > 0).then_some(Fault::Status(502)));
+    hosted.dag("run").exits(2).says("cannot reach github.localhost");
+    hosted.github.rule(|_, _, _| None);
+    hosted.dag("run").exits(0);
+    assert_eq!((hosted.states(), hosted.runs().len()), (vec![State::Merged], 2));
+}
