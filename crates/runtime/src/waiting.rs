@@ -1,5 +1,6 @@
 //! Staying up while a delivery needs a person, and going on when they have acted.
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -36,13 +37,14 @@ impl Project {
         files.extend(self.parse(manifest).map(|it| it.acceptance_file()));
         let (mut written, saved) = (modified(&files), Self::open(self.root())?.config);
         let mut run = self.run_once(manifest, options, stop, notifier).await?;
-        let mut records = run.records;
+        let (mut records, folder) = (run.records, Folder::of(self, manifest)?);
+        let waits = run.conclusion == Conclusion::NeedsDecision;
+        let _alone = waits.then(|| wait_alone(&folder, manifest)).transpose()?;
         while run.conclusion == Conclusion::NeedsDecision {
             announce(&run, notifier);
             let heads = || self.heads(&run);
             let (before, mut asked) =
                 (Surroundings { files: written, heads: heads() }, Instant::now());
-            let folder = Folder::of(self, manifest)?;
             loop {
                 stop.run_until_cancelled(tokio::time::sleep(GLANCE)).await;
                 if stop.is_cancelled() {
@@ -104,6 +106,17 @@ impl Project {
             project.config = config;
         }
         Ok(project)
+    }
+}
+
+/// Two that waited would each take the other's run for a change, and wake each other for ever.
+fn wait_alone(folder: &Folder, manifest: &Path) -> Result<File> {
+    let path = folder.path.join("waiting");
+    let file = File::create(&path).map_err(Error::at(&path))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(Error::Busy(manifest.into())),
+        Err(TryLockError::Error(error)) => Err(Error::at(&path)(error)),
     }
 }
 

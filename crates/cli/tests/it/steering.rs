@@ -178,3 +178,17 @@ fn an_agents_words_reach_the_notifier_as_text_and_its_failure_is_only_a_warning(
     let scratch = Scratch::delivering("a", WRITE, None, "notify: {command: 'echo no >&2; exit 4'}");
     scratch.dag("run").exits(0).says("`notify.command` failed").says(": no");
 }
+
+#[test]
+fn a_second_run_does_not_wait_beside_the_first() {
+    let scratch = Scratch::delivering("a", WRITE, None, "");
+    scratch.node("hold", "a").exits(0);
+    let line = format!("{RUN} --wait-decisions");
+    let first = scratch.call(&line).spawn();
+    await_said(&first, "waiting for you", 1);
+    scratch.omac(&line).exits(5).says("another omac");
+    // The first looks again after the second's run.
+    await_said(&first, "waiting for you", 2);
+    scratch.node("release", "a").exits(0);
+    first.wait().exits(0);
+}

@@ -188,8 +188,7 @@ fn planning_goes_on_on_another_machine_with_the_documents_that_are_finished() {
         "a",
         "",
         "grep -qx a a.txt",
-        "acceptance_claims: [read], \
-        acceptance_contributions: [{flow_id: read, action_ids: [all]}]",
+        "acceptance_claims: [read]\n      acceptance_contributions: [{flow_id: read, action_ids: [all]}]",
     );
     let manifest = format!("meta: {{closeout_node: a}}\nnodes:\n{nodes}");
     scene.answers("@plan.planner", design("One file."));
