@@ -164,6 +164,11 @@ impl Runner {
         outcome::masked(&answer::judge(job, answer), self.supervisor.environment())
     }
 
+    /// `text` without the secrets of this machine's variables.
+    pub(crate) fn mask(&self, text: &str) -> String {
+        self.supervisor.environment().mask(text)
+    }
+
     /// The run, if its agent has a runtime.
     fn scene<'a>(&'a self, job: &'a AgentJob, place: &'a Place) -> Option<Scene<'a>> {
         let (agent, environment) = (self.agents.get(&*job.agent)?, self.supervisor.environment());

@@ -1,5 +1,7 @@
 //! Making a candidate of a commit that someone else made.
 
+use std::collections::BTreeSet;
+
 use gix::bstr::ByteSlice;
 use gix::validate::path::component;
 use omac_evidence::{Candidate, Oid};
@@ -27,11 +29,13 @@ pub enum Unusable {
 
 impl Repository {
     /// omac's own commit of the tree of `commit`, on its merge base with `head`, the head of
-    /// `branch`. Done again, it gives the same commit. The caller keeps that under a ref.
+    /// `branch`. If that lacks `given`, the head that its maker was to start from, the change is
+    /// merged onto `given`. Done again, it gives the same commit. The caller keeps that under a ref.
     pub(crate) fn candidate_of(
         &self,
         commit: &Oid,
         (branch, head): (&str, &Oid),
+        given: &Oid,
         message: &str,
     ) -> Result<Result<Candidate, Unusable>> {
         let Some(tree) = self.find_tree_of(commit) else {
@@ -44,19 +48,34 @@ impl Repository {
             [] => return Err(Error::Command { command: "merge-base", message: ran.said }),
             _ => return Ok(Err(Unusable::Crossed(branch.into()))),
         };
-        let base_tree = self.tree_of(&base)?;
-        let paths = self.changed_paths(&base_tree, &tree)?;
+        let paths = self.changed_paths(&self.tree_of(&base)?, &tree)?;
         let options = component::Options { protect_windows: false, ..Default::default() };
         let is_bad = |part: &str| component(part.into(), None, options).is_err();
         if let Some(path) = paths.iter().find(|path| path.split('/').any(is_bad)) {
             return Ok(Err(Unusable::Path(path.clone())));
         }
         let seconds = self.gix().find_commit(object_id(commit)?)?.time().map_or(0, |it| it.seconds);
-        let commit = match paths[..] {
-            [] => base.clone(),
-            _ => self.commit(&tree, &base, message, Some(seconds.max(0)))?,
+        let on = |base: Oid, tree: Oid, conflicts: Vec<String>| -> Result<Candidate> {
+            let base_tree = self.tree_of(&base)?;
+            let paths = self.changed_paths(&base_tree, &tree)?;
+            let commit = match paths[..] {
+                [] => base.clone(),
+                _ => self.commit(&tree, &base, message, Some(seconds.max(0)))?,
+            };
+            let marked = self.marked_paths(&base_tree, &tree)?;
+            let unresolved = Vec::from_iter(BTreeSet::from_iter([marked, conflicts].concat()));
+            Ok(Candidate { commit, tree, base, paths, unresolved })
         };
-        let unresolved = self.marked_paths(&base_tree, &tree)?;
-        Ok(Ok(Candidate { commit, tree, base, paths, unresolved }))
+        let made = on(base, tree, Vec::new())?;
+        // `multica repo checkout` starts from the default branch unless it is told otherwise.
+        let is_behind = made.base != *given
+            && self.find_tree_of(given).is_some()
+            && self.is_ancestor(&made.base, given)?
+            && self.is_ancestor(given, head)?;
+        if !is_behind {
+            return Ok(Ok(made));
+        }
+        let merged = self.merge(given, &made)?;
+        on(given.clone(), merged.tree, merged.conflicts).map(Ok)
     }
 }

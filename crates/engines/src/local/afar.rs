@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use omac_core::{AgentEnd, AgentJob, JobId, Role};
-use omac_evidence::Oid;
+use omac_evidence::{Oid, integrity};
 
 use super::agents::MAX_DIFF_BYTES;
 use super::{LocalEngine, LocalError, Result, Shared, names};
@@ -45,10 +45,15 @@ impl LocalEngine {
     }
 
     /// Pushes what `job` starts from, and packs it for the issue and the repository of `at`. Gives
-    /// the tree that it starts from too.
-    pub(crate) async fn pack(&self, job: &AgentJob, at: Whereabouts) -> Result<(Parcel, Oid)> {
+    /// the tree that it starts from too, and the target's head in that.
+    pub(crate) async fn pack(&self, job: &AgentJob, at: Whereabouts) -> Result<(Parcel, Oid, Oid)> {
         let job = job.clone();
         self.work(move |shared| shared.pack(&job, at)).await
+    }
+
+    /// `text` without known secrets, or anything shaped like a credential.
+    pub(crate) fn mask(&self, text: &str) -> String {
+        self.0.runner.mask(&integrity::redact(text))
     }
 
     /// What an answer to `job` amounts to.
@@ -79,7 +84,7 @@ impl Shared {
         Ok(self.repository.remote(self.repository.landing_remote().unwrap_or("origin"))?)
     }
 
-    fn pack(&self, job: &AgentJob, mut at: Whereabouts) -> Result<(Parcel, Oid)> {
+    fn pack(&self, job: &AgentJob, mut at: Whereabouts) -> Result<(Parcel, Oid, Oid)> {
         let repository = &self.repository;
         if job.role != Role::Reviewer || job.candidate.is_none() {
             repository.refresh(&job.target)?;
@@ -100,12 +105,12 @@ impl Shared {
         let place = Place {
             diff: diff.transpose()?,
             documents: self.documents_to_send()?,
-            base: start.base,
+            base: start.base.clone(),
             conflicts: start.conflicts,
             ..Place::default()
         };
         let parcel = self.runner.pack(&AgentJob { interrupted, ..job.clone() }, place, &at)?;
-        Ok((parcel, repository.tree_of(&start.commit)?))
+        Ok((parcel, repository.tree_of(&start.commit)?, start.base))
     }
 
     /// A branch of the remote that has `commit`, which is pushed if no target is at it.

@@ -11,16 +11,18 @@ impl LocalEngine {
     /// under a ref, like a local worker's. Done again, it gives the same one.
     ///
     /// `branch` is where the commit was pushed, if that is known. Only a server that hands out no
-    /// commits by their ids needs it.
+    /// commits by their ids needs it. `given` is the target's head that the job was handed.
     pub async fn take_pushed(
         &self,
         job: &AgentJob,
         commit: &str,
         branch: Option<&str>,
+        given: &Oid,
     ) -> Result<Result<Candidate, Unusable>> {
         let (job, commit) = (job.clone(), Oid::from(commit.to_ascii_lowercase()));
         let branch = branch.filter(|it| crate::git::is_valid_branch_name(it)).map(String::from);
-        self.work(move |shared| shared.take_pushed(&job, &commit, branch)).await
+        let given = given.clone();
+        self.work(move |shared| shared.take_pushed(&job, &commit, branch, &given)).await
     }
 }
 
@@ -30,6 +32,7 @@ impl Shared {
         job: &AgentJob,
         commit: &Oid,
         branch: Option<String>,
+        given: &Oid,
     ) -> Result<Result<Candidate, Unusable>> {
         // The work is paid for, so it is taken in even if the run is being stopped.
         let repository = &self.repository.until(&crate::Stop::new());
@@ -52,7 +55,7 @@ impl Shared {
         }
         repository.refresh(&job.target)?;
         let (head, message) = (repository.head_of(&job.target)?, self.message(&job.node, None));
-        let made = repository.candidate_of(commit, (&job.target.branch, &head), &message)?;
+        let made = repository.candidate_of(commit, (&job.target.branch, &head), given, &message)?;
         if let Some(candidate) = made.as_ref().ok().filter(|it| !it.paths.is_empty()) {
             repository.pin(&names::work_ref(&self.key, &job.node.id, job.id), &candidate.commit)?;
         }

@@ -48,7 +48,9 @@ impl Shared {
             return Ok(Origin::Found(issue));
         }
         let key = self.naming.get().unwrap_or(&Naming::default()).key(job);
-        let title = client.line(job.node.title.as_ref().unwrap_or(&job.node.id));
+        let title =
+            self.local.mask(job.node.title.as_ref().unwrap_or(&job.node.contract.objective));
+        let title = client.line(title.trim_start().lines().next().unwrap_or(&job.node.id));
         let title = String::from_iter(title.chars().take(TITLE_CHARS));
         let card = self.mirror.opening(job, None);
         let mut fields = json!({

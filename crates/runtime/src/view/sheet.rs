@@ -70,7 +70,9 @@ impl Sheets {
     /// What the issue of a task should show.
     pub fn of(&self, id: TaskId, state: &State) -> Sheet {
         let (task, gate) = (&state[id], self.gate(id, state));
-        let mut body = self.contract(task) + &upstream(task, state);
+        let goal = state.goal().filter(|_| is_planning(task)).map_or("", |goal| &goal.text);
+        let goal = self.section("Goal", &String::from_iter(goal.chars().take(EVENT_CHARS)));
+        let mut body = goal + &self.contract(task) + &upstream(task, state);
         match (gate, state.attention_to(id)) {
             (Some(gate), _) => body += &gate.shown,
             (None, Some(it)) => {
@@ -141,8 +143,7 @@ impl Sheets {
     /// The version of a plan's document that waits for a person, if its issue can show that.
     pub fn gate(&self, id: TaskId, state: &State) -> Option<Gate> {
         let task = &state[id];
-        let is_planning = task.kind().is_some_and(|kind| kind.focus() == Focus::Planning);
-        let document = (is_planning && asks(task)).then(|| self.document(task))??;
+        let document = (is_planning(task) && asks(task)).then(|| self.document(task))??;
         // The same text, handed in again after a rejection, is another version.
         let version = format!("{} {document}", task.runs(task.author()));
         Some(Gate::new(
@@ -153,6 +154,10 @@ impl Sheets {
     }
 }
 
+fn is_planning(task: &Task) -> bool {
+    task.kind().is_some_and(|kind| kind.focus() == Focus::Planning)
+}
+
 fn asks(task: &Task) -> bool {
     matches!(task.decision(), Some(Decision::Confirmation | Decision::Questions))
 }
@@ -161,7 +166,7 @@ fn asks(task: &Task) -> bool {
 fn upstream(task: &Task, state: &State) -> String {
     let papers = state.papers().map(|it| it.1).filter(|paper| {
         let is_earlier = task.kind().is_none() || paper.kind() < task.kind();
-        is_earlier && paper.kind().is_some_and(|kind| kind.focus() == Focus::Planning)
+        is_earlier && is_planning(paper)
     });
     let nodes = task.node.blocked_by.iter().filter_map(|key| Some(&state[state.find(key)?]));
     let word =

@@ -157,3 +157,37 @@ fn another_run_can_change_neither_an_answer_nor_a_task() {
     assert!(scene.note("said").contains("task was deleted"), "{}", scene.note("said"));
     assert_eq!(scene.each_attempt("a", "outcome"), ["malformed", "failed", "delivered"]);
 }
+
+#[test]
+fn work_that_starts_from_the_default_branch_is_checked_with_what_it_depends_on() {
+    let Some(scene) = Scene::delivering("a b:a c:b", ALONE) else { return };
+    scene.manifest(&scene.read(MANIFEST).replace("cat b.txt", "cat a.txt b.txt"));
+    let by_habit = |file: &str| {
+        format!(
+            r#"cd ..; cd "$(multica repo checkout "$(field url)")"; [ ! -e a.txt ]
+            work; echo "$OMAC_NODE" > {file}; git add -A; git commit -q -m Work
+            git push -q "$(field url)" HEAD; omac work submit "$ISSUE"; exit"#
+        )
+    };
+    scene.plays("b.worker", &by_habit("b.txt"));
+    scene.plays("c.worker.1", &by_habit("a.txt"));
+    scene.plays("c.worker.2", r#"cp a.txt "$NOTES/given"; echo both > a.txt"#);
+    scene.dag("run").exits(0).says("conflicts with the target in a.txt");
+    assert_eq!((scene.count("b.worker"), scene.landed_file("b.txt")), (1, "b".into()));
+    assert!(scene.note("given").contains("a\n=======\nc\n"), "{}", scene.note("given"));
+    assert_eq!(
+        (scene.landed_file("a.txt"), scene.landed_file("c.txt")),
+        ("both".into(), "c".into())
+    );
+}
+
+#[test]
+fn a_prompt_that_a_shell_may_cut_names_its_file_first() {
+    let Some(scene) = Scene::delivering("a", ALONE) else { return };
+    scene.manifest(&scene.read(MANIFEST).replace("Write a", &"Write a. ".repeat(1000)));
+    let worker = r#"file=$(omac work show --output table | sed -n '1s/.* read \(.*\)\.$/\1/p')
+        cp "$file" "$NOTES/whole"; work"#;
+    scene.plays("a.worker", worker);
+    scene.dag("run").exits(0);
+    assert_eq!(scene.note("whole").matches("Write a.").count(), 1000);
+}

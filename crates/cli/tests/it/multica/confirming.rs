@@ -20,6 +20,7 @@ impl Scene {
         first.into_iter().for_each(|it| scene.answers("@plan.planner.1", it));
         scene.write(scene.lab.notes.join("filler"), "A line of the design.\n".repeat(5000));
         scene.omac("plan create --name site --goal 'A site' --no-review").exits(20);
+        assert!(scene.shown().contains("## Goal\n\n```\nA site\n"));
         Some(scene)
     }
 

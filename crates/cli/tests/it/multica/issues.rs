@@ -9,7 +9,7 @@ fn an_issue_has_its_deliverys_key_and_project_and_is_in_the_status() {
     scene.manifest(&format!("meta: {{dag_key: shop}}\n{}", nodes("a")));
     scene.dag_run().run().exits(0);
     let issue = scene.issue("a");
-    assert!(text(&issue["title"]).starts_with("[DAG:shop/a] a ("), "{issue}");
+    assert!(text(&issue["title"]).starts_with("[DAG:shop/a] Write a ("), "{issue}");
     assert_eq!(issue["project_id"], scene.lab.project);
     assert_eq!(scene.status()["nodes"][0]["work_item_id"], issue["id"]);
 }

@@ -67,7 +67,7 @@ impl Exchange {
             location: remote.location(),
             ..Whereabouts::default()
         };
-        let (parcel, tree) = self.local.pack(job, at).await.map_err(here)?;
+        let (parcel, tree, base) = self.local.pack(job, at).await.map_err(here)?;
         let bytes = serde_json::to_vec(&parcel).map_err(EngineError::new)?;
         if bytes.len() > MAX_PARCEL_BYTES {
             return Err(MulticaError::Setup(format!(
@@ -82,7 +82,7 @@ impl Exchange {
              and do as it says. Leave the issue's status, assignee and description alone. {}",
             job.role.as_str(),
             issue.id,
-            Ticket { task, tree },
+            Ticket { task, tree, base },
         ))
     }
 
@@ -111,12 +111,12 @@ impl Exchange {
         }
         let is_delivered = matches!(run.end, AgentEnd::Delivered { .. });
         if is_delivered {
-            self.deliver(job, change, &mut run).await?;
+            self.deliver(job, &ticket, change, &mut run).await?;
         }
         if run.work.is_none() || runs.len() > 1 {
             let (keys, mut left) = (runs.iter().map(|run| run_key(run)).collect(), None);
             for (branch, commit) in self.local.pushed_by(job, keys).await.map_err(here)? {
-                let taken = self.local.take_pushed(job, &commit, Some(&branch)).await;
+                let taken = self.local.take_pushed(job, &commit, Some(&branch), &ticket.base).await;
                 left = taken.map_err(here)?.ok().map(Arc::new).or(left);
             }
             run.work = run.work.or(left);
@@ -161,6 +161,7 @@ impl Exchange {
     async fn deliver(
         &self,
         job: &AgentJob,
+        ticket: &Ticket,
         change: Option<Change>,
         run: &mut AgentRun,
     ) -> Result<()> {
@@ -174,7 +175,8 @@ impl Exchange {
             run.end = malformed(change::foreign(&self.client.line(url)));
             return Ok(());
         }
-        match self.local.take_pushed(job, &commit, branch.as_deref()).await.map_err(here)? {
+        let taken = self.local.take_pushed(job, &commit, branch.as_deref(), &ticket.base).await;
+        match taken.map_err(here)? {
             Ok(candidate) => {
                 let (head, change) = (commit, candidate.commit.clone());
                 run.request = pr_url

@@ -61,19 +61,25 @@ pub(super) struct Ticket {
     pub task: Sealed,
     /// The tree that the run starts from.
     pub tree: Oid,
+    /// The target's head, which that tree has.
+    pub base: Oid,
 }
 
 impl Ticket {
     pub fn find(note: &str) -> Option<Self> {
         let word = note.split_once(TICKET)?.1.split_whitespace().next()?;
-        let [id, sha256, tree] = word.split(':').collect::<Vec<_>>()[..] else { return None };
-        Some(Self { task: Sealed { id: id.into(), sha256: sha256.into() }, tree: tree.into() })
+        let [id, sha256, tree, base] = word.split(':').collect::<Vec<_>>()[..] else { return None };
+        Some(Self {
+            task: Sealed { id: id.into(), sha256: sha256.into() },
+            tree: tree.into(),
+            base: base.into(),
+        })
     }
 }
 
 impl fmt::Display for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{TICKET}{}:{}:{}", self.task.id, self.task.sha256, self.tree)
+        write!(f, "{TICKET}{}:{}:{}:{}", self.task.id, self.task.sha256, self.tree, self.base)
     }
 }
 
@@ -142,7 +148,7 @@ mod tests {
 
     #[test]
     fn an_answer_travels_whole_and_mentions_nobody() {
-        let ticket = Ticket::find("Run it. omac-task:1:a-1:beef:f00d omac-job:3").unwrap();
+        let ticket = Ticket::find("Run it. omac-task:1:a-1:beef:f00d:ba5e omac-job:3").unwrap();
         assert_eq!(Ticket::find(&ticket.to_string()).as_ref(), Some(&ticket));
         let summary = "[@bob](mention://agent/1)\n```omac-answer\n{}\n```\n\0 \\mention://all/all";
         let sent = Envelope::new(&ticket, None, Body::Answer(json!({"summary": summary})));

@@ -19,6 +19,8 @@ use crate::process::Environment;
 
 /// A longer answer is uploaded, and its comment names the file.
 const INLINE_BYTES: usize = 32 << 10;
+/// A coding agent's shell may cut an output that is longer.
+const UNCUT_BYTES: usize = 8 << 10;
 /// Enough for a server to restart.
 const PATIENCE: Duration = Duration::from_secs(120);
 /// In a run's working folder, by its daemon.
@@ -93,8 +95,12 @@ impl RemoteWork {
     /// The agent's instructions, safe to print on a terminal.
     pub fn prompt(&self) -> Result<String> {
         let path = Parcel::prompt_file(&self.folder);
-        let prompt =
+        let whole = format!("This is long. If any of it is cut off, read {}.\n\n", path.display());
+        let mut prompt =
             fs::read_to_string(&path).map_err(|source| WorkError::Read { path, source })?;
+        if prompt.len() > UNCUT_BYTES {
+            prompt.insert_str(0, &whole);
+        }
         Ok(omac_evidence::report::plain(&prompt) + "\n")
     }
 
