@@ -163,15 +163,16 @@ impl EngineArgs {
     fn apply(&self, mut project: Project, log: Log) -> Outcome<Project> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
         let named = variable("OMAC_ENGINE").filter(|_| self.engine.is_none()).map(|name| {
-            let wrong =
-                |_| Failure::invalid(format!("OMAC_ENGINE is `{name}`; set it to local or mock"));
+            let wrong = |_| {
+                Failure::invalid(format!(
+                    "OMAC_ENGINE is `{name}`; set it to local, multica or mock"
+                ))
+            };
             Engine::from_str(name.trim(), true).map_err(wrong)
         });
         let config = &mut project.config;
         config.engine = self.engine.or(named.transpose()?).map_or(config.engine, Into::into);
-        let workspace = self.workspace.clone().or_else(|| variable("OMAC_WORKSPACE_ID"));
-        config.workspace = workspace.or(config.workspace.take());
-        config.project = variable("OMAC_PROJECT_ID").or(config.project.take());
+        project.choose_workspace(self.workspace.clone());
         log.notices(project.notices.iter().map(|notice| notice.one_line()));
         Ok(project)
     }

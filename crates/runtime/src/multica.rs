@@ -55,6 +55,14 @@ impl Host for Runtime {
 }
 
 impl Project {
+    /// Lets `named` or `OMAC_WORKSPACE_ID`, and `OMAC_PROJECT_ID`, replace what the config says.
+    pub fn choose_workspace(&mut self, named: Option<String>) {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let config = &mut self.config;
+        config.workspace = named.or(variable("OMAC_WORKSPACE_ID")).or(config.workspace.take());
+        config.project = variable("OMAC_PROJECT_ID").or(config.project.take());
+    }
+
     /// A client with the user's login.
     pub(crate) fn multica(&self) -> Result<Client, MulticaError> {
         Client::new(Login::find(&self.environment())?)

@@ -172,7 +172,7 @@ impl Checkup {
 
 /// The project with its config, or `blank` if that cannot be read.
 fn configured(blank: Project, dir: &Path, checks: &mut Vec<Finding>) -> Project {
-    let (project, path) =
+    let (mut project, path) =
         match Project::open(dir).and_then(|it| Ok((it, Project::config_path(dir)?))) {
             Ok(found) => found,
             Err(Error::Invalid(found)) => {
@@ -189,6 +189,7 @@ fn configured(blank: Project, dir: &Path, checks: &mut Vec<Finding>) -> Project 
                 return blank;
             }
         };
+    project.choose_workspace(None);
     let mut faults = team::roles(&project);
     let held_out = project.config.held_out.iter();
     let unusable = held_out.filter_map(|it| project.require_held_out([it.command()]).err());

@@ -20,7 +20,7 @@ pub(super) async fn platform(project: &Project) -> Vec<Finding> {
             MulticaError::Setup(_) => Subject::Project.error(error, "run `omac init`"),
             _ => Finding {
                 trouble: Trouble::Platform,
-                ..Subject::Server.error(error, "see its log")
+                ..Subject::Server.error(error, "check the server's address, or see its log")
             },
         };
         found.push(finding);

@@ -3,6 +3,7 @@
 use omac_core::Attention;
 use omac_core::evidence::Oid;
 use omac_engines::Stop;
+use omac_manifest::Via;
 
 use super::saved::Start;
 use super::{Edits, GoalPlan, GoalRun, Saved, Standing, name};
@@ -25,9 +26,12 @@ impl GoalPlan {
                 .map(|it| it.to_string())
                 .collect();
             let more = if paths.len() > PATHS_NAMED { ", ..." } else { "" };
+            let with_them = match self.project.via() {
+                Via::Local => "Pass --include-dirty to start from them, or",
+                _ => "Commit and push them, or pass",
+            };
             return Err(Error::Request(format!(
-                "you have uncommitted changes ({}{more}).\nPass --include-dirty to start from \
-                 them, or --from-head to leave them out.",
+                "you have uncommitted changes ({}{more}).\n{with_them} --from-head to leave them out.",
                 named.join(", ")
             )));
         }

@@ -68,6 +68,7 @@ fn doctor_tells_a_bad_login_from_a_dead_server_and_a_bad_config() {
             here.call(line).env("MULTICA_TOKEN", "mul_wrong").run().exits(3).says("multica login");
         assert!(!format!("{said:?}").contains("mul_wrong"));
     }
+    here.call("doctor").env("OMAC_PROJECT_ID", "Other").run().exits(5).says("no project `Other`");
     let config = here.read(CONFIG);
     here.config(&config.replace("[ada", "[zed"));
     here.omac("init --check").exits(5).says("no agent `zed`");
