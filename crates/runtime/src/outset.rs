@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use omac_core::{Policy, State};
+use omac_core::{Assignment, Kind, Policy, State};
 use omac_engines::agent;
 use omac_engines::sandbox::Enforced;
 use omac_manifest::{AgentConfig, EngineKind, Manifest};
@@ -19,29 +19,22 @@ impl Project {
         policy: &Policy,
         state: &State,
     ) -> BTreeSet<String> {
+        let usual = Assignment::default();
         let mut names = BTreeSet::from_iter(policy.planner.as_deref());
-        let mut seated = Vec::new();
         for node in manifest.plan.nodes() {
-            for (named, pool) in
-                [(&node.worker, &policy.workers), (&node.reviewer, &policy.reviewers)]
-            {
-                match named {
-                    Some(name) => drop(names.insert(name)),
-                    None => names.extend(pool.iter().map(|name| &**name)),
-                }
-            }
+            names.extend(policy.cast_of_node(node));
             // A person may have handed the node to another worker.
             let task = state.find(&node.id).filter(|&task| !state[task].stage.is_final());
-            seated.extend(task.and_then(|task| state[task].chosen_worker()));
+            names.extend(task.and_then(|task| state[task].chosen_worker()));
         }
         if let Some(acceptance) = &manifest.acceptance {
             let mut actions = acceptance.flows.iter().flat_map(|flow| &flow.actions);
-            let acceptor = policy.acceptor.as_ref().or(policy.reviewers.first());
-            let acceptor = acceptor.filter(|_| actions.any(|action| action.run.is_none()));
-            let orchestrator = policy.orchestrator.as_ref().or(policy.designer.as_ref());
-            names.extend(acceptor.into_iter().chain(orchestrator).map(|name| &**name));
+            if actions.any(|action| action.run.is_none()) {
+                names.extend(policy.cast_of_paper(Kind::FinalAcceptance, &usual, false));
+            }
+            names.extend(policy.cast_of_paper(Kind::Repair, &usual, false));
         }
-        self.with_stand_ins(names.into_iter().chain(seated))
+        self.with_stand_ins(names.into_iter())
     }
 
     /// `names`, and the agents that they escalate or fall back to.

@@ -125,3 +125,20 @@ fn a_stronger_agent_takes_over_after_two_failures_and_keeps_the_work() {
     run(&scratch).exits(0).says("strong takes over");
     assert_eq!(scratch.git(&format!("diff --name-only main {BRANCH}")), "a.txt\ntry1\ntry2");
 }
+
+#[test]
+fn a_worker_that_would_review_a_document_must_measure_the_cap_too() {
+    let scratch = project("a");
+    scratch.script(scratch.bin.join("codex"), r#"touch "$NOTES/started""#);
+    // The only reviewer writes the documents, so their review falls to the worker.
+    scratch.config(
+        r#"agents: {ada: {command: 'touch "$NOTES/started"'}, cy: {runtime: codex}}
+roles: {workers: [cy], reviewers: [ada], planner: ada}
+limits: {cost_usd: 5}"#,
+    );
+    let amend = format!("dag amend propose {MANIFEST} --blocked-node a");
+    for line in ["plan create --name other --goal Anything", &amend] {
+        scratch.omac(line).exits(5).says("cy reports no cost");
+    }
+    assert!(!scratch.notes.join("started").exists());
+}

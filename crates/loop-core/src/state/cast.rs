@@ -2,8 +2,52 @@
 
 use std::sync::Arc;
 
+use omac_manifest::Node;
+
 use super::State;
-use crate::{Kind, Policy, Role, Stage, Task, TaskId};
+use crate::{Assignment, Kind, Policy, Role, Stage, Task, TaskId};
+
+impl Policy {
+    /// The agents that may be asked to write or review `node`, before any stands in for another.
+    pub fn cast_of_node<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a str> {
+        let seats = [(&node.worker, &self.workers), (&node.reviewer, &self.reviewers)];
+        seats.into_iter().flat_map(|(named, pool)| {
+            let pool = if named.is_some() { &[] } else { pool.as_slice() };
+            named.as_deref().into_iter().chain(pool.iter().map(|name| &**name))
+        })
+    }
+
+    /// The same for a paper: its author first and then, if it is to be `reviewed`, its reviewers.
+    pub fn cast_of_paper<'a>(
+        &'a self,
+        kind: Kind,
+        assignment: &'a Assignment,
+        reviewed: bool,
+    ) -> impl Iterator<Item = &'a str> {
+        let author = self.author(kind, assignment);
+        let reviewed = reviewed && !(self.reviewers.is_empty() && assignment.reviewers.is_empty());
+        let is_other = move |name: &&Arc<str>| reviewed && Some(*name) != author;
+        let pool = self.review_pools(assignment).find(|pool| pool.iter().any(|it| is_other(&it)));
+        author.into_iter().chain(pool.into_iter().flatten().filter(is_other)).map(|name| &**name)
+    }
+
+    fn author<'a>(&'a self, kind: Kind, assignment: &'a Assignment) -> Option<&'a Arc<str>> {
+        let usual = match kind.author() {
+            Role::Acceptor => self.acceptor.as_ref().or(self.reviewers.first()),
+            Role::Orchestrator => self.orchestrator.as_ref().or(self.designer.as_ref()),
+            _ => self.designer.as_ref(),
+        };
+        assignment.author.as_ref().or(usual).or(self.workers.first())
+    }
+
+    /// The usual reviewer may be the one that writes a paper, and a worker is as independent.
+    fn review_pools<'a>(
+        &'a self,
+        assignment: &'a Assignment,
+    ) -> impl Iterator<Item = &'a [Arc<str>]> {
+        [&assignment.reviewers, &self.reviewers, &self.workers].into_iter().map(Vec::as_slice)
+    }
+}
 
 impl State {
     /// The agent that plays `role` on the task, or would if it were asked now.
@@ -33,16 +77,10 @@ impl State {
     pub(crate) fn worker(&self, id: TaskId) -> Option<Arc<str>> {
         let task = &self[id];
         if let Some(paper) = &task.paper {
-            let Policy { designer, orchestrator, acceptor, workers, reviewers, .. } = &*self.policy;
-            let usual = match paper.kind.author() {
-                Role::Acceptor => acceptor.as_ref().or(reviewers.first()),
-                Role::Orchestrator => orchestrator.as_ref().or(designer.as_ref()),
-                _ => designer.as_ref(),
-            };
-            let named = task.chosen.as_ref().or(paper.assignment.author.as_ref()).or(usual);
+            let named = task.chosen.as_ref().or(self.policy.author(paper.kind, &paper.assignment));
             let of_a_node =
                 || self.tasks().find_map(|it| it.1.node.worker.as_deref().map(Into::into));
-            return named.or(workers.first()).cloned().or_else(of_a_node);
+            return named.cloned().or_else(of_a_node);
         }
         let named = || task.node.worker.as_deref().map(|name| shared(task, Role::Worker, name));
         task.chosen.clone().or_else(named).or_else(|| {
@@ -76,11 +114,8 @@ impl State {
         let independent =
             |name: &str| Some(name) != worker && self.may_play(id, Role::Reviewer, name);
         if let Some(paper) = &task.paper {
-            // The usual reviewer may be the one that plans, and a worker is as independent.
-            let pools = [&paper.assignment.reviewers, &self.policy.reviewers, &self.policy.workers];
-            return pools
-                .into_iter()
-                .find_map(|pool| pick(id, task, Role::Reviewer, pool, independent));
+            let mut pools = self.policy.review_pools(&paper.assignment);
+            return pools.find_map(|pool| pick(id, task, Role::Reviewer, pool, independent));
         }
         match task.node.reviewer.as_deref() {
             Some(name) => independent(name).then(|| shared(task, Role::Reviewer, name)),

@@ -122,6 +122,8 @@ impl State {
             reason.extend(also_waived(task, setback));
         }
         fit_to_paper(id, task, decision, &mut remedies);
+        // A flow that no node can repair may be wrong itself.
+        remedies.extend((task.kind() == Some(Kind::Repair)).then_some(Remedy::Amend(id)));
         let output = match setback {
             _ if *decision == Decision::NotAccepted => {
                 let failed = self.acceptance.rounds.last().and_then(|round| round.failed().next());

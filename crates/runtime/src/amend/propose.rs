@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use omac_core::{Admit, Assignment, Delivery, Focus, Policy, Source, State};
+use omac_core::{Admit, Assignment, Delivery, Focus, Kind, Policy, Source, State};
 use omac_engines::Stop;
 
 use super::{AmendRequest, Proposed, Texts, Waiting, default_file, open};
@@ -86,11 +86,7 @@ impl Project {
     ) -> Result<std::collections::BTreeSet<String>> {
         let mut named = assignment.author.iter().chain(&assignment.reviewers);
         named.try_for_each(|name| self.check_agent(name))?;
-        let usual = policy.orchestrator.as_ref().or(policy.designer.as_ref());
-        let author = assignment.author.as_ref().or(usual).or(policy.workers.first());
-        let reviewers =
-            if assignment.reviewers.is_empty() { &policy.reviewers } else { &assignment.reviewers };
-        let names = self.with_stand_ins(author.into_iter().chain(reviewers).map(|name| &**name));
+        let names = self.with_stand_ins(policy.cast_of_paper(Kind::Amendment, assignment, true));
         self.check_caps(&names).map(|()| names)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use omac_core::{Goal, Kind, Policy, Stage, State};
+use omac_core::{Assignment, Goal, Kind, Policy, Stage, State};
 use omac_manifest::EngineKind;
 
 use super::files::{Notes, fingerprint};
@@ -108,7 +108,9 @@ impl Project {
 
     /// The agents that planning may start, if they all exist and can be held to the caps.
     pub(super) fn planners(&self, goal: &Goal, policy: &Policy) -> Result<BTreeSet<String>> {
-        let Some(designer) = policy.designer.as_ref().or(policy.workers.first()) else {
+        let usual = Assignment::default();
+        let cast = |kind| policy.cast_of_paper(kind, &usual, goal.review);
+        if cast(Kind::Plan).next().is_none() {
             let agents = self.config.agents.keys().cloned();
             let installed = crate::agents::installed(self).into_iter().map(String::from);
             return Err(Error::Request(match agents.chain(installed).next() {
@@ -118,10 +120,8 @@ impl Project {
                 ),
                 None => crate::agents::NONE_INSTALLED.into(),
             }));
-        };
-        let reviewers = policy.reviewers.iter().filter(|_| goal.review);
-        let names = reviewers.chain(&policy.orchestrator).chain([designer]);
-        let names = self.with_stand_ins(names.map(|name| &**name));
+        }
+        let names = self.with_stand_ins(cast(Kind::Plan).chain(cast(Kind::Decompose)));
         let is_local = self.config.engine == EngineKind::Local;
         if let Some(name) =
             names.iter().find(|it| is_local && !self.config.agents.contains_key(*it))

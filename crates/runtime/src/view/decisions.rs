@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use omac_core::evidence::{Finding, Verdict};
-use omac_core::{Attention, DefectStop, HELD, Kind, Remedy, Setback, Stage, Status, Task, TaskId};
+use omac_core::{Attention, HELD, Remedy, Setback, Stage, Status, Task, TaskId};
 use serde::Serialize;
 
 use super::{AcceptanceView, Snapshot};
@@ -79,7 +79,7 @@ pub struct FailedNode<'a> {
     pub reason: String,
     /// The id by which its agents know it.
     pub work_item_id: Option<&'a str>,
-    /// Its pull request. No engine of this version opens one.
+    /// Its pull request, if it has one.
     pub pr_url: Option<&'a str>,
     /// What is known about its change, if it has one.
     pub evidence_summary: Option<EvidenceSummary>,
@@ -144,21 +144,9 @@ impl Snapshot {
     }
 
     fn commands_for(&self, attention: &Attention) -> Vec<String> {
-        let mut remedies = attention.remedies.clone();
-        let first = attention.tasks.first().map(|&id| (id, &self.state[id]));
-        match first.map(|(id, task)| (id, task.kind())) {
-            // A flow that no node can repair may be wrong itself.
-            Some((id, Some(Kind::Repair))) if self.state[id].decision().is_some() => {
-                remedies.push(Remedy::Amend(id));
-            }
-            // A person's report of it would be refused too.
-            Some((id, _)) if attention.reason_code == DefectStop::Unroutable.describe().0 => {
-                remedies.retain(|it| *it != Remedy::Report(id));
-            }
-            _ => {}
-        }
-        let key = first.map_or("", |(_, task)| task.key());
-        let mut commands = Vec::from_iter(remedies.iter().map(|&it| self.command_for(it, key)));
+        let key = attention.tasks.first().map_or("", |&id| self.state[id].key());
+        let remedies = attention.remedies.iter();
+        let mut commands = Vec::from_iter(remedies.map(|&it| self.command_for(it, key)));
         commands.dedup();
         commands
     }

@@ -66,7 +66,7 @@ pub struct NodeRow<'a> {
     pub reviewer: Option<Arc<str>>,
     /// The id by which its agents know it, once it has begun.
     pub work_item_id: Option<&'a str>,
-    /// Its pull request. No engine of this version opens one.
+    /// Its pull request, if it has one.
     pub pr_url: Option<&'a str>,
     /// Its prerequisites.
     pub blocked_by: &'a [String],
