@@ -101,6 +101,6 @@ impl Defect {
             anchors.insert(self.repro.as_ref().map_or(&self.observed, |it| &it.command));
         }
         let digest = Sha256::digest(serde_json::json!([self.suspected_node, anchors]).to_string());
-        digest[..6].iter().fold("dfx-".into(), |name, byte| format!("{name}{byte:02x}"))
+        format!("dfx-{}", crate::receipt::hex(&digest[..6]))
     }
 }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::{Acceptance, Manifest, Plan};
 
 /// The SHA-256 of `bytes`, as lower-case hex.
-pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

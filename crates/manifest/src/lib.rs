@@ -53,6 +53,7 @@ pub use {
     config::*,
     context::{Context, Level},
     diagnostic::{Diagnostic, Diagnostics, Severity},
+    digest::sha256,
     file::{read as read_text, save_atomically},
     import::{Imported, ImportedStatus},
     list::load_list,

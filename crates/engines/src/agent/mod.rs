@@ -34,7 +34,8 @@ pub use runtime::{
     Billing, Health, Login, Measures, billing, health, installed, measures, provider, transcript,
 };
 pub(crate) use runtime::{Spend, Trouble, TroubleKind};
-pub use sources::{Handout, sha256};
+pub use omac_manifest::sha256;
+pub use sources::Handout;
 
 /// The file beside `OMAC_RESULT` in which `omac memory add` leaves an agent's lessons, since the
 /// user's repository is out of its reach.

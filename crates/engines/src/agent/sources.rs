@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use omac_core::{AgentJob, Brief, Focus, Kind};
+use omac_manifest::sha256;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::Place;
 
@@ -81,11 +81,6 @@ impl Sources {
             })
         }))
     }
-}
-
-/// The SHA-256 of `bytes`, in hexadecimal.
-pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn of_brief(brief: &Brief) -> impl Iterator<Item = Handout> {

@@ -15,8 +15,7 @@ pub(crate) fn line(text: &str, environment: &Environment, most_chars: usize) -> 
 
 /// `text` as a Markdown code block that nothing inside it can close.
 pub fn fence(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = report::markdown::fence(text, 3);
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 

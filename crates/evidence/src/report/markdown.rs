@@ -1,7 +1,7 @@
 //! Setting text as Markdown code, in which no link, mention, image or HTML is live.
 
 /// More backticks than `text` has in a row, and at least `least`.
-fn fence(text: &str, least: usize) -> String {
+pub fn fence(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))
 }

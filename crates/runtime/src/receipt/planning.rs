@@ -3,9 +3,8 @@
 use omac_core::{Overview, Report, Ruling, State, TaskId};
 use omac_evidence::FlowResult;
 use omac_evidence::receipt::{
-    Acceptance, Amendment, Checks, Defect, Document, Flow, Node, Round, hex,
+    Acceptance, Amendment, Checks, Defect, Document, Flow, Node, Round,
 };
-use sha2::{Digest, Sha256};
 
 use super::gather::Gathered;
 use crate::text::tag;
@@ -21,7 +20,7 @@ pub(super) fn documents(
         Document {
             id: task.key().into(),
             status: overview.status(id).as_str().into(),
-            sha256: text.map(|it| hex(&Sha256::digest(it.text.as_bytes()))),
+            sha256: text.map(|it| omac_manifest::sha256(&*it.text)),
             waived: task.waiver.is_some(),
             reviews,
             agents,
