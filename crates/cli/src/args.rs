@@ -21,8 +21,8 @@ use crate::output;
 #[derive(Debug, Parser)]
 #[command(name = "omac", version, infer_long_args = true, args_override_self = true)]
 #[command(
-    after_help = "Exit codes: 0 done, 1 error, 3 login refused, 5 invalid input, 10 work left, \
-                        20 a person must decide."
+    after_help = "Exit codes: 0 done, 1 error, 2 server unreachable, 3 login refused, 5 invalid \
+                        input, 10 work left, 20 a person must decide."
 )]
 pub struct Cli {
     #[command(subcommand)]

@@ -1,7 +1,7 @@
 //! Writing to the terminal: data on stdout, everything else on stderr.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
@@ -18,6 +18,11 @@ pub enum Format {
 }
 
 impl Format {
+    /// For what scripts read unasked: text on a terminal, and otherwise JSON.
+    pub fn by_reader() -> Self {
+        if io::stdout().is_terminal() { Self::Table } else { Self::Json }
+    }
+
     /// Prints `data` as JSON, or the text that `table` makes of it.
     pub fn print<T: Serialize>(self, data: &T, table: impl FnOnce(&T) -> String) -> io::Result<()> {
         match self {
@@ -41,6 +46,12 @@ pub fn text(text: &str) -> io::Result<()> {
 /// `data` as one line of JSON.
 pub fn json_line(data: &impl Serialize) -> io::Result<String> {
     Ok(inert_json(serde_json::to_string(data)?))
+}
+
+/// Prints that line.
+pub fn line(data: &impl Serialize) -> io::Result<()> {
+    let line = json_line(data)?;
+    write(|out| writeln!(out, "{line}"))
 }
 
 static UNREAD: AtomicBool = AtomicBool::new(false);

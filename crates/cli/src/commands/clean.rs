@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use omac_runtime::{CleanOptions, Cleaned, Tidied};
+use omac_runtime::CleanOptions;
 
 use crate::args::EngineArgs;
 use crate::exit::{Exit, Outcome};
 use crate::log::Log;
-use crate::output::{self, Format};
+use crate::output::Format;
+use crate::render;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -35,22 +36,10 @@ impl Args {
             Some(manifest) => engine.project_of(manifest, log)?,
             None => engine.project(log)?,
         };
-        output.print(&project.clean(&CleanOptions { dry_run, forget, force })?, render)?;
+        output.print(
+            &project.clean(&CleanOptions { dry_run, forget, force })?,
+            render::clean::page,
+        )?;
         Ok(Exit::Done)
     }
-}
-
-fn render(cleaned: &Cleaned) -> String {
-    let verb = if cleaned.dry_run { "would remove" } else { "removed" };
-    let size = |bytes: u64| format!("{:.1} MB", bytes as f64 / 1e6);
-    let row = |item: &Tidied| {
-        let action = item.reason.map_or(verb.into(), |reason| format!("kept: {reason}"));
-        [item.kind.into(), item.name.clone(), size(item.bytes), action]
-    };
-    if cleaned.removed.is_empty() && cleaned.kept.is_empty() {
-        return "There is nothing to clean.".into();
-    }
-    let rows = cleaned.removed.iter().chain(&cleaned.kept).map(row);
-    let freed = size(cleaned.removed.iter().map(|item| item.bytes).sum());
-    format!("{}\nIn all, {verb} {freed}.", output::table(["KIND", "NAME", "SIZE", "ACTION"], rows))
 }

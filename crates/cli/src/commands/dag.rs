@@ -4,13 +4,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
-use omac_core::evidence::Verdict;
 use omac_runtime::view::Snapshot;
-use omac_runtime::{Conclusion, Error, PlanReview, Project, Run, RunOptions};
+use omac_runtime::{Conclusion, Project, Run, RunOptions};
 use serde_json::json;
 
 use crate::args::EngineArgs;
-use crate::exit::{Exit, Failure, Outcome};
+use crate::exit::{Exit, Outcome};
 use crate::log::Log;
 use crate::manifest_arg::ManifestArg;
 use crate::output::{self, Format};
@@ -139,7 +138,7 @@ impl Command {
                     log,
                 );
             }
-            Self::Check { on, no_review } => return on.check(no_review, log),
+            Self::Check { on, no_review } => return super::check::run(&on, no_review, log),
             Self::Status { on, watch: true } => {
                 return watch::status(&on.project(log)?, &on.manifest, on.output, log);
             }
@@ -187,7 +186,7 @@ impl Command {
 }
 
 impl On {
-    fn project(&self, log: Log) -> Outcome<Project> {
+    pub fn project(&self, log: Log) -> Outcome<Project> {
         self.engine.project_of(&self.manifest, log)
     }
 
@@ -215,48 +214,6 @@ impl On {
         // Freeing a large delivery piece by piece takes longer than leaving it to the system.
         std::mem::forget(run);
         Ok(exit)
-    }
-
-    fn check(&self, no_review: bool, log: Log) -> Outcome {
-        let failed = |errors: Vec<String>, failure: Failure| -> Outcome {
-            if self.output == Format::Json {
-                output::json(&json!({"ok": false, "errors": errors}))?;
-            }
-            Err(failure)
-        };
-        let project = self.project(log)?;
-        let manifest = match project.lint(&self.manifest) {
-            Err(Error::Invalid(found)) => return failed(found.error_lines(), found.into()),
-            manifest => manifest?,
-        };
-        log.notices(manifest.notices.iter().map(|notice| notice.one_line()));
-        let review = match no_review {
-            true => PlanReview::Skipped("--no-review"),
-            false => {
-                signals::block_on(log, async |stop| project.review_plan(&manifest, stop).await)?
-            }
-        };
-        let (word, said) = match review {
-            PlanReview::Skipped(why) => ("skipped", format!("not reviewed ({why})")),
-            PlanReview::Given(review) if review.verdict == Verdict::Pass => {
-                ("pass", "the review passed".into())
-            }
-            PlanReview::Given(review) => {
-                let found = render::findings(&review);
-                let said = format!("the reviewer wants changes to the plan:\n{}", found.join("\n"));
-                return failed(found, Failure::new(Exit::Decide, said));
-            }
-            PlanReview::Missing(why) => {
-                let said =
-                    format!("the plan was not reviewed: {why}. Try again, or pass --no-review");
-                return failed(vec![said.clone()], Failure::new(Exit::Decide, said));
-            }
-        };
-        let (path, nodes) = (self.manifest.display(), manifest.plan.nodes().len());
-        let passed = json!({"ok": true, "lint_errors": 0, "review": word});
-        let nodes = render::count(nodes, "node");
-        self.output.print(&passed, |_| format!("{path}: {nodes}, no lint errors, {said}"))?;
-        Ok(Exit::Done)
     }
 }
 

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use omac_runtime::view::{DefectState, DefectView};
+use omac_runtime::view::DefectState;
 use serde_json::json;
 
 use super::node::Delivery;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::Log;
-use crate::output::table;
+use crate::render::defect::listed;
 use crate::render::indent;
 use crate::signals;
 
@@ -64,22 +64,4 @@ impl Command {
         log.say("advice", "info", &format!("{said}Next: {next}"));
         Ok(exit)
     }
-}
-
-fn listed(entries: &[DefectView<'_>]) -> String {
-    if entries.is_empty() {
-        return "No defect has been reported.".into();
-    }
-    let rows = entries.iter().map(|it| {
-        [
-            it.fingerprint.into(),
-            it.state.to_string(),
-            it.defect.suspected_node.clone(),
-            it.reporter
-                .map_or(it.reported_by.into(), |node| format!("{} ({node})", it.reported_by)),
-            it.fix_node.unwrap_or_default().into(),
-            it.defect.observed.lines().next().unwrap_or_default().into(),
-        ]
-    });
-    table(["DEFECT", "STATE", "IN", "FOUND BY", "FIX", "OBSERVED"], rows)
 }

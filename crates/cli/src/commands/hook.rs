@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
-use omac_runtime::hook::{self, Dialect, Event, Input, Options};
-use omac_runtime::text::inert_json;
+use omac_runtime::hook::{Dialect, Event, Input, Options};
 use omac_runtime::{Error, Project};
 
 use crate::exit::{Exit, Outcome};
 use crate::log::Log;
 use crate::output::{self, Format};
+use crate::render::hook::table;
 use crate::signals;
 
 /// How long to wait for an input that may never come.
@@ -92,7 +92,7 @@ impl Command {
             Ok::<_, Error>(options.answer(event, input, stop).await)
         })?;
         if let Some(json) = dialect.say(event, &answer) {
-            output::write(|out| writeln!(out, "{}", inert_json(json.to_string())))?;
+            output::line(&json)?;
         }
         Ok(Exit::Done)
     }
@@ -105,23 +105,4 @@ fn input() -> Result<Input, Error> {
     let (sender, read) = mpsc::channel();
     std::thread::spawn(move || sender.send(Input::read(io::stdin())));
     read.recv_timeout(PATIENCE).unwrap_or_else(|_| Input::read(io::empty()))
-}
-
-fn table(log: &hook::Log) -> String {
-    if log.decisions.is_empty() {
-        return "No hook has decided anything here. `omac plug` installs them.".into();
-    }
-    let rows = log.decisions.iter().map(|it| {
-        let at = jiff::Timestamp::from_second((it.at / 1000).cast_signed()).unwrap_or_default();
-        let detail = it.tool.iter().chain([&it.detail]).filter(|it| !it.is_empty());
-        [
-            at.to_string(),
-            it.agent.clone(),
-            it.session.chars().filter(|c| !c.is_control()).take(13).collect(),
-            it.event.clone(),
-            it.decision.clone(),
-            detail.cloned().collect::<Vec<_>>().join(": "),
-        ]
-    });
-    output::table(["TIME", "AGENT", "SESSION", "HOOK", "DECISION", "DETAIL"], rows)
 }

@@ -145,7 +145,7 @@ impl Args {
         if let (Err(error), Format::Json) = (&judged, self.output) {
             let record = if let Error::Journal(error) = error { error.record() } else { None };
             let failed = json!({"ok": false, "record": record, "error": error.to_string()});
-            output::write(|out| writeln!(out, "{}", inert_json(failed.to_string())))?;
+            output::line(&failed)?;
         }
         let (state, head) = judged.map_err(unsound)?;
         let mut passed = json!({"ok": true, "records": head.records, "head": head.hash()});
@@ -162,9 +162,7 @@ impl Args {
             text += &format!("\nReplayed, the delivery {has} converged.\n\n{nodes}");
         }
         match self.output {
-            Format::Json | Format::Otlp => {
-                output::write(|out| writeln!(out, "{}", inert_json(passed.to_string())))?
-            }
+            Format::Json | Format::Otlp => output::line(&passed)?,
             Format::Table => output::text(&text)?,
         }
         Ok(Exit::Done)

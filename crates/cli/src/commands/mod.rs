@@ -2,6 +2,7 @@
 
 pub mod amend;
 pub mod audit;
+mod check;
 pub mod clean;
 pub mod config;
 pub mod dag;

@@ -1,11 +1,8 @@
 //! `omac node`.
 
-use std::io::IsTerminal;
-
 use clap::{Args, Subcommand, ValueEnum};
 use omac_core::{Kind, Retry, Status};
 use omac_runtime::Project;
-use serde_json::json;
 
 use crate::args::EngineArgs;
 use crate::exit::{Exit, Failure, Outcome};
@@ -132,8 +129,7 @@ impl Delivery {
     }
 
     pub fn format(&self) -> Format {
-        let terminal = std::io::stdout().is_terminal();
-        self.output.unwrap_or(if terminal { Format::Table } else { Format::Json })
+        self.output.unwrap_or_else(Format::by_reader)
     }
 }
 
@@ -147,31 +143,7 @@ impl On {
         })?;
         let Some(task) = snapshot.state.find(key) else { return Ok(Exit::Done) };
         let row = snapshot.row(task);
-        let mut said =
-            json!({"node_key": key, "status": row.status, "work_item_id": row.work_item_id});
-        match command {
-            Core::Retry(_) | Core::RetryReview => {
-                said["stage"] =
-                    if command == Core::RetryReview { "review" } else { "authoring" }.into();
-                said["worker"] = json!(row.worker);
-            }
-            Core::Accept => said["commit"] = json!(row.commit),
-            Core::AcceptNits => {
-                // oh-my-multica's words for a node that has yet to merge.
-                (said["status"], said["stage"]) = ("in_review".into(), "review".into());
-            }
-            Core::Abandon => {
-                let affected = snapshot.state.downstream(task).into_iter();
-                let mut affected: Vec<_> =
-                    affected.map(|task| snapshot.state[task].key()).collect();
-                affected.sort_unstable();
-                said["affected_downstream"] = affected.into();
-            }
-            Core::Hold(_) | Core::Release => {
-                (said["held"], said["hold_reason"]) = (row.held.into(), json!(row.hold_reason));
-            }
-            Core::Confirm(_) | Core::Reject(_) | Core::OneMoreRound(_) => {}
-        }
+        let said = render::node::commanded(&snapshot, task, &command);
         on.format().print(&said, |_| format!("{key} is now {}.", render::dag::standing(&row)))?;
         if snapshot.is_steered {
             log.say("advice", "info", "The run goes on from there.");

@@ -2,11 +2,11 @@
 
 use clap::ValueEnum;
 use omac_runtime::Project;
-use omac_runtime::plug::{self, Action, PlugRequest, Plugged};
+use omac_runtime::plug::{self, PlugRequest};
 
 use crate::exit::{Exit, Outcome};
 use crate::output::Format;
-use crate::render::indent;
+use crate::render::plug::page;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "It writes only in this project, and keeps the rest of each file as it is.")]
@@ -57,36 +57,7 @@ impl Args {
         let Self { targets, remove, dry_run, output } = self;
         let targets = targets.into_iter().map(Into::into).collect();
         let project = Project::unconfigured(".".as_ref())?;
-        output.print(&project.plug(&PlugRequest { targets, remove, dry_run })?, render)?;
+        output.print(&project.plug(&PlugRequest { targets, remove, dry_run })?, page)?;
         Ok(Exit::Done)
     }
-}
-
-fn render(plugged: &Plugged) -> String {
-    let mut text = String::new();
-    for change in &plugged.changes {
-        let (done, planned) = match change.action {
-            Action::Create => ("Created", "Would create"),
-            Action::Update => ("Updated", "Would update"),
-            Action::Delete => ("Deleted", "Would delete"),
-        };
-        text += &match plugged.dry_run {
-            true => format!("{planned} {}\n{}\n", change.path, indent("  ", &change.diff)),
-            false => format!("{done} {}\n", change.path),
-        };
-    }
-    if plugged.changes.is_empty() {
-        text += if plugged.remove {
-            "There is nothing to remove.\n"
-        } else {
-            "There is nothing to add.\n"
-        };
-    }
-    for kept in &plugged.kept {
-        text += &format!("Kept {}: {}.\n", kept.path, kept.reason);
-    }
-    if !plugged.next.is_empty() {
-        text = format!("{}\n\nNext:\n{}", text.trim_end(), indent("- ", &plugged.next.join("\n")));
-    }
-    text
 }

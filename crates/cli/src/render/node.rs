@@ -1,10 +1,11 @@
-//! One node and its attempts, for people.
+//! One node and its attempts.
 
 use std::fmt::Write;
 
-use omac_core::Purpose;
 use omac_core::evidence::{CheckResult, CheckStatus};
-use omac_runtime::view::{AgentRunView, Attempt, NodeView};
+use omac_core::{Command, Purpose, TaskId};
+use omac_runtime::view::{AgentRunView, Attempt, NodeView, Snapshot};
+use serde_json::{Value, json};
 
 use super::{decisions, finding, findings, indent, usage};
 
@@ -109,4 +110,34 @@ fn check(text: &mut String, result: &CheckResult) {
 
 fn seconds(millis: u64) -> String {
     format!("{:.1} s", millis as f64 / 1000.0)
+}
+
+/// The JSON that answers a command on `task`.
+pub fn commanded(snapshot: &Snapshot, task: TaskId, command: &Command) -> Value {
+    let row = snapshot.row(task);
+    let mut said =
+        json!({"node_key": row.key, "status": row.status, "work_item_id": row.work_item_id});
+    match command {
+        Command::Retry(_) | Command::RetryReview => {
+            said["stage"] =
+                if *command == Command::RetryReview { "review" } else { "authoring" }.into();
+            said["worker"] = json!(row.worker);
+        }
+        Command::Accept => said["commit"] = json!(row.commit),
+        Command::AcceptNits => {
+            // oh-my-multica's words for a node that has yet to merge.
+            (said["status"], said["stage"]) = ("in_review".into(), "review".into());
+        }
+        Command::Abandon => {
+            let affected = snapshot.state.downstream(task).into_iter();
+            let mut affected: Vec<_> = affected.map(|task| snapshot.state[task].key()).collect();
+            affected.sort_unstable();
+            said["affected_downstream"] = affected.into();
+        }
+        Command::Hold(_) | Command::Release => {
+            (said["held"], said["hold_reason"]) = (row.held.into(), json!(row.hold_reason));
+        }
+        _ => {}
+    }
+    said
 }

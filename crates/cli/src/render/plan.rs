@@ -1,10 +1,12 @@
-//! A plan, for people.
+//! How a plan stands.
 
 use std::fmt::Write;
 use std::path::PathBuf;
 
 use omac_core::evidence::Question;
+use omac_core::{Command, Kind};
 use omac_runtime::planning::{self, PlanView, Planned};
+use serde_json::{Value, json};
 
 use super::{OUTPUT_LINES, findings, indent, usage};
 
@@ -87,4 +89,32 @@ pub fn question(question: &Question) -> String {
 pub fn in_the_way(paths: &[PathBuf]) -> String {
     let paths = paths.iter().map(|path| format!("\n  {}", path.display()));
     format!("Planning would replace:{}", paths.collect::<String>())
+}
+
+/// The JSON and the sentence that answer a decision. `reworks` is what `retry.review` allows.
+pub fn decided(planned: &Planned, command: &Command, reworks: u32) -> (Value, String) {
+    let (mode, done) = match command {
+        Command::Confirm(answers) if answers.is_empty() => ("confirm", "is confirmed"),
+        Command::Confirm(_) => ("answer", "has your answers"),
+        Command::Reject(_) => ("reject", "goes back to its author"),
+        Command::OneMoreRound(_) => ("producer-rework", "has one more round"),
+        Command::RetryReview => ("review-only", "will be reviewed again"),
+        Command::Accept => ("accept", "is accepted as it is"),
+        Command::AcceptNits => ("accept-nits", "is accepted with its nits"),
+        _ => ("retry", "will be tried again"),
+    };
+    let view = planned.view();
+    let issue = planned.task().and_then(|task| Some(&*task.work_item.as_ref()?.id));
+    let mut said = json!({
+        "ok": true, "name": view.name, "item_id": issue.or(planned.stage().map(Kind::key)),
+        "dag_key": view.dag_key, "plan_id": view.plan_id, "stage": view.stage, "mode": mode,
+        "next_action": view.next_action,
+    });
+    if let (Some(task), Command::OneMoreRound(reason)) = (planned.task(), command) {
+        let (round, usual) = (task.ledger.cycles() + 1, reworks + 1);
+        said["authorized_through_round"] = round.into();
+        said["decision_count"] = round.saturating_sub(usual).max(1).into();
+        said["reason"] = reason.as_deref().into();
+    }
+    (said, format!("The stage `{}` of {} {done}.", view.stage.unwrap_or_default(), view.name))
 }

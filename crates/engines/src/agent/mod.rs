@@ -26,6 +26,7 @@ use std::path::{Path, PathBuf};
 
 pub use error::AgentError;
 use omac_evidence::Oid;
+pub use omac_manifest::sha256;
 #[doc(hidden)]
 pub use outcome::of_stream;
 pub use progress::Progress;
@@ -34,7 +35,6 @@ pub use runtime::{
     Billing, Health, Login, Measures, billing, health, installed, measures, provider, transcript,
 };
 pub(crate) use runtime::{Spend, Trouble, TroubleKind};
-pub use omac_manifest::sha256;
 pub use sources::Handout;
 
 /// The file beside `OMAC_RESULT` in which `omac memory add` leaves an agent's lessons, since the

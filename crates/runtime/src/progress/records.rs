@@ -2,8 +2,8 @@
 
 use omac_core::evidence::Verdict;
 use omac_core::{
-    Checked, Decision, Fact, Focus, Hold, Kind, Outcome, Purpose, Record, RequestStep, Role, Ruling,
-    Setback, Stage, State, TaskId, Work,
+    Checked, Decision, Fact, Focus, Hold, Kind, Outcome, Purpose, Record, RequestStep, Role,
+    Ruling, Setback, Stage, State, TaskId, Work,
 };
 
 use super::Progress;

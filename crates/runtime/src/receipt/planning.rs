@@ -2,9 +2,7 @@
 
 use omac_core::{Overview, Report, Ruling, State, TaskId};
 use omac_evidence::FlowResult;
-use omac_evidence::receipt::{
-    Acceptance, Amendment, Checks, Defect, Document, Flow, Node, Round,
-};
+use omac_evidence::receipt::{Acceptance, Amendment, Checks, Defect, Document, Flow, Node, Round};
 
 use super::gather::Gathered;
 use crate::text::tag;

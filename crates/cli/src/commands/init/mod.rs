@@ -3,7 +3,7 @@
 mod multica;
 
 use omac_runtime::doctor::Checkup;
-use omac_runtime::init::{Init, InitRequest, MulticaRequest, Written};
+use omac_runtime::init::{Init, InitRequest, MulticaRequest};
 use serde_json::Value;
 
 use crate::args::Engine;
@@ -118,7 +118,7 @@ impl Args {
                 init.write(&request)?
             }
         };
-        self.output.print(&written, page)?;
+        self.output.print(&written, render::init::page)?;
         Ok(Exit::Done)
     }
 }
@@ -181,17 +181,4 @@ fn ask_for_checks(init: &Init, request: &mut InitRequest) -> Outcome<()> {
         request.checks = Some(Vec::from_iter((!command.is_empty()).then(|| command.into())));
     }
     Ok(())
-}
-
-fn page(written: &Written) -> String {
-    let done =
-        written.multica.iter().map(|it| format!("On Multica: {}\n", render::verify::line(it)));
-    String::from_iter(done)
-        + &format!(
-            "{} {}:\n\n{}\nNext: `omac doctor` checks logins and the sandbox, and `omac run \"<goal>\"`\n\
-         does a task.",
-            if written.created { "Wrote" } else { "Updated" },
-            written.path.display(),
-            render::indent("  ", &written.text),
-        )
 }

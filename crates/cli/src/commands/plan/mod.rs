@@ -1,14 +1,12 @@
 //! `omac plan`.
 
 use std::collections::BTreeMap;
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use omac_core::{Command as Core, Kind, Retry};
 use omac_runtime::Project;
 use omac_runtime::planning::{PlanRequest, Selector};
-use serde_json::json;
 
 use crate::args::EngineArgs;
 use crate::exit::{Exit, Failure, Outcome};
@@ -209,8 +207,7 @@ impl Steps {
 impl How {
     /// How to print a decision, which scripts read.
     fn of_decisions(&self) -> Format {
-        let terminal = std::io::stdout().is_terminal();
-        self.output.unwrap_or(if terminal { Format::Table } else { Format::Json })
+        self.output.unwrap_or_else(Format::by_reader)
     }
 }
 
@@ -232,35 +229,10 @@ impl On {
 
     fn decide(&self, command: Core, log: Log) -> Outcome {
         let (project, name, stage) = self.find(log)?;
-        let (mode, done) = match &command {
-            Core::Confirm(answers) if answers.is_empty() => ("confirm", "is confirmed"),
-            Core::Confirm(_) => ("answer", "has your answers"),
-            Core::Reject(_) => ("reject", "goes back to its author"),
-            Core::OneMoreRound(_) => ("producer-rework", "has one more round"),
-            Core::RetryReview => ("review-only", "will be reviewed again"),
-            Core::Accept => ("accept", "is accepted as it is"),
-            Core::AcceptNits => ("accept-nits", "is accepted with its nits"),
-            _ => ("retry", "will be tried again"),
-        };
-
         let planned = project.decide_plan(&name, stage, command.clone())?;
         let view = planned.view();
-        let issue = planned.task().and_then(|task| Some(&*task.work_item.as_ref()?.id));
-        let mut said = json!({
-            "ok": true, "name": name, "item_id": issue.or(planned.stage().map(Kind::key)),
-            "dag_key": view.dag_key, "plan_id": view.plan_id, "stage": view.stage, "mode": mode,
-            "next_action": view.next_action,
-        });
-        if let (Some(task), Core::OneMoreRound(reason)) = (planned.task(), command) {
-            let (round, usual) = (task.ledger.cycles() + 1, project.config.retry.review + 1);
-            said["authorized_through_round"] = round.into();
-            said["decision_count"] = round.saturating_sub(usual).max(1).into();
-            said["reason"] = reason.as_deref().into();
-        }
-        let stage = view.stage.unwrap_or_default();
-        self.how
-            .of_decisions()
-            .print(&said, |_| format!("The stage `{stage}` of {name} {done}."))?;
+        let (said, text) = render::plan::decided(&planned, &command, project.config.retry.review);
+        self.how.of_decisions().print(&said, |_| text)?;
         log.say("advice", "info", &format!("Next: {}", view.next_action));
         Ok(Exit::Done)
     }
