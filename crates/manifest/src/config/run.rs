@@ -112,41 +112,23 @@ pub struct Retry {
     pub merge: u32,
     /// Runs in a row that may end without an answer.
     pub no_submit_runs: u32,
-    /// Reruns after a worker reported that its environment is broken.
-    pub environment: u32,
     /// The longest wait for a provider's quota.
     pub capacity_wait_hours: f64,
 }
 
 impl Default for Retry {
     fn default() -> Self {
-        Self {
-            worker: 3,
-            ci: 3,
-            review: 3,
-            merge: 3,
-            no_submit_runs: 2,
-            environment: 1,
-            capacity_wait_hours: 12.0,
-        }
+        Self { worker: 3, ci: 3, review: 3, merge: 3, no_submit_runs: 2, capacity_wait_hours: 12.0 }
     }
 }
 
 /// How reviews are handled.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ReviewConfig {
     /// What follows a `pass-with-nits`.
     pub node_nits: NodeNits,
-    /// Reruns of a reviewer after an invalid report in planning.
-    pub invalid_evidence_restarts: u32,
-}
-
-impl Default for ReviewConfig {
-    fn default() -> Self {
-        Self { node_nits: NodeNits::Accept, invalid_evidence_restarts: 2 }
-    }
 }
 
 /// What follows a `pass-with-nits`.

@@ -67,4 +67,14 @@ pub(crate) const FOREIGN: &[Foreign] = &[
         keys: &["coverage_gate"],
         reason: Some("a coverage gate applies only where a contract sets `coverage_gate`"),
     },
+    Foreign {
+        owner: "Retry",
+        keys: &["environment"],
+        reason: Some("a worker that reports a broken environment waits for `omac node retry`"),
+    },
+    Foreign {
+        owner: "ReviewConfig",
+        keys: &["invalid_evidence_restarts"],
+        reason: Some("`retry.no_submit_runs` bounds a reviewer's invalid reports"),
+    },
 ];

@@ -57,11 +57,13 @@ fn old_keys_load_and_idle_ones_get_a_notice_each() {
         let (_, notices) = parse_config(text).unwrap();
         notices.iter().map(|it| it.message.split('`').nth(1).unwrap().to_owned()).collect()
     };
-    assert_eq!(subjects(OLD), ["defaults.coverage_gate", "reconcile"]);
+    let idle =
+        "defaults.coverage_gate retry.environment reconcile review.invalid_evidence_restarts";
+    assert_eq!(subjects(OLD).join(" "), idle);
     let local = OLD.replace("engine: multica", "");
     assert_eq!(
-        subjects(&local),
-        ["defaults.coverage_gate", "ci.check_command", "merge.command", "reconcile"]
+        subjects(&local).join(" "),
+        idle.replace("reconcile", "ci.check_command merge.command reconcile")
     );
     let (config, _) = parse_config(&OLD.replace("auto_fix: off", "auto_fix: false")).unwrap();
     assert_eq!((config.workspace.as_deref(), config.defects.auto_fix), (Some("010"), AutoFix::Off));
