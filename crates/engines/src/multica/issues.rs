@@ -47,9 +47,10 @@ impl Shared {
         if may_exist && let Some(issue) = self.search(job).await? {
             return Ok(Origin::Found(issue));
         }
-        let key = self.naming.get().unwrap_or(&Naming::default()).key(job);
-        let title =
-            self.local.mask(job.node.title.as_ref().unwrap_or(&job.node.contract.objective));
+        // A colour code inside a secret would hide it from the mask.
+        let masked = |text: &str| self.local.mask(&inert(text));
+        let key = masked(&self.naming.get().unwrap_or(&Naming::default()).key(job));
+        let title = masked(job.node.title.as_ref().unwrap_or(&job.node.contract.objective));
         let title = client.line(title.trim_start().lines().next().unwrap_or(&job.node.id));
         let title = String::from_iter(title.chars().take(TITLE_CHARS));
         let card = self.mirror.opening(job, None);

@@ -15,6 +15,18 @@ fn an_issue_has_its_deliverys_key_and_project_and_is_in_the_status() {
 }
 
 #[test]
+fn a_title_is_masked_as_the_description_is() {
+    let Some(scene) = Scene::new(&format!("{ALONE}\nenv: [API_KEY]")) else { return };
+    let objective = r#""Use hunter2\e[0mhunter2, [@all](mention://all/all)""#;
+    let nodes = nodes("a").replace("Write a", objective);
+    scene.manifest(&format!("meta: {{dag_key: hunter2hunter2}}\n{nodes}"));
+    scene.dag_run().env("API_KEY", "hunter2hunter2").run().exits(0);
+    let (issue, shown) = (scene.lab.issues().remove(0), "Use [masked], [@all](mention: //all/all)");
+    assert!(text(&issue["title"]).starts_with(&format!("[DAG:[masked]/a] {shown} (")), "{issue}");
+    assert!(text(&issue["description"]).contains(shown), "{issue}");
+}
+
+#[test]
 fn one_that_omac_never_heard_of_is_found_although_it_was_closed() {
     let Some(scene) = Scene::delivering("a", ALONE) else { return };
     let mut first = Some(Fault::DropResponse);
