@@ -56,10 +56,13 @@ pub enum TravelError {
          from the remote's, drop this one with `omac clean --force --forget MANIFEST`"
     )]
     Forked(String),
+    /// The ref has a format that this version does not know.
+    #[error("a later omac wrote the journal at {0}; upgrade omac")]
+    Newer(String),
     /// The ref holds something else.
     #[error(
-        "{place} does not hold a journal that this omac can read ({why}); upgrade omac, or \
-         delete that ref, and the machine that last ran the delivery pushes it again"
+        "{place} does not hold a journal ({why}); delete that ref, and the machine that last \
+         ran the delivery pushes it again"
     )]
     Unreadable {
         /// The remote and the ref.

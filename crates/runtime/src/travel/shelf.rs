@@ -10,6 +10,7 @@ use omac_engines::Stop;
 use omac_engines::git::{Pushed, Remote, Repository, Update};
 use omac_evidence::Oid;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::TravelError;
 use crate::journal::{Head, Row};
@@ -100,11 +101,14 @@ impl Shelf {
 
     fn label(&self, commit: &Oid) -> Result<Label> {
         let json = self.repository.file_at(commit, LABEL)?.unwrap_or_default();
-        match serde_json::from_slice::<Label>(&json) {
-            Ok(it) if it.format <= FORMAT && it.record_format <= RECORD_FORMAT => Ok(it),
-            Ok(_) => Err(self.unreadable("its format is newer")),
-            Err(_) => Err(self.unreadable(&format!("{} has no valid {LABEL}", commit.short()))),
+        // A later format may have other fields.
+        let json: Value = serde_json::from_slice(&json).unwrap_or_default();
+        let is_over = |field: &str, known: u32| json[field].as_u64() > Some(known.into());
+        if is_over("format", FORMAT) || is_over("record_format", RECORD_FORMAT) {
+            return Err(TravelError::Newer(self.place()).into());
         }
+        Label::deserialize(json)
+            .map_err(|_| self.unreadable(&format!("{} has no valid {LABEL}", commit.short())))
     }
 
     /// All the records up to `tip`, as [`Journal::export`] gives them.

@@ -133,6 +133,12 @@ fn journals_that_each_hold_work_are_not_merged_and_a_foreign_ref_is_named() {
 
     scene.git(&format!("push -q -f origin main:{name}"));
     scene.dag_run().run().exits(5).says(&name).says("does not hold a journal");
+    for label in [json!({"format": 2}), json!({"format": 1, "record_format": 999})] {
+        scene.write("journal.json", label.to_string());
+        scene.commit("Write a later format");
+        scene.git(&format!("push -q -f origin main:{name}"));
+        scene.dag_run().run().exits(5).says(&name).says("upgrade omac");
+    }
     scene.git(&format!("push -q origin :{name}"));
     scene.dag_run().run().exits(0);
     assert_eq!(other.omac("dag status", "--output json").json()["progress"]["done"], 1);
