@@ -35,6 +35,8 @@ pub struct RequestJob {
     pub step: RequestStep,
     /// The task's pull request. Only [`RequestStep::Open`] may have none.
     pub request: Option<Arc<Request>>,
+    /// Whether a person has already decided about what someone else did to `request`.
+    pub may_replace: bool,
     /// What is known about the change, for the request's body.
     pub evidence: Evidence,
     /// How long [`RequestStep::Watch`] may wait.
@@ -47,7 +49,9 @@ pub struct RequestJob {
 pub enum RequestStep {
     /// See that a request with the evidence is open at this commit. The task's request is used if
     /// it is open, for this target, and at its recorded head or this commit. If it has been merged,
-    /// that is the answer. Otherwise it is left as it is, and a new one is opened.
+    /// that is the answer. So is its being closed or moved, unless the job
+    /// [`may_replace`](RequestJob::may_replace) it. Otherwise it is left as it is, and a new one is
+    /// opened.
     Open(Oid),
     /// Wait until hosted CI has judged its head.
     Watch,

@@ -116,6 +116,8 @@ pub struct Task {
     pub request: Option<Arc<Request>>,
     /// That request has been merged, or omac has closed it.
     pub(crate) request_ended: bool,
+    /// A person has been told that someone closed that request, or pushed to it.
+    pub(crate) request_stopped: bool,
     /// The commit that was last put forward as the request's head, for the present candidate.
     pub(crate) offer: Option<Oid>,
     /// A forge made its latest landing, which is still to be checked.
@@ -197,6 +199,7 @@ impl Task {
             recalled: None,
             request: None,
             request_ended: false,
+            request_stopped: false,
             offer: None,
             unconfirmed: false,
             seats: Default::default(),

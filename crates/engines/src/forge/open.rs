@@ -41,13 +41,23 @@ impl Forge {
             return Ok(Standing::Stale);
         }
         let text = Text::of(job, commit, self.0.options.supervisor.environment());
-        if let Some((request, look)) = known.filter(|(_, look)| look.life == Life::Open)
-            && self.take_over(job, request, &look, commit).await?
-        {
-            if let Some(github) = &self.0.github {
-                github.update(&look, &text).await?;
+        if let Some((request, look)) = known {
+            if look.life == Life::Open && self.take_over(job, request, &look, commit).await? {
+                if let Some(github) = &self.0.github {
+                    github.update(&look, &text).await?;
+                }
+                return Ok(opened(job, request.url.clone(), look.branch, commit));
             }
-            return Ok(opened(job, request.url.clone(), look.branch, commit));
+            // An agent's request that omac never took over has only been offered.
+            let is_ours =
+                request.branch.starts_with(&self.branch_prefix()) || request.head == *commit;
+            if is_ours && !job.may_replace {
+                match self.branch_head(&look.branch).await?.filter(|_| look.life == Life::Open) {
+                    None => return Ok(Standing::Closed),
+                    Some(head) if head != request.head => return Ok(Standing::Moved(head)),
+                    Some(_) => {}
+                }
+            }
         }
         self.open_anew(job, commit, &text).await
     }

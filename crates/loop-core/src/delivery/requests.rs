@@ -79,6 +79,7 @@ impl Delivery {
             target: self.state[task.branch].target.clone(),
             step: step.clone(),
             request: task.open_request().cloned(),
+            may_replace: task.request_stopped,
             evidence: Evidence {
                 candidate: task.candidate.clone(),
                 worker: task.seat(Role::Worker).agent.clone(),

@@ -143,6 +143,8 @@ impl State {
                 if let Some(Decision::Request(RequestStop::MergedOther(_))) = task.decision() {
                     task.unconfirmed &= *to == Stage::Land;
                 }
+                task.request_stopped |=
+                    matches!(to, Stage::Decision(it) if matches!(**it, Decision::Request(_)));
                 (task.stage, task.hold) = (to.clone(), None);
                 self.graph.restage(*id, &self.tasks, woken);
                 woken.push(*id);

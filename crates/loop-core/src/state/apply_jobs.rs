@@ -87,6 +87,7 @@ impl State {
             }
             (Work::Request(_), Outcome::Request(Standing::Open(request))) => {
                 (task.request, task.request_ended) = (Some(request.clone()), false);
+                task.request_stopped = false;
             }
             (Work::Request(RequestStep::Close), Outcome::Request(standing)) => {
                 task.request_ended |=

@@ -50,6 +50,20 @@ fn a_closed_request_is_a_decision_and_a_retry_pays_nobody() {
 }
 
 #[test]
+fn what_people_do_to_a_request_between_two_runs_is_a_decision_too() {
+    let Some(hosted) = Hosted::new("a", "ci: {timeout_minutes: 0.001}") else { return };
+    hosted.github.world().ci = Box::new(|_, _| vec![Check::job(None, "")]);
+    hosted.stops("pull-request-stuck", "pull/1");
+    push_more(&mut hosted.github.world());
+    let decision = hosted.stops("delivery-head-moved", "pull/1");
+    hosted.paste(&decision, "node retry").exits(0);
+    hosted.stops("pull-request-stuck", "pull/2");
+    hosted.github.world().pulls[1].state = State::Closed;
+    hosted.stops("pull-request-closed", "pull/2 was closed");
+    assert_eq!(hosted.states(), [State::Open, State::Closed]);
+}
+
+#[test]
 fn a_person_may_merge_first() {
     let Some(hosted) = Hosted::new("a b:a", "") else { return };
     before(&hosted, "Look", |world| world.merge(1, "MERGE", "").unwrap());
