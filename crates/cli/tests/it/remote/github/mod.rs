@@ -26,6 +26,18 @@ impl Deref for Hosted {
     }
 }
 
+impl Scratch {
+    /// Makes the stand-in the remote `origin`, and has the manifest's nodes land on its `main`.
+    pub fn host_on(&mut self, github: &GitHub) {
+        self.variables.extend(github.variables());
+        std::os::unix::fs::symlink(&github.gh, self.bin.join("gh")).unwrap();
+        self.push_to(&github.bare);
+        self.git(&format!("remote set-url origin {REMOTE}"));
+        self.git(&format!("config 'url.{}.insteadOf' {REMOTE}", github.bare.display()));
+        self.land_on_main();
+    }
+}
+
 impl Hosted {
     /// Its nodes land on `main`. `more` is added to the config.
     fn new(graph: &str, more: &str) -> Option<Self> {
@@ -33,12 +45,7 @@ impl Hosted {
         let config =
             "landing: {via: pull-request}\ndefaults: {poll_interval: 0.03, max_parallel: 2}";
         let mut scratch = Scratch::with_crew(graph, &format!("{config}\n{more}"));
-        scratch.variables.extend(github.variables());
-        std::os::unix::fs::symlink(&github.gh, scratch.bin.join("gh")).unwrap();
-        scratch.push_to(&github.bare);
-        scratch.git(&format!("remote set-url origin {REMOTE}"));
-        scratch.git(&format!("config 'url.{}.insteadOf' {REMOTE}", github.bare.display()));
-        scratch.land_on_main();
+        scratch.host_on(&github);
         Some(Self { scratch, github })
     }
 
