@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use rusqlite::Connection;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::agents::WRITE;
 use crate::harness::{Scratch, files};
@@ -72,9 +72,9 @@ fn a_broken_chain_is_never_extended() {
 /// A fixture is the dump of a real run. Never make it anew: add one for each new format.
 fn with_fixture(manifest: &str, dump: &str) -> Scratch {
     let scratch = Scratch::delivering("a", WRITE, None, "");
-    scratch.manifest(manifest);
     // This makes the delivery's folder.
-    scratch.node("abandon", "waived").exits(0);
+    scratch.node("abandon", "a").exits(0);
+    scratch.manifest(manifest);
     let path = journal(&scratch);
     fs::remove_file(&path).unwrap();
     sql(dump)(&path);
@@ -152,5 +152,33 @@ fn a_journal_of_format_2_keeps_its_head_and_is_added_to() {
 
     scratch.manifest(&format!("{manifest}{}", &crate::harness::nodes("d")["nodes:\n".len()..]));
     scratch.node("abandon", "d").exits(0);
+    assert_ne!(scratch.dag(&format!("log --head {head}")).exits(0).json()["head"], head);
+}
+
+/// Its delivery landed through pull requests, first with local agents and then on Multica.
+#[test]
+fn a_journal_of_format_3_keeps_its_head_its_requests_and_its_notes() {
+    let scratch =
+        with_fixture(include_str!("journals/format-3.yaml"), include_str!("journals/format-3.sql"));
+    let head = "9b20997f88d0bfbf20f366768b401eee4b80271c24db7f101616100f81d5d458";
+    assert_eq!(scratch.dag("log --replay").exits(0).json()["head"], head);
+    let status = scratch.dag("status").exits(0).json();
+    let each = |field: &str| Value::from_iter((0..9).map(|at| status["nodes"][at][field].clone()));
+    assert_eq!(
+        each("status"),
+        json!(["done", "done", "done", "todo", "done", "done", "abandoned", "blocked", "done"])
+    );
+    assert_eq!(each("hold_reason")[3], "Not yet");
+    assert_eq!(each("pr_url")[6], "http://github.localhost/team/app/pull/8");
+    assert_eq!(each("work_item_id")[8], "01a2e2fd-f059-7af8-9ee1-46918cb76741");
+    assert_eq!(scratch.node("show", "red").json()["reworks"]["ci"], 1);
+    let decisions = scratch.dag("decisions").json();
+    assert_eq!(decisions["decisions"][0]["reason_code"], "delivery-head-moved");
+    let export = scratch.omac("receipt export .omac/feature.yaml --output-file r.json");
+    export.exits(0).says("main at 01df4d5c44").says("2200 tokens");
+    scratch.omac("memory ingest").exits(0);
+    scratch.omac("memory search --unapproved").says("Each file holds its own name");
+
+    scratch.node("release", "held").exits(0);
     assert_ne!(scratch.dag(&format!("log --head {head}")).exits(0).json()["head"], head);
 }
