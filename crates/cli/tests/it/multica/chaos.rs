@@ -19,10 +19,13 @@ fn no_attempt_gets_a_second_run_whatever_dies_when() {
         Some(&fault) if seen.caller != Caller::Daemon => fault,
         _ => Fault::None,
     });
+    // The delivery must not end between two blows.
+    let last = format!("n{}.worker", NODES - 1);
+    scene.hold(&last);
     let mut omac = scene.dag_run().spawn();
     let is_done = |issue: &&Value| issue["status"] == "done";
-    while lab.issues().iter().filter(is_done).count() < NODES - 4 {
-        sleep(Duration::from_millis(fastrand::u64(..8000)));
+    while lab.issues().iter().filter(is_done).count() < NODES - 4 || blows.contains(&0) {
+        sleep(Duration::from_millis(fastrand::u64(..2000)));
         let blow = [0, 0, 0, 1, 1, 2, 3][fastrand::usize(..7)];
         blows[blow] += 1;
         match blow {
@@ -44,6 +47,7 @@ fn no_attempt_gets_a_second_run_whatever_dies_when() {
             }
         }
     }
+    lab.release(&last);
     omac.wait_long(scene::SILENCE).exits(0);
     assert_eq!(scene.landed().len(), NODES);
 
