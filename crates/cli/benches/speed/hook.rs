@@ -1,8 +1,4 @@
-//! The hooks as whole processes, and calls of the MCP server.
-
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
-use std::time::Instant;
+//! The hooks as whole processes.
 
 use serde_json::{Value, json};
 
@@ -24,7 +20,7 @@ pub fn calls() {
             let lesson = format!("The importer of batch {number} times out on shard s{number}");
             project.time(OMAC, &["memory", "add", &lesson]);
         }
-        [hooks(&project), server(&project)].concat()
+        hooks(&project)
     });
     for ((what, small), (_, large)) in small.into_iter().zip(large) {
         println!("| {what} | {:.1} ms | {:.1} ms |", small.seconds * 1e3, large.seconds * 1e3);
@@ -76,34 +72,4 @@ fn hooks(project: &Scratch) -> Vec<(&'static str, Cost)> {
         ),
         row("`hook pre-tool`", "allowed", median(RUNS, tool)),
     ]
-}
-
-fn server(project: &Scratch) -> Vec<(&'static str, Cost)> {
-    let mut command = project.command(OMAC, &["mcp"]);
-    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut id) = (server.stdin.take().unwrap(), 0);
-    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
-    let mut ask = |method: &str, params: &Value| {
-        id += 1;
-        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
-        let started = Instant::now();
-        input.write_all(format!("{request}\n").as_bytes()).unwrap();
-        let line = lines.next().unwrap().unwrap();
-        let seconds = started.elapsed().as_secs_f64();
-        let result = serde_json::from_str::<Value>(&line).unwrap()["result"].take();
-        assert!(result.is_object() && result["isError"] != true, "{line}");
-        Cost { seconds, megabytes: 0.0 }
-    };
-    let client = json!({"name": "benchmark", "version": "1"});
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
-    ask("initialize", &hello);
-    let calls = [
-        ("MCP `search`", json!({"name": "search", "arguments": {"query": TASK}})),
-        ("MCP `brief`", json!({"name": "brief", "arguments": {"task": TASK}})),
-        ("MCP `status`", json!({"name": "status"})),
-    ];
-    let rows = calls.map(|(what, call)| (what, median(RUNS, || ask("tools/call", &call))));
-    drop(input);
-    assert!(server.wait().unwrap().success());
-    rows.into()
 }

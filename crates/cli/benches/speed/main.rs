@@ -12,6 +12,7 @@ mod hook;
 mod lint;
 mod local;
 mod loop_speed;
+mod mcp;
 mod measure;
 mod memory;
 mod multica;
@@ -34,6 +35,7 @@ fn main() {
         ("brief", brief::all),
         ("multica", multica::engine),
         ("hook", hook::calls),
+        ("mcp", mcp::all),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for (name, group) in groups {

@@ -37,7 +37,7 @@ impl Corpus {
         self.words[self.words.partition_point(|(_, sum)| *sum <= pick)].0.into()
     }
 
-    fn text(&mut self, words: usize) -> String {
+    pub fn text(&mut self, words: usize) -> String {
         (0..words).map(|_| self.word()).collect::<Vec<_>>().join(" ")
     }
 

@@ -2,7 +2,7 @@
 
 mod corpus;
 
-use self::corpus::Corpus;
+pub use self::corpus::Corpus;
 use crate::measure::{OMAC, Scratch, head, median};
 
 pub fn search() {
