@@ -25,6 +25,7 @@ impl Scratch {
     pub fn new(files: impl IntoIterator<Item = (String, String)>) -> Self {
         let scratch = Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
         std::fs::create_dir(scratch.home()).unwrap();
+        std::fs::create_dir(scratch.repository()).unwrap();
         scratch.link_programs();
         for (name, text) in files {
             let path = scratch.repository().join(name);
