@@ -13,3 +13,8 @@ pub mod process;
 pub mod sandbox;
 
 pub use engine::*;
+
+/// For state that is never left half changed, so that a panic elsewhere does not matter.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

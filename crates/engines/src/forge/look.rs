@@ -7,8 +7,9 @@ use omac_core::{Request, Standing, Target};
 use omac_evidence::Oid;
 
 use super::github::Details;
-use super::{Forge, ForgeError, Result, locked};
+use super::{Forge, ForgeError, Result};
 use crate::git::{Update, branch_ref};
+use crate::locked;
 
 /// How often the target is fetched for a merge that the forge has reported.
 const FETCHES: u32 = 6;

@@ -8,7 +8,8 @@ use omac_core::{AdvanceJob, Advanced, Request, Standing};
 use super::github::Checks;
 use super::look::{Look, Seen, Subject};
 use super::watch::Verdict;
-use super::{Forge, ForgeError, Result, limits, locked, spelled};
+use super::{Forge, ForgeError, Result, limits, spelled};
+use crate::locked;
 
 /// After a push or a merge, GitHub works out what can be merged. It gets this many looks for that.
 const DOUBTS: u32 = 4;

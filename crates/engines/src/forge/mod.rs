@@ -198,8 +198,3 @@ fn spelled(time: Duration) -> String {
         seconds => format!("{} minutes", seconds / 60),
     }
 }
-
-/// No state here can be left half changed, so a panic elsewhere does not matter.
-fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

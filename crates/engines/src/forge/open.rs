@@ -8,9 +8,10 @@ use omac_evidence::Oid;
 
 use super::body::Text;
 use super::look::{Life, Look, Seen, Subject};
-use super::{Forge, ForgeError, Result, locked};
+use super::{Forge, ForgeError, Result};
 use crate::git::{Pushed, Update, branch_ref};
 use crate::local::names;
+use crate::locked;
 
 /// How often a branch may be taken by someone else just as omac pushes it.
 const RACES: usize = 3;

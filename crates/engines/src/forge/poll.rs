@@ -8,7 +8,8 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 use super::look::{Look, Subject};
-use super::{Forge, ForgeError, Result, locked};
+use super::{Forge, ForgeError, Result};
+use crate::locked;
 
 type Waiter = (Subject, oneshot::Sender<Result<Look>>);
 

@@ -8,7 +8,8 @@ use omac_core::{Request, RequestJob, Standing};
 use super::github::{Checks, GitHub};
 use super::look::{Look, Seen, Subject};
 use super::workflows::{self, Odds};
-use super::{Forge, ForgeError, Result, locked, spelled};
+use super::{Forge, ForgeError, Result, spelled};
+use crate::locked;
 
 /// How long checks may take to appear, by how sure it is that they will.
 const IMPATIENT: Duration = Duration::from_secs(10);

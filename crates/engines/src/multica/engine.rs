@@ -1,7 +1,7 @@
 //! The engine: its agents are Multica's, and all else is the local engine's.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -17,7 +17,7 @@ use super::watch::Watch;
 use super::{Agent, Exchange, MulticaError, Naming, Result, Roster, Team};
 use crate::agent::Progress;
 use crate::local::LocalEngine;
-use crate::{Agents, Checks, Engine, EngineError, Landing, Stop};
+use crate::{Agents, Checks, Engine, EngineError, Landing, Stop, locked};
 
 /// How long a server may fail in the middle of a run, unless `engine_extra` says otherwise.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -146,7 +146,7 @@ fn patience(config: &Config) -> Result<Duration> {
 
 impl Shared {
     fn seen<T>(&self, look: impl FnOnce(&mut Seen) -> T) -> T {
-        look(&mut self.seen.lock().unwrap_or_else(PoisonError::into_inner))
+        look(&mut locked(&self.seen))
     }
 
     pub(super) fn first_time(&self, job: JobId) -> bool {

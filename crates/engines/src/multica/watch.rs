@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::socket::{Closed, Frame, Socket};
 use super::{Client, Host, Message, Result, Roster, Run};
+use crate::locked;
 
 /// The time between two polls while the socket works. Each is one request.
 const SLOW: Duration = Duration::from_secs(40);
@@ -56,10 +57,6 @@ pub(super) struct Watch {
     is_connected: AtomicBool,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Watch {
     /// Watches for as long as the tasks are kept. With no socket it polls every `interval`.
     pub async fn start(
@@ -87,7 +84,7 @@ impl Watch {
     }
 
     pub fn roster(&self) -> Arc<Roster> {
-        Arc::clone(&lock(&self.roster))
+        Arc::clone(&locked(&self.roster))
     }
 
     /// Reads the agents and runtimes again.
@@ -99,18 +96,18 @@ impl Watch {
     /// The news of an issue, from now on.
     pub fn listen(&self, issue: &str) -> UnboundedReceiver<News> {
         let (sender, receiver) = unbounded_channel();
-        lock(&self.listeners).entry(issue.into()).or_default().push(sender);
+        locked(&self.listeners).entry(issue.into()).or_default().push(sender);
         receiver
     }
 
     fn set_roster(&self, roster: Roster) {
-        *lock(&self.roster) = Arc::new(roster);
+        *locked(&self.roster) = Arc::new(roster);
         self.issues().iter().for_each(|issue| self.tell(issue, &News::Roster));
     }
 
     /// The issues that someone still listens to.
     fn issues(&self) -> Vec<String> {
-        let mut listeners = lock(&self.listeners);
+        let mut listeners = locked(&self.listeners);
         listeners.retain(|_, senders| {
             senders.retain(|sender| !sender.is_closed());
             !senders.is_empty()
@@ -119,7 +116,7 @@ impl Watch {
     }
 
     fn tell(&self, issue: &str, news: &News) {
-        for sender in lock(&self.listeners).get(issue).into_iter().flatten() {
+        for sender in locked(&self.listeners).get(issue).into_iter().flatten() {
             let _ = sender.send(news.clone());
         }
     }

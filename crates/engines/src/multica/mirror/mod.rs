@@ -5,7 +5,7 @@ mod gate;
 mod writer;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use omac_core::{AgentJob, Role, WorkItem};
 use omac_evidence::report;
@@ -15,6 +15,7 @@ use tokio::time::Instant;
 pub use self::gate::{Act, Gate, Seen};
 pub use self::writer::Writer;
 use crate::agent::sha256;
+use crate::locked;
 
 /// `text` with nothing in it that mentions anyone, or that a terminal would obey.
 pub fn inert(text: &str) -> String {
@@ -99,7 +100,7 @@ struct Board {
 
 impl Mirror {
     fn board(&self) -> MutexGuard<'_, Board> {
-        self.0.board.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0.board)
     }
 
     /// Sets what the issue of the task `key` should show. It does not wait.
