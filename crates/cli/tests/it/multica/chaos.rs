@@ -10,7 +10,7 @@ use super::*;
 const NODES: usize = 20;
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "can take minutes"]
 fn no_attempt_gets_a_second_run_whatever_dies_when() {
     let Some(scene) = Scene::in_chains(NODES, 4) else { return };
     let (lab, mut blows) = (&scene.lab, [0; 4]);
