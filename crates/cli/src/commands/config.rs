@@ -55,7 +55,8 @@ impl Command {
                 let unsaved =
                     |error| Failure::new(Exit::Error, format!("cannot write {shown}: {error}"));
                 file.save().map_err(unsaved)?;
-                log.say("config_set", "info", &format!("Set {} in {shown}", key.escape_debug()));
+                let key = key.replace('\n', " ");
+                log.say("config_set", "info", &format!("Set {key} in {shown}"));
             }
         }
         Ok(Exit::Done)

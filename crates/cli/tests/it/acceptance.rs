@@ -213,3 +213,10 @@ fn a_repair_with_no_nodes_ends_the_rounds() {
     scratch.stops_for("acceptance-not-repaired");
     assert_eq!(scratch.count(ORCHESTRATOR), 1);
 }
+
+#[test]
+fn a_rehearsal_does_not_say_that_scripts_passed() {
+    let ended = delivery(&[("look", &["false"])], "").dag("run --engine mock").exits(0).json();
+    let flow = &ended["acceptance"]["reports"][0]["results"][0];
+    assert_eq!(flow["notes"], "Its scripts were not run.");
+}

@@ -24,6 +24,8 @@ fn set_changes_one_value_and_keeps_the_comments() {
     scratch.config(CONFIG);
     assert_eq!(scratch.omac("config set retry.ci 5").exits(0).stdout, "");
     assert_eq!(scratch.read(".omac/config.yaml"), CONFIG.replace('2', "5"));
+    let dotted = r"agents.gpt-4\.1.model";
+    scratch.omac(&format!("config set '{dotted}' mini")).exits(0).says(&format!("Set {dotted} in"));
 }
 
 #[test]

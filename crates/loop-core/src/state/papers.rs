@@ -130,7 +130,8 @@ impl State {
             }
             let notes = match result {
                 Some(result) if !passed => result.tail.clone(),
-                _ => "Its scripts passed.".into(),
+                Some(_) => "Its scripts passed.".into(),
+                None => "Its scripts were not run.".into(),
             };
             let (id, observed) = (flow.id.clone(), result.is_some());
             settled.push(FlowResult { id, passed, notes, observed, regressed: false });

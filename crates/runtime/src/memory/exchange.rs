@@ -24,11 +24,14 @@ impl Memory<'_> {
 
     /// Scores search on the cases in `file`, or in `.omac/memory-cases.yaml`.
     pub fn evaluate(&self, file: Option<&Path>) -> Result<Report> {
-        let file = file.map_or_else(
-            || shown(&self.project.root().join(".omac/memory-cases.yaml")),
-            Into::into,
-        );
-        let cases: Vec<Case> = omac_manifest::load_list(&file, "cases")?;
+        let usual = shown(&self.project.root().join(".omac/memory-cases.yaml"));
+        if file.is_none() && !usual.exists() {
+            return Err(crate::Error::Request(format!(
+                "there is no {}; write one, as `cases: [{{query: TEXT, expect: [WORDS OF A TITLE]}}]`",
+                usual.display()
+            )));
+        }
+        let cases: Vec<Case> = omac_manifest::load_list(file.unwrap_or(&usual), "cases")?;
         Ok(self.read()?.evaluate(&cases, Some(&self.top))?)
     }
 }

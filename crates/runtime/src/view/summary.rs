@@ -112,10 +112,15 @@ impl Project {
         let folder = config.parent().unwrap_or(&config);
         Err(Error::Request(match &manifests(folder)?[..] {
             [only] => return Ok(only.clone()),
-            [] => format!(
-                "there is no manifest in {}; name one, or make one with `omac plan create`",
-                folder.display()
-            ),
+            [] => {
+                let known = Self::unconfigured(dir)?.deliveries().into_iter();
+                let task = known.filter(|it| it.kind == "run").max_by_key(|it| it.changed_at);
+                let next = match task {
+                    Some(it) => format!("for the last `omac run`, name {}", it.path.display()),
+                    None => "name one, or make one with `omac plan create`".into(),
+                };
+                format!("there is no manifest in {}; {next}", folder.display())
+            }
             all => {
                 let names = Vec::from_iter(all.iter().map(|it| it.display().to_string()));
                 format!("say which manifest: {}", names.join(", "))

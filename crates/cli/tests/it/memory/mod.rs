@@ -62,7 +62,7 @@ fn bad_requests_name_their_cause() {
     scratch.omac("memory add ' '").exits(5).says("blank");
     scratch.omac("memory add a --path missing.rs").exits(5).says("does not exist");
     scratch.omac("memory import missing").exits(5).says("does not exist");
-    scratch.omac("memory eval").exits(5).says("memory-cases.yaml");
+    scratch.omac("memory eval").exits(5).says("memory-cases.yaml; write one");
     Scratch::without_repository().omac("memory search a").exits(5).says("git");
 }
 

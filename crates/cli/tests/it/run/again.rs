@@ -6,6 +6,7 @@ use super::{FIX, RUN, project, runs};
 fn a_finished_goal_says_so_and_runs_no_agent() {
     let scratch = project(FIX);
     scratch.omac(RUN).exits(0);
+    scratch.omac("dag status").exits(1).says("`omac run`, name .git/omac/runs/fix.yaml");
     scratch.write("unrelated.txt", "An edit is not in the way.");
     scratch.omac(RUN).exits(0).says("Already done").says("git merge omac/fix");
     scratch.omac("run --name fix --verify 'test -f state.txt'").exits(0).says("Already done");
