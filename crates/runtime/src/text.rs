@@ -37,6 +37,12 @@ pub fn quoted(word: &str) -> String {
     format!("\"$(printf '{}')\"", spelled.collect::<String>())
 }
 
+/// `path` as an argument that no command takes for a flag.
+pub(crate) fn operand(path: &std::path::Path) -> String {
+    let path = path.to_string_lossy();
+    if path.starts_with('-') { format!("./{path}") } else { path.into() }
+}
+
 /// What to call `command`. An acceptance flow's is mostly omac's own text, so it goes by its name.
 pub fn label(command: &str) -> &str {
     omac_manifest::Flow::label_of(command).unwrap_or(command.trim())

@@ -6,7 +6,7 @@ use omac_core::{Delivery, Impact, Kind, Stage, State};
 use omac_manifest::{Amendment, read_text};
 use serde_json::json;
 
-use super::view::{annotate, save};
+use super::file::{annotate, save};
 use super::{Applied, Texts, Waiting, default_file, id_of, parse};
 use crate::driver::Clock;
 use crate::session::Session;

@@ -4,6 +4,7 @@
 //! reads is a copy.
 
 mod accept;
+mod file;
 mod propose;
 mod texts;
 mod view;

@@ -46,7 +46,7 @@ pub use summary::*;
 pub use tail::{Tail, Tailed};
 
 use crate::folder::Folder;
-use crate::text::quoted;
+use crate::text::{operand, quoted};
 use crate::{Error, Journal, Project, Result, session};
 
 /// A delivery at one moment.
@@ -131,9 +131,7 @@ impl Snapshot {
 
     /// `omac <words> <manifest> <rest>`, quoted for a shell.
     pub fn command_line(&self, words: &str, rest: &[&str]) -> String {
-        let manifest = self.manifest.to_string_lossy();
-        let manifest =
-            if manifest.starts_with('-') { format!("./{manifest}").into() } else { manifest };
+        let manifest = operand(&self.manifest);
         let quoted: Vec<_> =
             [&*manifest].into_iter().chain(rest.iter().copied()).map(quoted).collect();
         format!("omac {words} {}{}", quoted.join(" "), self.engine_flag)
