@@ -32,7 +32,7 @@ mod uncommitted;
 mod writer;
 
 pub use changes::FileChange;
-pub(crate) use checkout::{Baseline, Checkout, Head, Patterns, SubmoduleEdits, Traces};
+pub(crate) use checkout::{Baseline, Checkout, Head, Patterns, Sight, SubmoduleEdits, Traces};
 pub use error::Error;
 pub(crate) use error::{AtPath, Result};
 pub use foreign::Unusable;

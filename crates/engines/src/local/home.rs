@@ -1,12 +1,14 @@
 //! The folder, outside the repository, that holds its checkouts and scratch folders.
 
+use std::collections::HashMap;
 use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{LocalError, Result};
-use crate::git::{AtPath, Repository, files};
+use crate::git::{AtPath, Repository, Sight, files};
 
 /// The least free space with which a job starts.
 const NEEDED_MIB: u64 = 256;
@@ -14,7 +16,7 @@ const NEEDED_MIB: u64 = 256;
 /// One repository's folder under the checkouts root. Its names are short because the path of a
 /// socket in a command's temp folder may have only about 100 bytes.
 #[derive(Clone, Debug)]
-pub(super) struct Home(PathBuf);
+pub(super) struct Home(PathBuf, Arc<Mutex<HashMap<PathBuf, Sight>>>);
 
 impl Home {
     /// Where the folder is or would be. All of a repository's worktrees have the same one.
@@ -24,13 +26,19 @@ impl Home {
         if root.starts_with(repository.work_tree()) || root.starts_with(common) {
             return Err(LocalError::HomeInside(root));
         }
-        Ok(Self(root.join(name(repository))))
+        Ok(Self(root.join(name(repository)), Arc::default()))
     }
 
     /// Makes the folder, for this user alone: checkouts hold copies of files such as `.env`.
     pub(super) fn create(&self) -> Result<()> {
         files::private_folder(&self.0.join("locks"))?;
         Ok(fs::set_permissions(&self.0, Permissions::from_mode(0o700)).at(&self.0)?)
+    }
+
+    /// What is known of the checkout in the slot at `folder`.
+    pub(super) fn sight(&self, folder: &Path) -> Sight {
+        let mut sights = self.1.lock().unwrap_or_else(PoisonError::into_inner);
+        sights.entry(folder.into()).or_default().clone()
     }
 
     pub(super) fn path(&self) -> &Path {

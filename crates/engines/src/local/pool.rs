@@ -8,7 +8,7 @@ use omac_core::JobId;
 use super::claim::{self, Claim};
 use super::home::Home;
 use super::{LocalEngine, Result};
-use crate::git::{AtPath, Checkout, Lock, Repository, files};
+use crate::git::{AtPath, Checkout, Lock, Repository, Sight, files};
 
 /// The folder in a slot that holds the checkout's files.
 pub(super) const TREE: &str = "tree";
@@ -28,6 +28,7 @@ pub(super) struct Slot {
     pub(super) number: u32,
     pub(super) folder: PathBuf,
     lock: Lock,
+    sight: Sight,
 }
 
 impl Pool {
@@ -63,7 +64,8 @@ impl Pool {
     /// Takes a slot, unless someone has it.
     pub(super) fn try_take(self, home: &Home, number: u32) -> Result<Option<Slot>> {
         let lock = Lock::try_take(&self.lock(home, number))?;
-        Ok(lock.map(|lock| Slot { number, folder: self.folder(home, number), lock }))
+        let folder = self.folder(home, number);
+        Ok(lock.map(|lock| Slot { number, sight: home.sight(&folder), folder, lock }))
     }
 
     /// Takes the slots whose last user died before it had finished with them.
@@ -108,7 +110,7 @@ impl Slot {
     }
 
     pub(super) fn checkout(&self, repository: &Repository) -> Checkout<'_> {
-        Checkout::new(repository, self.tree(), self.folder.join("git"), &self.lock)
+        Checkout::new(repository, self.tree(), self.folder.join("git"), &self.lock, &self.sight)
     }
 }
 

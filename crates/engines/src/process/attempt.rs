@@ -90,7 +90,7 @@ impl Attempt<'_> {
         command.process_group(0);
         let (news, _inherited) = init.map(|init| (init.news, init.inherited)).unzip();
         Tree::start(command, mark, news, |command| {
-            confinement.around(self.ports.as_ref(), || command.spawn())
+            confinement.around(self.order.cwd_path(), self.ports.as_ref(), || command.spawn())
         })
     }
 

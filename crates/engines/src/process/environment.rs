@@ -109,13 +109,11 @@ impl Environment {
 
     /// The executable file that `name` stands for, by the absolute folders of `PATH`.
     pub fn find_program(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
-        self.path().map(|folder| folder.join(&name)).find(|file| {
-            file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-        })
+        find_in(self.get("PATH").unwrap_or_default(), name.as_ref())
     }
 
     pub(crate) fn path(&self) -> impl Iterator<Item = PathBuf> {
-        std::env::split_paths(self.get("PATH").unwrap_or_default()).filter(|it| it.is_absolute())
+        folders_of(self.get("PATH").unwrap_or_default())
     }
 
     /// Replaces known secrets and common shapes of token in `text`.
@@ -190,4 +188,15 @@ fn learn(secrets: &mut Secrets, name: &OsStr, value: &OsStr) {
     if let Some(password) = url_password(&text) {
         secrets.add(password);
     }
+}
+
+fn folders_of(path: &OsStr) -> impl Iterator<Item = PathBuf> {
+    std::env::split_paths(path).filter(|it| it.is_absolute())
+}
+
+/// The first program of this `name` in the folders of `path`.
+pub(super) fn find_in(path: &OsStr, name: &Path) -> Option<PathBuf> {
+    folders_of(path).map(|folder| folder.join(name)).find(|file| {
+        file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    })
 }

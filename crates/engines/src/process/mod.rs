@@ -20,6 +20,7 @@ mod protocol;
 mod record;
 mod relay;
 mod serve;
+mod spawn;
 mod supervisor;
 mod tree;
 

@@ -3,17 +3,18 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::process::{Command, ExitStatus, Output};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::io::{fcntl_dupfd_cloexec, retry_on_intr};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpid};
 
-use super::{Environment, ProcessError, tree};
+use super::environment::find_in;
+use super::{Environment, ProcessError, spawn};
 use crate::Stop;
 
 /// How often to look for a stop.
@@ -27,6 +28,8 @@ const GLANCE: Duration = Duration::from_millis(50);
 #[must_use]
 pub struct Plain {
     command: Command,
+    /// The locked file that it inherits.
+    held: Option<OwnedFd>,
     input: Option<Vec<u8>>,
     limit: Duration,
     stop: Option<Stop>,
@@ -37,8 +40,7 @@ impl Plain {
     pub fn new(program: impl AsRef<OsStr>, environment: &Environment) -> Self {
         let mut command = Command::new(program);
         command.env_clear().envs(environment.with_secrets());
-        tree::in_new_session(&mut command);
-        Self { command, input: None, limit: Duration::from_secs(600), stop: None }
+        Self { command, held: None, input: None, limit: Duration::from_secs(600), stop: None }
     }
 
     /// Adds an argument.
@@ -90,16 +92,13 @@ impl Plain {
 
     /// Lets it inherit a locked file, so that the lock outlives a killed omac until the child
     /// ends. A daemon that the child starts inherits it too; [`File::unlock`] frees it regardless.
-    #[allow(unsafe_code)]
     pub fn holding(mut self, lock: &File) -> Result<Self, ProcessError> {
-        let lock = OwnedFd::from(lock.try_clone()?);
-        // SAFETY: between fork and exec the closure makes one system call and allocates nothing.
-        unsafe { self.command.pre_exec(move || Ok(fcntl_setfd(&lock, FdFlags::empty())?)) };
+        self.held = Some(lock.try_clone()?.into());
         Ok(self)
     }
 
     /// Runs it to its end. A status other than 0 is not an error.
-    pub fn run(mut self) -> Result<Output, ProcessError> {
+    pub fn run(self) -> Result<Output, ProcessError> {
         let program = self.command.get_program().display().to_string();
         if let Some(folder) = self.command.get_current_dir().filter(|folder| !folder.is_dir()) {
             return Err(ProcessError::NoFolder(PathBuf::from(folder)));
@@ -108,11 +107,9 @@ impl Plain {
         if is_stopped() {
             return Err(ProcessError::Stopped(program));
         }
-        let stdin = self.input.as_deref().map(file_of).transpose()?;
+        let stdin = self.input.as_deref().map_or_else(|| File::open("/dev/null"), file_of)?;
         let (stdout, stderr) = (unnamed_file()?, unnamed_file()?);
-        self.command.stdin(stdin.map_or_else(Stdio::null, Stdio::from));
-        self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        let child = match self.command.spawn() {
+        let child = match self.start([&stdin, &stdout, &stderr]) {
             Ok(child) => child,
             Err(source) => return Err(ProcessError::Spawn { program, source }),
         };
@@ -124,21 +121,39 @@ impl Plain {
         };
         Ok(Output { status, stdout: contents(stdout)?, stderr: contents(stderr)? })
     }
+
+    fn start(&self, standard: [&File; 3]) -> io::Result<Pid> {
+        let files =
+            standard.into_iter().map(File::as_fd).chain(self.held.as_ref().map(OwnedFd::as_fd));
+        let files = files.map(|it| fcntl_dupfd_cloexec(it, 4)).collect::<Result<Vec<_>, _>>()?;
+        let path = self.command.get_envs().find(|it| it.0 == "PATH").and_then(|it| it.1);
+        let name = Path::new(self.command.get_program());
+        let program = match name.components().count() {
+            1 => find_in(path.unwrap_or("/usr/bin:/bin".as_ref()), name),
+            _ => Some(name.to_owned()),
+        };
+        let program = program.ok_or(rustix::io::Errno::NOENT)?;
+        spawn::in_new_session(
+            &program,
+            &self.command,
+            &Vec::from_iter(files.iter().map(OwnedFd::as_fd)),
+        )
+    }
 }
 
 /// `None` if the child had to be ended.
 fn wait(
-    mut child: Child,
+    group: Pid,
     limit: Duration,
     is_stopped: impl Fn() -> bool,
 ) -> io::Result<Option<ExitStatus>> {
-    let group = Pid::from_child(&child);
     let (sender, ended) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
+    let status = move || Ok(retry_on_intr(|| waitpid(Some(group), WaitOptions::empty()))?);
+    std::thread::Builder::new().spawn(move || sender.send(status()))?;
     let start = Instant::now();
     while let Some(left) = limit.checked_sub(start.elapsed()).filter(|_| !is_stopped()) {
-        if let Ok(status) = ended.recv_timeout(left.min(GLANCE)) {
-            return status.map(Some);
+        if let Ok::<io::Result<_>, _>(status) = ended.recv_timeout(left.min(GLANCE)) {
+            return Ok(status?.map(|(_, status)| ExitStatus::from_raw(status.as_raw())));
         }
     }
     // git removes its lock files on SIGTERM.

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -46,11 +47,13 @@ impl Confinement {
     }
 
     /// Calls `spawn` so that the process it starts is under the kernel's part of the confinement.
+    /// It is to run in `folder`.
     pub fn around<T: Send>(
         &self,
+        folder: &Path,
         ports: Option<&Arc<Ports>>,
         spawn: impl FnOnce() -> T + Send,
     ) -> io::Result<T> {
-        kernel::around(self, ports.filter(|_| self.watching), spawn)
+        kernel::around(self, folder, ports.filter(|_| self.watching), spawn)
     }
 }

@@ -1,6 +1,7 @@
 //! Outside Linux, a wrapper program does all the confining.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::{Confinement, Gap, Ports};
@@ -19,6 +20,7 @@ pub fn landlock_gaps() -> Vec<Gap> {
 
 pub fn around<T>(
     _confinement: &Confinement,
+    _folder: &Path,
     _ports: Option<&Arc<Ports>>,
     spawn: impl FnOnce() -> T,
 ) -> io::Result<T> {

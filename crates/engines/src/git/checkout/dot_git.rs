@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use gix::bstr::{BString, ByteSlice};
 use omac_evidence::Oid;
 
-use super::{Checkout, Patterns};
+use super::{Checkout, Patterns, copy_with_time};
 use crate::git::{AtPath, Result, files};
 
 /// The user's settings that decide which files look changed.
@@ -54,7 +54,7 @@ impl Checkout<'_> {
         for (name, content) in contents.iter().filter(|(_, content)| !content.is_empty()) {
             fs::write(dot_git.join(name), content).at(&dot_git)?;
         }
-        self.copy_index(&dot_git.join("index")).at(&dot_git)
+        copy_with_time(&self.index_file(), &dot_git.join("index")).at(&dot_git)
     }
 
     fn config(&self) -> BString {

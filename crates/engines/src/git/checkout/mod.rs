@@ -8,19 +8,26 @@ pub(super) mod caches;
 mod dot_git;
 mod patterns;
 mod scan;
+mod sight;
 mod snapshot;
 mod submodules;
+mod switch;
+#[cfg(test)]
+mod tests;
+mod watch;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gix::ObjectId;
 use gix::bstr::{BStr, BString, ByteSlice};
 
 pub(crate) use self::dot_git::Head;
 pub(crate) use self::patterns::Patterns;
-use self::scan::Index;
+use self::scan::{Index, Scan};
+pub(crate) use self::sight::Sight;
 pub(crate) use self::snapshot::{Baseline, Traces};
 pub(crate) use self::submodules::SubmoduleEdits;
 use super::program::Git;
@@ -53,6 +60,7 @@ pub(crate) struct Checkout<'a> {
     /// False for a submodule of which the user has no copy. `repository` is then the outer one.
     is_filled: bool,
     lock: &'a Lock,
+    sight: Sight,
 }
 
 impl<'a> Checkout<'a> {
@@ -61,6 +69,7 @@ impl<'a> Checkout<'a> {
         root: PathBuf,
         private: PathBuf,
         lock: &'a Lock,
+        sight: &Sight,
     ) -> Self {
         Self {
             repository: repository.clone(),
@@ -69,6 +78,7 @@ impl<'a> Checkout<'a> {
             prefix: PathBuf::new(),
             is_filled: true,
             lock,
+            sight: sight.clone(),
         }
     }
 
@@ -103,12 +113,12 @@ impl<'a> Checkout<'a> {
         kept: &dyn Fn(&Path) -> bool,
         keeps_nothing: bool,
         stop: &Stop,
-    ) -> Result<Index> {
+    ) -> Result<Arc<Index>> {
         let index_file = self.index_file();
         // Without a usable index every file counts as untracked, and is written again.
         let old =
             self.index().or_else(|_| files::remove(&index_file).and_then(|()| self.index()))?;
-        let scan = old.scan(&self.root)?;
+        let scan = self.scan(&old)?;
         for path in &scan.untracked {
             if keeps_nothing {
                 files::remove(&self.path(path))?;
@@ -121,9 +131,12 @@ impl<'a> Checkout<'a> {
         for path in &stale {
             files::remove(&self.path(path))?;
         }
-        let intact = stale.is_empty() && scan.missing.is_empty();
-        if intact && old.tree() == Some(tree) {
+        let lost = [stale, scan.missing].concat();
+        if lost.is_empty() && old.tree() == Some(tree) {
             return Ok(old);
+        }
+        if let Some(new) = self.switch(&old, tree, &lost, stop)? {
+            return new.wait_for_a_later_time(self.lock).map(|()| new);
         }
 
         files::remove(&index_file.with_extension("lock"))?;
@@ -132,7 +145,7 @@ impl<'a> Checkout<'a> {
             self.git("read-tree", &index_file).args(args).until(stop).run_holding(self.lock)
         };
         // `-m` looks only at the files that differ, but gives up if a kept file is in the way.
-        if !intact || read_tree("-m").is_err() {
+        if !lost.is_empty() || read_tree("-m").is_err() {
             read_tree("--reset")?;
         }
         let new = self.index()?;
@@ -198,7 +211,8 @@ impl<'a> Checkout<'a> {
         let kind = if is_filled { "modules" } else { "unfilled" };
         let private = self.private.join(kind).join(files::digest(path));
         let prefix = self.prefix.join(native(path));
-        Self { repository, root: self.path(path), private, prefix, is_filled, lock: self.lock }
+        let (root, sight) = (self.path(path), Sight::default());
+        Self { repository, root, private, prefix, is_filled, lock: self.lock, sight }
     }
 
     fn git(&self, name: &'static str, index: &Path) -> Git {
@@ -209,13 +223,12 @@ impl<'a> Checkout<'a> {
         self.private.join("index")
     }
 
-    fn index(&self) -> Result<Index> {
-        Index::read(&self.index_file(), self.repository.gix().object_hash())
+    fn index(&self) -> Result<Arc<Index>> {
+        self.sight.index(&self.index_file(), self.repository.gix().object_hash())
     }
 
-    /// Copies the index with its time, from which git tells whose content it must compare.
-    fn copy_index(&self, to: &Path) -> std::io::Result<()> {
-        copy_with_time(&self.index_file(), to)
+    fn scan(&self, index: &Index) -> Result<Scan> {
+        self.sight.scan(index, &self.root)
     }
 
     fn path(&self, path: &[u8]) -> PathBuf {
@@ -223,6 +236,7 @@ impl<'a> Checkout<'a> {
     }
 }
 
+/// Copies an index with its time, from which git tells whose content it must compare.
 fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
     std::fs::copy(from, to)?;
     std::fs::File::open(to)?.set_modified(from.metadata()?.modified()?)

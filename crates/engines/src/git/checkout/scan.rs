@@ -3,7 +3,7 @@
 //! This is stricter than `git status`. It compares times to the nanosecond, so a change of
 //! permissions or line endings shows, and it sees nested `.git` folders and special files.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::fs::{self, FileType};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -14,7 +14,8 @@ use std::time::{Duration, Instant};
 
 use gix::ObjectId;
 use gix::bstr::{BStr, BString, ByteSlice};
-use gix::index::Entry;
+use gix::index::write::{Extensions, Options};
+use gix::index::{Entry, State};
 use rustix::fs::{AtFlags, Stat, statat};
 use serde::{Deserialize, Serialize};
 
@@ -27,11 +28,14 @@ const LONGEST_TICK: Duration = Duration::from_secs(2);
 /// Fewer files than this are not worth a thread.
 const FILES_FOR_A_THREAD: usize = 1000;
 
+/// Is told of each tracked folder, and of what its paths start with, before that is read.
+pub(super) type Entering<'a> = dyn FnMut(&Path, &[u8]) + 'a;
+
 /// What omac wrote to a checkout.
 pub(super) struct Index(gix::index::File);
 
 /// How a checkout differs from its index.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(super) struct Scan {
     /// Tracked files that have been touched.
     pub(super) changed: Vec<BString>,
@@ -54,6 +58,13 @@ impl From<Stat> for Stamp {
     }
 }
 
+impl Stamp {
+    /// That of what is at `path`, if anything is.
+    pub(super) fn of(path: &Path) -> Result<Option<Self>> {
+        Ok(files::if_present(rustix::fs::lstat(path).map_err(Into::into)).at(path)?.map(Self::from))
+    }
+}
+
 impl From<&Entry> for Stamp {
     fn from(Entry { stat: s, .. }: &Entry) -> Self {
         Self([s.ctime.secs, s.ctime.nsecs, s.mtime.secs, s.mtime.nsecs, s.ino, s.size])
@@ -65,6 +76,29 @@ impl Index {
     pub(super) fn read(path: &Path, hash: gix::hash::Kind) -> Result<Self> {
         let options = gix::index::decode::Options { thread_limit: Some(1), ..Default::default() };
         Ok(Self(gix::index::File::at_or_default(path, hash, true, options)?))
+    }
+
+    /// Replaces the file at `path` in one step.
+    pub(super) fn write(state: State, path: &Path) -> Result<Self> {
+        let (index, mut bytes) = (gix::index::File::from_state(state, path), Vec::new());
+        let extensions = Extensions::Given {
+            tree_cache: true,
+            untracked_cache: false,
+            end_of_index_entry: false,
+        };
+        index.write_to(&mut bytes, Options { extensions, ..Options::default() })?;
+        // A git that was killed may have left its own draft.
+        let draft = path.with_extension("lock");
+        fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, path)).at(path)?;
+        Ok(Self(index))
+    }
+
+    pub(super) fn state(&self) -> &State {
+        &self.0
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.entries().len()
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -98,9 +132,30 @@ impl Index {
         all.filter(|(path, _)| path.ends_with(b".gitattributes"))
     }
 
-    /// Compares the folder `root` with this index.
-    pub(super) fn scan(&self, root: &Path) -> Result<Scan> {
-        let (untracked, seen) = self.survey(root)?;
+    /// Compares `paths` in `root` with this index, unless one of them is or was a tracked folder.
+    pub(super) fn scan_only(&self, root: &Path, paths: BTreeSet<BString>) -> Result<Option<Scan>> {
+        let mut scan = Scan::default();
+        for path in paths.into_iter().filter(|path| path != ".git") {
+            let folder = path.rsplit_once_str("/").map(|it| it.0);
+            if self.has_folder(&path) || folder.is_some_and(|it| !self.has_folder(it)) {
+                return Ok(None);
+            }
+            let (file, entry) = (root.join(native(&path)), self.entry(path.as_ref()));
+            let found = files::inspect(&file)?.map(|it| it.file_type());
+            if let Some(entry) = entry.filter(|entry| found.is_some_and(|it| fits(entry, it))) {
+                let is_same = entry.mode.is_submodule() || Stamp::of(&file)? == Some(entry.into());
+                scan.changed.extend((!is_same).then_some(path));
+            } else {
+                scan.missing.extend(entry.map(|_| path.clone()));
+                scan.untracked.extend(found.map(|_| path));
+            }
+        }
+        Ok(Some(scan))
+    }
+
+    /// Compares the folder `root` with this index. `entering` is as for [`Self::survey`].
+    pub(super) fn scan(&self, root: &Path, entering: &mut Entering<'_>) -> Result<Scan> {
+        let (untracked, seen) = self.survey(root, entering)?;
         let (mut scan, mut present) = (Scan { untracked, ..Scan::default() }, Vec::new());
         for (entry, seen) in self.0.entries().iter().zip(seen) {
             let path = entry.path(&self.0);
@@ -122,25 +177,34 @@ impl Index {
 
     /// The untracked paths in `root`, sorted, and for each entry whether it is there. This reads
     /// folders only, and makes the tracked ones usable on the way.
-    pub(super) fn survey(&self, root: &Path) -> Result<(Vec<BString>, Vec<bool>)> {
+    pub(super) fn survey(
+        &self,
+        root: &Path,
+        entering: &mut Entering<'_>,
+    ) -> Result<(Vec<BString>, Vec<bool>)> {
         match files::inspect(root)? {
             Some(metadata) if metadata.is_dir() => files::regain(root, &metadata)?,
             _ => files::remove(root).and_then(|()| fs::create_dir_all(root).at(root))?,
         }
         let entries = self.0.entries();
-        let positions: HashMap<&BStr, usize> =
-            entries.iter().enumerate().map(|(at, entry)| (entry.path(&self.0), at)).collect();
         let (mut untracked, mut seen) = (Vec::new(), vec![false; entries.len()]);
         let mut pending = vec![BString::default()];
         while let Some(mut path) = pending.pop() {
             let (folder, prefix) = (root.join(native(&path)), path.len());
+            entering(&folder, &path);
+            let within = self.0.prefixed_entries_range(path.as_ref()).unwrap_or_default();
             for item in fs::read_dir(&folder).at(&folder)? {
                 let item = item.at(&folder)?;
                 let kind = item.file_type().at(&folder)?;
                 path.truncate(prefix);
                 path.extend_from_slice(item.file_name().as_bytes());
-                let position = positions.get(path.as_bstr());
-                match position.and_then(|&at| entries.get(at).zip(seen.get_mut(at))) {
+                let found = entries[within.clone()]
+                    .binary_search_by(|it| it.path(&self.0).cmp(path.as_ref()));
+                match found
+                    .ok()
+                    .map(|at| within.start + at)
+                    .and_then(|at| entries.get(at).zip(seen.get_mut(at)))
+                {
                     Some((entry, seen)) if fits(entry, kind) => *seen = true,
                     _ if kind.is_dir() && self.has_folder(&path) => {
                         files::regain(&item.path(), &item.metadata().at(&folder)?)?;
@@ -200,6 +264,10 @@ fn fits(entry: &Entry, kind: FileType) -> bool {
 }
 
 impl Scan {
+    pub(super) fn paths(&self) -> BTreeSet<BString> {
+        [&self.changed, &self.missing, &self.untracked].into_iter().flatten().cloned().collect()
+    }
+
     pub(super) fn is_missing(&self, path: &BStr) -> bool {
         self.missing.binary_search(&path.into()).is_ok()
     }

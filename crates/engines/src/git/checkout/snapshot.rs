@@ -13,7 +13,7 @@ use super::caches::{is_cache, is_residue};
 use super::scan::{Index, Scan, Stamp};
 use super::{Checkout, Patterns, SubmoduleEdits, lineage, native};
 use crate::git::repository::{object_id, oid};
-use crate::git::{AtPath, Result, files};
+use crate::git::{Result, files};
 
 /// With more new paths than this, git walks the whole tree instead of matching each.
 const MAX_PATHSPECS: usize = 64;
@@ -62,7 +62,7 @@ impl Checkout<'_> {
     /// Notes what has happened since the reset.
     pub(crate) fn traces(&self) -> Result<Traces> {
         let index = self.index()?;
-        let scan = index.scan(&self.root)?;
+        let scan = self.scan(&index)?;
         let touched = self.stamps(&scan)?.into_iter();
         let untracked = scan.untracked.iter().filter(|path| !is_residue(native(path)));
         let mut traces = Traces {
@@ -80,14 +80,18 @@ impl Checkout<'_> {
 
     /// The untracked paths, outside submodules. A folder stands for all that is in it.
     pub(crate) fn untracked(&self) -> Result<Vec<PathBuf>> {
-        let (untracked, _) = self.index()?.survey(&self.root)?;
+        let index = self.index()?;
+        let untracked = match self.sight.glance(&index, &self.root)? {
+            Some(scan) => scan.untracked,
+            None => index.survey(&self.root, &mut |_, _| {})?.0,
+        };
         Ok(untracked.iter().map(|path| native(path).to_owned()).collect())
     }
 
     /// The `wanted` tracked files that have been written or removed, and whether each now differs.
     pub(crate) fn touched(&self, wanted: fn(&str) -> bool) -> Result<BTreeMap<String, bool>> {
         let index = self.index()?;
-        let scan = index.scan(&self.root)?;
+        let scan = self.scan(&index)?;
         let is_same = |path: &BString| {
             let (file, id) = (self.path(path), index.entry(path.as_ref())?.id);
             file.symlink_metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_COMPARED)?;
@@ -101,16 +105,14 @@ impl Checkout<'_> {
 
     /// Whether [`Traces::has_untracked`] may hold, at a fraction of the cost of finding out.
     pub(crate) fn may_have_untracked(&self) -> Result<bool> {
-        let index = self.index()?;
-        let (untracked, _) = index.survey(&self.root)?;
-        let has_submodules = index.submodules().next().is_some();
-        Ok(has_submodules || untracked.iter().any(|path| !is_residue(native(path))))
+        let has_submodules = self.index()?.submodules().next().is_some();
+        Ok(has_submodules || self.untracked()?.iter().any(|path| !is_residue(path)))
     }
 
     /// Notes what a snapshot would take now, so that a later one can leave it out.
     pub(crate) fn baseline(&self, excluded: &Patterns) -> Result<Baseline> {
         let index = self.index()?;
-        let scan = index.scan(&self.root)?;
+        let scan = self.scan(&index)?;
         let made = self.new_files(&index, &scan, excluded)?.into_iter().map(Into::into).collect();
         let mut submodules = Vec::new();
         for (path, commit) in index.submodules().filter(|(path, _)| !scan.is_missing(path)) {
@@ -133,7 +135,7 @@ impl Checkout<'_> {
         edits: &mut Vec<SubmoduleEdits>,
     ) -> Result<Oid> {
         let index = self.index()?;
-        let scan = index.scan(&self.root)?;
+        let scan = self.scan(&index)?;
         let by_setup: HashMap<_, _> = baseline.touched.iter().map(|(p, s)| (p, s)).collect();
         let gix = self.repository.gix();
         let mut tree = gix.edit_tree(object_id(start)?)?;
@@ -145,7 +147,7 @@ impl Checkout<'_> {
                 None => drop(tree.remove(path.as_bstr())?),
             }
         }
-        for (path, kind, id) in self.store(&present)? {
+        for (path, kind, id) in self.store(&index, &present)? {
             tree.upsert(path, kind, id)?;
         }
         for (path, commit) in index.submodules().filter(|(path, _)| !scan.is_missing(path)) {
@@ -157,11 +159,8 @@ impl Checkout<'_> {
 
     fn stamps(&self, scan: &Scan) -> Result<Vec<(Vec<u8>, Option<Stamp>)>> {
         let missing = scan.missing.iter().map(|path| Ok((path.to_vec(), None)));
-        let changed = scan.changed.iter().map(|path| {
-            let file = self.path(path);
-            let stat = files::if_present(rustix::fs::lstat(&file).map_err(Into::into));
-            Ok((path.to_vec(), stat.at(&file)?.map(Stamp::from)))
-        });
+        let changed =
+            scan.changed.iter().map(|path| Ok((path.to_vec(), Stamp::of(&self.path(path))?)));
         missing.chain(changed).collect()
     }
 
@@ -223,7 +222,11 @@ impl Checkout<'_> {
     }
 
     /// Writes files to the object store as `git add` would, through the user's filters.
-    fn store<'p>(&self, paths: &'p [BString]) -> Result<Vec<(&'p BStr, EntryKind, ObjectId)>> {
+    fn store<'p>(
+        &self,
+        index: &Index,
+        paths: &'p [BString],
+    ) -> Result<Vec<(&'p BStr, EntryKind, ObjectId)>> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
@@ -233,16 +236,16 @@ impl Checkout<'_> {
             files::inspect(&file)?.map_or(Ok(()), |metadata| files::regain(&file, &metadata))?;
             input.extend(path.iter().chain(b"\0"));
         }
-        let staging = self.private.join("staging");
-        files::remove(&staging.with_extension("lock"))?;
-        if files::if_present(self.copy_index(&staging)).at(&staging)?.is_none() {
-            files::remove(&staging)?;
-        }
-        self.git("update-index", &staging)
+        // What was there before decides about line endings, and about links that are plain files.
+        let tracked = |path: &'p BString| {
+            index.entry(path.as_ref()).map(|it| (path.as_ref(), it.mode, it.id))
+        };
+        self.stage(paths.iter().filter_map(tracked))?;
+        self.git("update-index", &self.staging_file())
             .args(["--add", "--replace", "-z", "--stdin"])
             .input(input)
             .run_holding(self.lock)?;
-        let staged = Index::read(&staging, self.repository.gix().object_hash())?;
+        let staged = self.staged()?;
         // git leaves out the names that it refuses to track, such as `.GIT`.
         let stored = |path: &'p BString| {
             let entry = staged.entry(path.as_ref())?;

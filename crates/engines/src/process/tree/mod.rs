@@ -6,7 +6,6 @@ mod mark;
 mod system;
 
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -32,13 +31,6 @@ fn send(pids: impl IntoIterator<Item = i32>, signal: Signal) {
         // It may have ended since it was listed.
         let _ = kill_process(pid, signal);
     }
-}
-
-/// Starts `command` without a controlling terminal and out of reach of signals to omac's group.
-#[allow(unsafe_code)]
-pub(super) fn in_new_session(command: &mut Command) {
-    // SAFETY: between fork and exec the closure makes one system call and allocates nothing.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
 pub(super) fn errno(error: &io::Error) -> i32 {

@@ -5,6 +5,7 @@ mod seccomp;
 mod watcher;
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 pub use self::landlock::gaps as landlock_gaps;
@@ -32,19 +33,22 @@ pub fn try_landlock(network: bool) -> Result<(), String> {
 
 pub fn around<T: Send>(
     confinement: &Confinement,
+    folder: &Path,
     ports: Option<&Arc<Ports>>,
     spawn: impl FnOnce() -> T + Send,
 ) -> io::Result<T> {
     let Confinement { walls, policy, network, watching, .. } = confinement;
     let landlock = matches!(walls, Some(Walls::Landlock));
-    let watcher =
-        Watcher { ports: ports.cloned(), policy: (landlock && *watching).then(|| policy.clone()) };
-    let calls = watcher.calls();
+    let policy_to_hold = (landlock && *watching).then(|| policy.clone());
+    let watcher = Watcher { ports: ports.cloned(), policy: policy_to_hold, folder: folder.into() };
+    if !watching {
+        watcher.warn_of_link();
+    }
     let (listener, spawned) = on_spare_thread(|| {
         if landlock {
             landlock::restrict(policy, *network)?;
         }
-        let listener = (!calls.is_empty()).then(|| seccomp::watch(&calls)).transpose()?;
+        let listener = watching.then(|| watcher.listen()).transpose()?;
         Ok((listener, spawn()))
     })?;
     if let Some(listener) = listener {

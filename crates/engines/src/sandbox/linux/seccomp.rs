@@ -49,12 +49,19 @@ fn fail(errno: i32) -> u32 {
     libc::SECCOMP_RET_ERRNO | errno.cast_unsigned()
 }
 
-/// Gives `foreign` to another architecture's calls, and runs `body` on the number of any other.
-fn install(foreign: u32, body: &[sock_filter], flags: c_ulong) -> io::Result<c_long> {
-    let mut steps = vec![load(offset_of!(seccomp_data, arch))];
-    steps.extend(answer_unless(ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?, foreign));
-    steps.push(load(offset_of!(seccomp_data, nr)));
-    steps.extend([step(libc::BPF_JMP | libc::BPF_JGE, FIRST_X32_CALL, 0, 1), answer(foreign)]);
+/// Runs `foreign` on the number of another architecture's call, and `body` on that of any other.
+fn install(foreign: &[sock_filter], body: &[sock_filter], flags: c_ulong) -> io::Result<c_long> {
+    let ours = ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?;
+    let number = load(offset_of!(seccomp_data, nr));
+    let mut steps = vec![
+        load(offset_of!(seccomp_data, arch)),
+        step(libc::BPF_JMP | libc::BPF_JEQ, ours, 0, 2),
+        number,
+        step(libc::BPF_JMP | libc::BPF_JGE, FIRST_X32_CALL, 0, 2 + foreign.len() as u8),
+        number,
+        step(libc::BPF_ALU | libc::BPF_AND, FIRST_X32_CALL - 1, 0, 0),
+    ];
+    steps.extend(foreign);
     steps.extend(body);
     let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
     // Some kernels would otherwise slow every filtered process to guard it against itself.
@@ -78,25 +85,27 @@ pub fn deny_network() -> io::Result<()> {
     body.extend(answer_if(libc::AF_UNIX as u32, allow));
     body.extend(answer_if(libc::AF_NETLINK as u32, allow));
     body.push(answer(fail(libc::EACCES)));
-    install(fail(libc::ENOSYS), &body, 0).map(drop)
+    install(&[answer(fail(libc::ENOSYS))], &body, 0).map(drop)
 }
 
-/// Makes each of `calls` wait for an answer from the listener.
-pub fn watch(calls: &[c_long]) -> io::Result<Listener> {
+/// Makes each of `calls`, and of another architecture's `foreign` ones, wait for an answer from the
+/// listener.
+pub fn watch(calls: &[c_long], foreign: &[c_long]) -> io::Result<Listener> {
     let ask = |call: &c_long| answer_if(*call as u32, libc::SECCOMP_RET_USER_NOTIF);
-    let allow = libc::SECCOMP_RET_ALLOW;
-    let body: Vec<_> = calls.iter().flat_map(ask).chain([answer(allow)]).collect();
+    let [body, foreign] = [calls, foreign].map(|calls| {
+        Vec::from_iter(calls.iter().flat_map(ask).chain([answer(libc::SECCOMP_RET_ALLOW)]))
+    });
     let listen = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
     // Since Linux 5.19 a signal need not interrupt a call that is being answered.
-    let fd = install(allow, &body, listen | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-        .or_else(|_| install(allow, &body, listen))?;
+    let fd = install(&foreign, &body, listen | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+        .or_else(|_| install(&foreign, &body, listen))?;
     // SAFETY: the kernel has just opened this descriptor for us.
     Ok(Listener(unsafe { OwnedFd::from_raw_fd(fd as i32) }))
 }
 
 /// Succeeds if a listener can be had and can let a call go on, as since Linux 5.5.
 pub fn try_watching() -> io::Result<()> {
-    match watch(&[])?.reply(0, Ok(())) {
+    match watch(&[], &[])?.reply(0, Ok(())) {
         // The reply was understood, and only its call is unknown.
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         other => other,
@@ -108,6 +117,8 @@ pub struct Call {
     pub id: u64,
     pub thread: u32,
     pub number: c_long,
+    /// Its number is another architecture's.
+    pub is_foreign: bool,
     pub arguments: [u64; 6],
 }
 
@@ -145,6 +156,8 @@ impl Listener {
             id: call.id,
             thread: call.pid,
             number: call.data.nr.into(),
+            is_foreign: Some(call.data.arch) != ARCHITECTURE
+                || call.data.nr.cast_unsigned() >= FIRST_X32_CALL,
             arguments: call.data.args,
         }))
     }

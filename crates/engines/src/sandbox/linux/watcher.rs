@@ -1,4 +1,5 @@
-//! Answers the system calls that take a port, and those that change a file behind Landlock's back.
+//! Answers the system calls that take a port, those that change a file behind Landlock's back, and
+//! those that make a hard link.
 //!
 //! A caller could swap an argument between the answer and the call. This stops mistakes, and is
 //! no barrier to a program that is written to get past it.
@@ -6,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{CStr, OsStr};
 use std::fs;
+use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -14,7 +16,7 @@ use std::time::Duration;
 
 use libc::c_long;
 
-use super::seccomp::{Call, Listener};
+use super::seccomp::{self, Call, Listener};
 use crate::sandbox::Ports;
 use crate::sandbox::policy::{Access, Policy};
 
@@ -48,15 +50,28 @@ const FILE_CALLS: &[(c_long, Naming)] = &[
     (libc::SYS_lchown, Naming::Path(libc::AT_SYMLINK_NOFOLLOW)),
 ];
 
+/// The calls that make a hard link, or allow that without a further call.
+const LINKING: &[c_long] = &[
+    libc::SYS_linkat,
+    libc::SYS_io_uring_setup,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_link,
+];
+/// The same for 32-bit programs: x86 and Arm, and x32.
+const FOREIGN_LINKING: &[c_long] = &[9, 303, 330, 425, 86, 265];
+
 pub struct Watcher {
     pub ports: Option<Arc<Ports>>,
     /// Set if changes of mode and owner must be held to it.
     pub policy: Option<Policy>,
+    /// Where the command runs.
+    pub folder: PathBuf,
 }
 
 impl Watcher {
-    pub fn calls(&self) -> Vec<c_long> {
-        let mut calls = Vec::new();
+    /// Has the calls of this thread, and of whatever it starts, wait for an answer.
+    pub fn listen(&self) -> io::Result<Listener> {
+        let mut calls = LINKING.to_vec();
         if let Some(ports) = &self.ports {
             calls.push(libc::SYS_bind);
             calls.extend(ports.until_the_end().then_some(libc::SYS_connect));
@@ -64,7 +79,14 @@ impl Watcher {
         if self.policy.is_some() {
             calls.extend(FILE_CALLS.iter().map(|(number, _)| number));
         }
-        calls
+        seccomp::watch(&calls, FOREIGN_LINKING)
+    }
+
+    /// Touches the folder. Whoever watches it for changes would miss a write through a hard link,
+    /// and now looks at every file.
+    pub fn warn_of_link(&self) {
+        let mode = self.folder.metadata().map(|it| it.permissions());
+        let _ = mode.and_then(|mode| fs::set_permissions(&self.folder, mode));
     }
 
     pub fn serve(&self, listener: &Listener) {
@@ -79,6 +101,10 @@ impl Watcher {
     }
 
     fn judge(&self, call: &Call) -> Result<(), i32> {
+        if call.is_foreign || LINKING.contains(&call.number) {
+            self.warn_of_link();
+            return Ok(());
+        }
         if let Some((_, naming)) = FILE_CALLS.iter().find(|(number, _)| *number == call.number) {
             let access = self.policy.as_ref().zip(file(call, *naming));
             return match access {

@@ -193,3 +193,30 @@ async fn two_green_changes_are_checked_as_the_tree_they_make_together() {
     let together = omac.merged(omac.merge_job(&second)).await.commit;
     assert!(!omac.check(&together, &[alone]).await[0].passed());
 }
+
+/// Such a checkout is watched, and no longer read whole.
+#[tokio::test]
+async fn no_way_of_writing_to_a_large_checkout_goes_unseen() {
+    let mapped = "python3 -c \"import mmap; f = open('README', 'r+b'); mmap.mmap(f.fileno(), 0)[:1] = b'j'\"";
+    let ways = [
+        "echo tampered >README",
+        "ln README .git/link && echo tampered >.git/link && rm .git/link",
+        "mkdir new && ln README new/link && echo tampered >new/link && rm -r new",
+        "mv src other && echo tampered >other/lib.txt && mv other src",
+        "chmod +x README",
+        "for n in $(seq 9000); do : >many/new$n; done; rm many/new*; echo tampered >README",
+        if super::project::has("python3") { mapped } else { "rm README" },
+    ];
+    for is_sandboxed in [true, false] {
+        let mut project = Project::new();
+        project.config.sandbox.enabled = is_sandboxed;
+        let head = project.commit("mkdir many && cd many && touch $(seq 1000)");
+        let clean = |n| format!("test -z \"$(git status --porcelain)\" && grep hello README # {n}");
+        let mut commands = Vec::from_iter((0..4).map(clean));
+        for (n, way) in (4..).zip(ways) {
+            commands.extend([way.to_owned(), clean(n), clean(n + 100)]);
+        }
+        let commands = Vec::from_iter(commands.iter().map(String::as_str));
+        project.open().await.passes(&head, &commands).await;
+    }
+}
