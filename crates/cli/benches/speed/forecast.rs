@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::graphs::Shape;
 use crate::loop_speed::{MANIFEST, project};
 use crate::measure::{OMAC, Scratch, head, median};
+use crate::targets::within;
 
 /// It sleeps from one to three seconds, by the node's number.
 const AGENT: &str = r#"/bin/sleep $((${OMAC_NODE#n} * 7 % 3 + 1)); echo x > "$OMAC_NODE.$0""#;
@@ -16,6 +17,7 @@ pub fn all() {
         let time =
             median(3, || project.time(OMAC, &["dag", "simulate", MANIFEST, "--runs", "1000"]));
         println!("| {name} | {:.2} s |", time.seconds);
+        within(&format!("1,000 simulated runs of 100 nodes ({name})"), time.seconds, 2.0);
     }
     println!();
     head(&["16 nodes with sleeping agents", "Forecast from an earlier delivery", "Real", "Ratio"]);

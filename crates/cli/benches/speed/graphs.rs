@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use omac_manifest::{Config, Context, Manifest, Plan};
+
 #[derive(Clone, Copy, Debug)]
 pub enum Shape {
     /// Each node waits for the one before.
@@ -10,6 +12,8 @@ pub enum Shape {
     Wide,
     /// Layers of ten, each node waiting for two of the layer before.
     Layers,
+    /// One node, then 14 that wait for it, then one that waits for those, and so on.
+    Fans,
     /// Each node waits for up to three of all those before it.
     Random,
 }
@@ -20,6 +24,8 @@ impl Shape {
             Self::Chain => Vec::from_iter(node.checked_sub(1)),
             Self::Layers if node >= 10 => vec![node - 10, node / 10 * 10 - 10 + (node + 3) % 10],
             Self::Wide | Self::Layers => Vec::new(),
+            Self::Fans if node.is_multiple_of(15) => Vec::from_iter(node.saturating_sub(14)..node),
+            Self::Fans => vec![node / 15 * 15],
             Self::Random => {
                 let scatter =
                     |salt: usize| (node * 4 + salt).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20;
@@ -40,6 +46,20 @@ engine_extra: {MOCK_AUTO_COMPLETE_DELAY: '0', MOCK_AUTO_MERGE_ON_SUCCESS: 'true'
 roles: {workers: [alice, bob], reviewers: [charlie]}
 defaults: {max_parallel: 4, poll_interval: 0}
 ";
+
+pub fn plan(shape: Shape, nodes: usize) -> Plan {
+    let context = Context::new(&Config::default());
+    Manifest::parse(&manifest(shape, nodes), "bench.yaml".as_ref(), None, &context).unwrap().plan
+}
+
+/// The same graph for ninja, with `true` for each node.
+pub fn ninja_file(shape: Shape, nodes: usize) -> String {
+    let build = |node| {
+        let before = shape.prerequisites(node).into_iter().map(|it| format!(" part-{it}"));
+        format!("build part-{node}: nothing{}\n", String::from_iter(before))
+    };
+    format!("rule nothing\n  command = true\n{}", String::from_iter((0..nodes).map(build)))
+}
 
 pub fn manifest(shape: Shape, nodes: usize) -> String {
     let mut text = String::from("meta:\n  name: bench\nnodes:\n");

@@ -1,6 +1,7 @@
 //! The local engine with instant agents, in its default sandbox, beside bare git.
 
-use crate::measure::{OMAC, Scratch, head};
+use crate::measure::{OMAC, Scratch, head, median};
+use crate::targets::{self, Target, time};
 
 const NODES: usize = 100;
 
@@ -35,23 +36,46 @@ for n in $(seq "$1"); do
 done
 "#;
 
-fn project(files: usize) -> Scratch {
+/// A check that only looks at files, and one that runs the project's own code.
+const CHECKS: [&str; 2] = ["test -f", "sh check.sh"];
+
+/// Independent nodes that each add a file.
+pub fn project(nodes: usize, files: usize) -> Scratch {
+    checked_by(CHECKS[0], nodes, files)
+}
+
+fn checked_by(check: &str, nodes: usize, files: usize) -> Scratch {
     let node = |n| {
         let contract =
-            format!("{{objective: Add n{n}, verification_commands: [test -f n{n}.txt]}}");
+            format!("{{objective: Add n{n}, verification_commands: [{check} n{n}.txt]}}");
         format!("- {{id: n{n}, contract: {contract}}}\n")
     };
-    let manifest = format!("nodes:\n{}", (1..=NODES).map(node).collect::<String>());
-    let own =
-        [(".omac/config.yaml", CONFIG), (".omac/bench.yaml", &manifest), ("review.sh", REVIEW)];
+    let manifest = format!("nodes:\n{}", (1..=nodes).map(node).collect::<String>());
+    let own = [
+        (".omac/config.yaml", CONFIG),
+        (".omac/bench.yaml", &manifest),
+        ("review.sh", REVIEW),
+        ("check.sh", "test -f \"$1\"\n"),
+    ];
     Scratch::with_sources(&own, files)
 }
 
 pub fn delivery() {
-    head(&["Files in the repository", "omac, 100 reviewed nodes", "Bare git, unchecked", "Ratio"]);
-    for files in [100, 10_000] {
-        let ours = project(files).time(OMAC, &["dag", "run", ".omac/bench.yaml"]).seconds;
-        let bare = project(files).time("sh", &["-ec", BARE_GIT, "sh", &NODES.to_string()]).seconds;
-        println!("| {files} | {ours:.1} s | {bare:.1} s | {:.1} |", ours / bare);
+    head(&["Files in the repository", "Check", "omac", "Bare git, unchecked", "Ratio"]);
+    for (files, check) in [(100, CHECKS[0]), (10_000, CHECKS[0]), (10_000, CHECKS[1])] {
+        // Deleting one would slow the disk for the next.
+        let projects = [(); 6].map(|()| checked_by(check, NODES, files));
+        let (mut fresh, count) = (projects.iter(), NODES.to_string());
+        let mut run = |program, args: &[&str]| {
+            median(3, || fresh.next().unwrap().time(program, args)).seconds
+        };
+        let (ours, bare) =
+            (run(OMAC, &["dag", "run"]), run("sh", &["-ec", BARE_GIT, "sh", &count]));
+        println!("| {files} | `{check}` | {} | {} | {:.1} |", time(ours), time(bare), ours / bare);
+        if files == 10_000 {
+            let work = format!("Local engine, 100 reviewed nodes, 10,000 files, `{check}`");
+            let beside = format!("Bare git: {}", time(bare));
+            targets::row(&work, &time(ours), &beside, ours / bare, Target::AtMost(1.0));
+        }
     }
 }

@@ -3,6 +3,9 @@
 //! `cargo bench -p omac` runs every group; `cargo bench -p omac -- mock local` runs those named.
 
 mod brief;
+mod commands;
+mod core_alone;
+mod extremes;
 mod forecast;
 mod graphs;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -20,16 +23,25 @@ mod run;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/it/multica/scene.rs"]
 mod scene;
+mod schedule;
+mod targets;
+
+/// The one that the binary has, for what is timed in this process.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let groups: [(&str, fn()); _] = [
-        ("mock", loop_speed::mock),
         ("peer", loop_speed::peer),
-        ("core", loop_speed::core),
-        ("views", loop_speed::views),
+        ("ninja", loop_speed::ninja),
+        ("mock", loop_speed::mock),
+        ("core", core_alone::events),
+        ("local", local::delivery),
+        ("schedule", schedule::all),
+        ("commands", commands::all),
+        ("extremes", extremes::all),
         ("forecast", forecast::all),
         ("lint", lint::gates),
-        ("local", local::delivery),
         ("run", run::overhead),
         ("memory", memory::search),
         ("brief", brief::all),
@@ -47,4 +59,5 @@ fn main() {
             group();
         }
     }
+    targets::print();
 }
