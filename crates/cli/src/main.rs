@@ -14,6 +14,9 @@ mod watch;
 
 use std::process::ExitCode;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     omac_engines::process::serve_if_asked();
     let exit = args::parse().and_then(|cli| {

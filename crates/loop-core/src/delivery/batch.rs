@@ -74,18 +74,19 @@ impl Delivery {
             let (node, candidate) = (&self.state[task].node, &self.state[task].candidate);
             Some(Member { task, node: node.clone(), candidate: candidate.clone()? })
         };
-        let rest = tasks.iter().filter_map(member).collect();
-        self.build(Box::new(Batch { branch, preview, rest, made: Vec::new(), step: Step::Merge }));
+        let (rest, made) =
+            (tasks.iter().filter_map(member).collect(), Vec::with_capacity(tasks.len()));
+        self.build(Box::new(Batch { branch, preview, rest, made, step: Step::Merge }));
     }
 
     /// Merges the next change, or checks them all.
     fn build(&mut self, mut batch: Box<Batch>) {
-        let (owner, tip) = (Owner::lane(batch.branch), batch.made.last().map(|it| it.1.clone()));
+        let (owner, tip) = (Owner::lane(batch.branch), batch.made.last().map(|it| &it.1));
         if let Some(Member { task, candidate, .. }) = batch.rest.front() {
-            let job = self.merge_job(*task, candidate.clone(), tip.map(|it| it.commit));
+            let job = self.merge_job(*task, candidate.clone(), tip.map(|it| it.commit.clone()));
             return self.start(owner, Work::Merge, job, Then::Batch(batch));
         }
-        let Some(tip) = tip else { return };
+        let Some(tip) = tip.cloned() else { return };
         if !self.is_intact(&batch) {
             return;
         }

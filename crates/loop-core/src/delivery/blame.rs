@@ -125,7 +125,7 @@ impl Delivery {
         }
         let commit = trace.points[start.midpoint(end)].0.clone();
         let owner = Owner { task: trace.waiting, lane: Some(trace.branch) };
-        self.check(owner, commit, trace.list.clone(), Judge::Trace(trace));
+        self.check(owner, commit, trace.list.clone(), Judge::Trace(Box::new(trace)));
     }
 
     fn blame(&mut self, mut trace: Trace, culprit: Option<(TaskId, Oid)>) {

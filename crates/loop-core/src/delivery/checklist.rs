@@ -1,14 +1,18 @@
 //! Which commands a commit must pass, and which of their failures count.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use foldhash::fast::FixedState;
 use omac_evidence::{CheckResult, CheckStatus, Oid};
 
 use super::{Delivery, Judge, Owner, Then};
 use crate::{
     BranchId, Check, CheckJob, Excuse, Excused, Job, Landing, Purpose, State, Task, TaskId, Work,
 };
+
+/// How many commands most lists have at most.
+const FEW: usize = 14;
 
 /// Commands without repeats: first a task's own, then the project's, then earlier tasks'.
 #[derive(Clone, Debug, Default)]
@@ -34,10 +38,11 @@ impl Checklist {
         with_project: bool,
         earlier: impl Iterator<Item = &'a Task>,
     ) -> Self {
-        let mut seen = BTreeSet::<(usize, &str)>::new();
-        let mut checks = Vec::new();
+        // It is never gone through, so its order cannot matter.
+        let mut seen = HashSet::<&str, _>::with_capacity_and_hasher(FEW, FixedState::default());
+        let mut checks = Vec::<Check>::with_capacity(FEW);
         let mut add = |command: &'a Arc<str>, earlier: bool| {
-            if seen.insert((command.len(), command)) {
+            if seen.insert(command) {
                 checks.push(Check { command: command.clone(), earlier });
             }
             checks.len()
@@ -112,7 +117,9 @@ impl Checklist {
     }
 
     pub fn is_answered_by(&self, results: &[CheckResult]) -> bool {
-        self.checks.iter().map(|it| &it.command).eq(results.iter().map(|it| &it.command))
+        let is_same = |a, b| Arc::ptr_eq(a, b) || a == b;
+        self.checks.len() == results.len()
+            && self.checks.iter().zip(results).all(|(a, b)| is_same(&a.command, &b.command))
     }
 
     /// Sorts the failures among `results`, for landing `task` or, without one, for closing.

@@ -52,10 +52,10 @@ pub(super) enum Judge {
     Gate,
     /// The gate's failures that are not the task's own, run on its base.
     GateBlame(Vec<CheckResult>),
-    Landing(Landing),
+    Landing(Box<Landing>),
     /// The same for the merged tree, with the target's head.
     LandingBlame(Vec<CheckResult>, Oid),
-    Trace(Trace),
+    Trace(Box<Trace>),
     Closing(Oid),
     Flows,
     /// The reproduction of the report with this index.
@@ -266,13 +266,13 @@ impl Delivery {
             (Judge::GateBlame(failures), Some(task), _) => {
                 self.gate_blamed(task, failures, results);
             }
-            (Judge::Landing(landing), ..) => self.landing_checked(landing, list, all),
+            (Judge::Landing(landing), ..) => self.landing_checked(*landing, list, all),
             (Judge::LandingBlame(failures, head), Some(task), _) => {
                 self.landing_blamed(task, failures, head, results);
             }
             (Judge::Flows, Some(task), _) => self.flows_ran(task),
             (Judge::Defect(index), ..) => self.reproduced(index, results),
-            (Judge::Trace(trace), ..) => self.traced(trace, results),
+            (Judge::Trace(trace), ..) => self.traced(*trace, results),
             (Judge::Closing(head), _, Some(branch)) => {
                 self.closing_checked(branch, head, list, results);
             }

@@ -15,7 +15,7 @@ pub(super) enum Moment {
     /// At the head of the queue, where a waiver has brought it past that gate.
     Late,
     /// On the merged tree, which has passed its commands.
-    Merged(Landing),
+    Merged(Box<Landing>),
 }
 
 impl Delivery {
@@ -101,7 +101,7 @@ impl Delivery {
                 let mut findings = seen.findings.clone();
                 findings.retain(|finding| !finding.is_among(known));
                 if findings.is_empty() {
-                    return self.land(landing);
+                    return self.land(*landing);
                 }
                 self.record(Fact::Found { task: id, findings: findings.clone() });
                 self.route_findings(id, &findings);

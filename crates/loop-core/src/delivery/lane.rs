@@ -148,7 +148,7 @@ impl Delivery {
         let owner = Owner::landing(landing.task, &self.state);
         let commit = landing.checked_on.as_ref().unwrap_or(&landing.commit).clone();
         let list = Checklist::landing(&self.state, &[landing.task]);
-        self.check(owner, commit, list, Judge::Landing(landing));
+        self.check(owner, commit, list, Judge::Landing(Box::new(landing)));
     }
 
     /// Sends the task back for commands that fail once it is merged.
@@ -189,7 +189,12 @@ impl Delivery {
             return self.land(landing);
         }
         let job = self.comparison(&landing.onto, &landing.commit, results);
-        self.start_inspection(owner, job, Vec::new(), Then::Inspect(Moment::Merged(landing)));
+        self.start_inspection(
+            owner,
+            job,
+            Vec::new(),
+            Then::Inspect(Moment::Merged(Box::new(landing))),
+        );
     }
 
     /// The commands among `results` that were known to be red and pass with the task's change.

@@ -209,7 +209,10 @@ impl Delivery {
         self.woken.extend(self.sleeping.extract_if(.., |it| it.0 <= now).map(|it| it.1));
         let timers = self.schedule().into_iter().chain(self.wake_up());
         self.output.deadline = self.flights.values().map(|it| it.deadline).chain(timers).min();
-        std::mem::take(&mut self.output)
+        // The next output is likely to be of a similar size.
+        let records = Vec::with_capacity(self.output.records.len().clamp(4, 64));
+        let effects = Vec::with_capacity(self.output.effects.len().clamp(2, 16));
+        std::mem::replace(&mut self.output, Output { records, effects, deadline: None })
     }
 
     /// Whether, as of the last poll, nothing is running and nothing more that is admitted can

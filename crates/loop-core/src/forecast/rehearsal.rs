@@ -1,8 +1,9 @@
 //! One run of the real core, against jobs whose ends are drawn from a history.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use foldhash::fast::FixedState;
 use omac_evidence::{Blocker, Candidate, CheckResult, CheckStatus, Oid, Review};
 
 use super::history::{History, Pool, Rate, Timed, on_node};
@@ -32,7 +33,8 @@ pub(super) struct Rehearsal<'a> {
     trees: BTreeMap<Oid, Oid>,
     /// The candidates that fail their checks.
     red: BTreeSet<Oid>,
-    passes: BTreeSet<(Oid, Arc<str>)>,
+    /// It is never gone through, so its order cannot matter.
+    passes: HashSet<(Oid, Arc<str>), FixedState>,
 }
 
 impl<'a> Rehearsal<'a> {

@@ -100,7 +100,7 @@ impl History {
     /// The commits that count, newest first.
     pub fn changes(&self, files: &[Indexed<'_>]) -> Vec<Change<'_>> {
         let places = files.iter().enumerate().map(|(at, it)| (hash(it.file.path.as_bytes()), at));
-        let places: HashMap<u32, usize> = places.collect();
+        let places: foldhash::HashMap<u32, usize> = places.collect();
         let changes = self.latest.iter().map(|id| &self.known[id]).map(|entry| Change {
             subject: &entry.subject,
             files: entry.paths.iter().filter_map(|path| places.get(path).copied()).collect(),

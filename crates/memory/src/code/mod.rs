@@ -13,10 +13,11 @@ mod symbols;
 mod task;
 mod tests_of;
 
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
+
+use foldhash::{HashMap, HashSet};
 
 use self::cache::{Cache, Shelf};
 use self::content::{Content, Splitter};
@@ -96,7 +97,7 @@ pub struct Relevant {
 struct Indexed<'a> {
     file: &'a File,
     content: &'a Content,
-    named: Named,
+    named: &'a Named,
 }
 
 /// The index. Its file is only a cache: where that cannot be used, the answers are the same.
@@ -104,6 +105,8 @@ struct Indexed<'a> {
 pub struct Index {
     cache: Cache,
     contents: HashMap<String, Content>,
+    /// What the paths that have been seen say. One that rules its file out says nothing.
+    paths: HashMap<String, Option<Named>>,
     history: History,
     splitter: Splitter,
 }
@@ -113,7 +116,8 @@ impl Index {
     pub fn open(path: &Path) -> Self {
         let mut cache = Cache::open(path);
         let contents = cache.all(Shelf::Contents, |data| Some(Content::from(data.to_vec())));
-        Self { history: History::load(&mut cache), cache, contents, splitter: Splitter::default() }
+        let (contents, (paths, splitter)) = (contents.into_iter().collect(), Default::default());
+        Self { history: History::load(&mut cache), cache, contents, paths, splitter }
     }
 
     /// Reads what is new in `tree`, and says how many of its files are indexed.
@@ -125,8 +129,15 @@ impl Index {
 
     /// Brings the index up to `tree`, and gives those of its files that their paths do not rule out.
     fn read<'a>(&mut self, repository: &impl Repository, tree: &'a Tree) -> Vec<&'a File> {
-        let wanted: Vec<&File> = tree.files.iter().filter(|it| !skip::by_path(&it.path)).collect();
-        let (mut new, mut seen) = (wanted.clone(), HashSet::new());
+        let is_wanted = |File { path, .. }: &&File| match self.paths.get(path) {
+            Some(named) => named.is_some(),
+            None => {
+                let named = (!skip::by_path(path)).then(|| Named::of(path, &mut self.splitter));
+                self.paths.entry(path.clone()).or_insert(named).is_some()
+            }
+        };
+        let wanted: Vec<&File> = tree.files.iter().filter(is_wanted).collect();
+        let (mut new, mut seen) = (wanted.clone(), HashSet::default());
         new.retain(|file| !self.contents.contains_key(&file.key) && seen.insert(&file.key));
         let read =
             in_parallel(repository, &new, 64, |repository, splitter: &mut Splitter, file| {
@@ -156,7 +167,7 @@ impl Index {
         }
         let indexed = self.read(repository, tree).into_iter().filter_map(|file| {
             let content = self.contents.get(&file.key).filter(|it| it.is_text())?;
-            Some(Indexed { file, content, named: Named::of(&file.path, &mut self.splitter) })
+            Some(Indexed { file, content, named: self.paths.get(&file.path)?.as_ref()? })
         });
         let indexed: Vec<Indexed<'_>> = indexed.collect();
         let changes = self.history.changes(&indexed);

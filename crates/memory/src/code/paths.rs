@@ -3,6 +3,7 @@
 use super::content::{Splitter, Term};
 
 /// The terms of a path.
+#[derive(Debug)]
 pub(super) struct Named {
     /// Those of the file's name. A file that stands for its folder has that name.
     pub name: Vec<Term>,

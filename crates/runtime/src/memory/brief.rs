@@ -85,7 +85,7 @@ impl Project {
         };
         let memory = self.memory()?;
         let start = Start { base: then.base.clone(), work: then.work.clone() };
-        let now = memory.brief_worker(&mut memory.index(), node, start, most_tokens)?;
+        let now = memory.brief_worker(&mut memory.code(), node, start, most_tokens)?;
         let only = |one: &Recalled, other: &Recalled| {
             let all = one.records.iter().chain(&one.files);
             all.filter(|it| !other.records.contains(it) && !other.files.contains(it))
@@ -111,7 +111,18 @@ pub(super) struct Start {
     pub work: Option<Oid>,
 }
 
+/// What one worker's brief leaves for the next.
+pub(super) struct Code {
+    index: Index,
+    /// The files of the last base, which workers that start together share.
+    landed: Tree,
+}
+
 impl Memory<'_> {
+    pub(super) fn code(&self) -> Code {
+        Code { index: self.index(), landed: Tree::default() }
+    }
+
     pub(super) fn index(&self) -> Index {
         Index::open(&self.folder.join("index.db"))
     }
@@ -120,15 +131,17 @@ impl Memory<'_> {
     /// edits make none of them stale.
     pub(super) fn brief_worker(
         &self,
-        index: &mut Index,
+        Code { index, landed }: &mut Code,
         node: &Node,
         Start { base, work }: Start,
         most_tokens: usize,
     ) -> Result<Recalled> {
         let git = Git::new(self.project.repository()?);
-        let landed = git.tree_of(&base)?;
+        if landed.head.as_deref() != Some(&base) {
+            *landed = git.tree_of(&base)?;
+        }
         let tree = work.as_ref().map(|work| git.with_work(landed.clone(), work)).transpose()?;
-        let files = (tree.as_ref().unwrap_or(&landed), &Committed(&git, &landed) as &dyn Files);
+        let files = (tree.as_ref().unwrap_or(landed), &Committed(&git, landed) as &dyn Files);
         let brief = self.brief(index, &git, &task_of(node), files, most_tokens)?;
         Ok(Recalled {
             text: brief.to_string().into(),

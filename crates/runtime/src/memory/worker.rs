@@ -7,11 +7,10 @@ use std::time::Duration;
 use omac_core::{AgentJob, Job, JobId, Note, Recalled, Role};
 use omac_engines::Stop;
 use omac_manifest::EngineKind;
-use omac_memory::code::Index;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
-use super::brief::Start;
+use super::brief::{Code, Start};
 use crate::{Project, Result};
 
 /// How long a worker waits for its brief. The indexing goes on, for the next one.
@@ -27,19 +26,14 @@ pub(crate) enum Briefed {
 /// Briefs the workers of one run.
 pub(crate) struct Briefer {
     project: Project,
-    index: Mutex<Option<Index>>,
+    code: Mutex<Option<Code>>,
     tell: UnboundedSender<Briefed>,
     troubled: AtomicBool,
 }
 
 impl Briefer {
     pub fn new(project: &Project, tell: UnboundedSender<Briefed>) -> Arc<Self> {
-        Arc::new(Self {
-            project: project.clone(),
-            index: None.into(),
-            tell,
-            troubled: false.into(),
-        })
+        Arc::new(Self { project: project.clone(), code: None.into(), tell, troubled: false.into() })
     }
 
     /// Gives `job` its brief, if it is a worker's and does not have the one of an earlier omac.
@@ -79,10 +73,10 @@ impl Briefer {
         // A target that cannot be read is the engine's to report.
         let Ok(base) = self.project.repository()?.head_of(&job.target) else { return Ok(None) };
         let start = Start { base, work: job.candidate.as_ref().map(|it| it.commit.clone()) };
-        let mut index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
-        let index = index.get_or_insert_with(|| memory.index());
+        let mut code = self.code.lock().unwrap_or_else(PoisonError::into_inner);
+        let code = code.get_or_insert_with(|| memory.code());
         memory
-            .brief_worker(index, &job.node, start, self.project.config.memory.brief_tokens)
+            .brief_worker(code, &job.node, start, self.project.config.memory.brief_tokens)
             .map(Some)
     }
 }
