@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::measure::{OMAC, Scratch, head, median};
+use crate::targets::within;
 
 /// Git repositories, as in `PATH`.
 const REPOSITORIES: &str = "OMAC_BENCH_REPOSITORIES";
@@ -55,6 +56,7 @@ fn made_up() {
     let (cold, warm) = (brief().seconds, median(21, brief).seconds);
     head(&["Files", "Cold", "Warm, a new task each time"]);
     println!("| 3000 | {} | {} |", millis(cold), millis(warm));
+    within("`memory brief`, 3,000 files", warm, 0.1);
 }
 
 fn real(repository: &Path) {

@@ -4,7 +4,7 @@ use crate::graphs::Shape;
 use crate::local;
 use crate::loop_speed::{MANIFEST, project};
 use crate::measure::{OMAC, Scratch, head, median};
-use crate::targets::{self, Target, time, within};
+use crate::targets::{self, time, within};
 
 const RUNS: usize = 7;
 
@@ -87,8 +87,5 @@ pub fn all() {
         within(&format!("`{command}`, 10 nodes"), times[0], 0.010);
     }
     within("`dag status`, 1,000 nodes", mock[2].1[2], 0.050);
-    let all = growth(&mock).chain(growth(&real));
-    let (command, usual, large) = all.max_by(|a, b| (a.2 / a.1).total_cmp(&(b.2 / b.1))).unwrap();
-    let work = format!("The command that grows most with ten times the input: `{command}`");
-    targets::row(&work, &time(large), &time(usual), large / usual, Target::AtMost(10.0));
+    targets::steepest("the commands", growth(&mock).chain(growth(&real)));
 }

@@ -3,12 +3,19 @@
 use serde_json::{Value, json};
 
 use crate::measure::{Cost, OMAC, Scratch, head, median};
+use crate::targets::{time, within};
 
 const RUNS: usize = 51;
 /// For what runs git or the checks.
 const SLOW_RUNS: usize = 9;
 const LESSONS: usize = 200;
 const CONFIG: &str = "checks: [test -f README.md]\nmcp: {allow: [docs]}\n";
+const IDLE: [&str; 4] = [
+    "`hook stop`, on a tree that it has checked",
+    "`hook stop`, after a turn that changed nothing",
+    "`hook prompt`, with nothing relevant",
+    "`hook pre-tool`",
+];
 const TASK: &str = "Why does the importer of batch 7 time out?";
 
 pub fn calls() {
@@ -22,9 +29,11 @@ pub fn calls() {
         }
         hooks(&project)
     });
-    for ((what, small), (_, large)) in small.into_iter().zip(large) {
-        println!("| {what} | {:.1} ms | {:.1} ms |", small.seconds * 1e3, large.seconds * 1e3);
+    for ((what, small), (_, large)) in small.iter().zip(&large) {
+        println!("| {what} | {} | {} |", time(small.seconds), time(large.seconds));
     }
+    let idle = large.iter().filter(|it| IDLE.contains(&it.0)).map(|it| it.1.seconds);
+    within("The slowest hook with nothing to do, 3,000 files", idle.fold(0.0, f64::max), 0.015);
 }
 
 fn hooks(project: &Scratch) -> Vec<(&'static str, Cost)> {
@@ -57,19 +66,15 @@ fn hooks(project: &Scratch) -> Vec<(&'static str, Cost)> {
             "passed",
             median(SLOW_RUNS, || (edit(), stop()).1),
         ),
-        row("`hook stop`, on a tree that it has checked", "passed", median(RUNS, stop)),
-        row(
-            "`hook stop`, after a turn that changed nothing",
-            "unchanged",
-            median(RUNS, || (prompt(unrelated), stop()).1),
-        ),
-        row("`hook prompt`, with nothing relevant", "noted", median(RUNS, || prompt(unrelated))),
+        row(IDLE[0], "passed", median(RUNS, stop)),
+        row(IDLE[1], "unchanged", median(RUNS, || (prompt(unrelated), stop()).1)),
+        row(IDLE[2], "noted", median(RUNS, || prompt(unrelated))),
         row("`hook prompt`, with memory to add", "recalled", median(RUNS, || prompt(TASK))),
         row(
             "`hook prompt`, after a person's edit",
             "noted",
             median(SLOW_RUNS, || (edit(), prompt(unrelated)).1),
         ),
-        row("`hook pre-tool`", "allowed", median(RUNS, tool)),
+        row(IDLE[3], "allowed", median(RUNS, tool)),
     ]
 }

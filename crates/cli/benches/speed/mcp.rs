@@ -14,6 +14,7 @@ use crate::graphs::{MOCK_CONFIG, Shape, manifest};
 use crate::loop_speed::MANIFEST;
 use crate::measure::{Cost, OMAC, Scratch, head, median};
 use crate::memory::Corpus;
+use crate::targets::{steepest, time};
 
 const RUNS: usize = 9;
 /// For what starts from nothing each time.
@@ -56,10 +57,11 @@ pub fn all() {
         bench.logs();
         bench.rows
     });
-    for ((what, usual), (_, large)) in usual.into_iter().zip(large) {
-        let [usual, large] = [usual, large].map(|it| it.seconds * 1e3);
-        println!("| {what} | {usual:.1} ms | {large:.1} ms | {:.1} |", large / usual);
+    let times = usual.iter().zip(&large).map(|(a, b)| (&*a.0, a.1.seconds, b.1.seconds));
+    for (what, usual, large) in times.clone() {
+        println!("| {what} | {} | {} | {:.1} |", time(usual), time(large), large / usual);
     }
+    steepest("the MCP tools and other commands", times);
 }
 
 struct Bench {

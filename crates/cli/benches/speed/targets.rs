@@ -32,6 +32,13 @@ pub fn within(work: &str, seconds: f64, limit: f64) {
     row(work, &time(seconds), &time(limit), seconds / limit, Target::AtMost(1.0));
 }
 
+/// Adds a row for the one of `times`, at the usual size and at ten times that, which grows most.
+pub fn steepest<'a>(among: &str, times: impl Iterator<Item = (&'a str, f64, f64)>) {
+    let (what, usual, large) = times.max_by(|a, b| (a.2 / a.1).total_cmp(&(b.2 / b.1))).unwrap();
+    let work = format!("Steepest of {among} at ten times the input: {what}");
+    row(&work, &time(large), &time(usual), large / usual, Target::AtMost(10.0));
+}
+
 pub fn time(seconds: f64) -> String {
     match seconds {
         ..0.1 => format!("{:.1} ms", seconds * 1e3),

@@ -4,9 +4,11 @@ mod corpus;
 
 pub use self::corpus::Corpus;
 use crate::measure::{OMAC, Scratch, head, median};
+use crate::targets::within;
 
 pub fn search() {
     head(&["Records", "Query", "Median of 20 queries", "Slowest"]);
+    let mut worst = 0.0_f64;
     for records in [1_000, 100_000] {
         let (scratch, mut corpus) = (Scratch::new([]), Corpus::new());
         corpus.fill(&scratch.repository().join(".git/omac/memory/records.db"), records);
@@ -23,6 +25,8 @@ pub fn search() {
             let mut times: Vec<_> = queries.iter().map(time).collect();
             times.sort_by(f64::total_cmp);
             println!("| {records} | {name} | {:.1} ms | {:.1} ms |", times[10], times[19]);
+            worst = worst.max(times[10]);
         }
     }
+    within("`memory search`, 100,000 records, the slowest sort of query", worst / 1e3, 0.020);
 }
