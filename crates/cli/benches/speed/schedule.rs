@@ -8,9 +8,7 @@ use std::sync::Arc;
 use omac_core::evidence::Oid;
 use omac_core::forecast::History;
 use omac_core::sim::World;
-use omac_core::{
-    CheckJob, Delivery, Effect, Event, Fact, Job, Merged, Millis, Outcome, Record, Role, State,
-};
+use omac_core::{CheckJob, Delivery, Effect, Event, Job, Merged, Millis, Outcome, Record, Role};
 
 use crate::core_alone::begin;
 use crate::graphs::{Shape, plan};
@@ -151,19 +149,6 @@ impl Passes {
     }
 }
 
-fn history_of(records: &[Record]) -> History {
-    let (mut history, mut state) = (History::default(), State::default());
-    for record in records {
-        let ended = match &record.fact {
-            Fact::Finished { job, .. } => state.open_jobs().get(job).cloned(),
-            _ => None,
-        };
-        state.replay(record).unwrap();
-        history.learn(record, ended.as_ref(), &state);
-    }
-    history
-}
-
 /// Each way's time over the lower bound, for every case of one shape.
 fn ratios(shape: Shape) -> Vec<[f64; 4]> {
     let mut all = Vec::new();
@@ -173,7 +158,7 @@ fn ratios(shape: Shape) -> Vec<[f64; 4]> {
             let case = Case::new(shape, nodes, slots, seed);
             let (blind, records) = case.deliver(begin(&plan, slots));
             let mut informed = begin(&plan, slots);
-            informed.weigh(0, &history_of(&records));
+            informed.weigh(0, &History::of(&records).unwrap());
             let dependants = case.dependants();
             let times = [
                 blind,

@@ -16,6 +16,9 @@ const BACKLOG: usize = 32;
 /// A slot is kept for a critical task if its wait is under this share of an agent's usual run.
 const SHORT_WAIT: u64 = 4;
 
+/// Reviews make way for new tasks once no more than this many for each slot are ready to begin.
+const LAST_ROUNDS: usize = 2;
+
 /// Tasks by priority. An entry may be stale, so whoever takes one asks whether it still applies.
 #[derive(Debug, Default)]
 pub(super) struct Queue(BinaryHeap<Reverse<(u32, TaskId)>>);
@@ -44,6 +47,8 @@ pub(super) struct Queues {
     /// Which queue each task was last put in, so that it stands in none twice.
     queued: Vec<Option<Need>>,
     backlog: usize,
+    /// How many tasks are ready to begin.
+    unbegun: usize,
     pub agents: usize,
     gating: usize,
     pub times: Times,
@@ -79,6 +84,8 @@ impl Queues {
         let before = std::mem::replace(&mut self.queued[task.index()], need);
         let waits = |need| usize::from(matches!(need, Some(Need::Gate | Need::Lane)));
         self.backlog = self.backlog + waits(need) - waits(before);
+        let ready = |need| usize::from(need == Some(Need::Start));
+        self.unbegun = self.unbegun + ready(need) - ready(before);
         before != need
     }
 }
@@ -125,7 +132,7 @@ impl Delivery {
         }
         self.sleeping.clear();
         queues.queued.clear();
-        queues.backlog = 0;
+        (queues.backlog, queues.unbegun) = (0, 0);
         self.woken.clone_from(&self.state.graph.order);
         self.woken.extend(self.state.papers().map(|it| it.0));
     }
@@ -246,6 +253,7 @@ impl Delivery {
             let going = self.first(Need::Agent, BranchId(0));
             let room = self.queues.backlog < BACKLOG.max(2 * slots);
             let fresh = room.then(|| self.first(Need::Start, BranchId(0))).flatten();
+            let going = going.filter(|it| !fresh.is_some_and(|new| self.makes_way(it.1, new.1)));
             let (_, task) = going.into_iter().chain(fresh).min()?;
             if let Some(until) = self.keep_free(task, slots - self.queues.agents) {
                 return Some(until);
@@ -254,6 +262,15 @@ impl Delivery {
             self.start_agent(task);
         }
         None
+    }
+
+    /// Whether the review of `task` should wait for `fresh` to begin. Writing takes longer than
+    /// reviewing, so the last tasks begin first, and reviews fill the slots beside them.
+    fn makes_way(&self, task: TaskId, fresh: TaskId) -> bool {
+        let graph = &self.state.graph;
+        self.state[task].stage == Stage::Review
+            && self.queues.unbegun <= LAST_ROUNDS * self.state.policy().slots()
+            && graph.of(task).rank <= graph.of(fresh).rank
     }
 
     /// Until when the `free` slots should be kept from `task`, for tasks on the critical path that

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use omac_evidence::{Usage, Verdict};
 
 use crate::{
-    AgentEnd, Checked, Fact, Merged, Millis, OpenJob, Outcome, Purpose, Record, RequestStep, Role,
-    Standing, State, TaskId, Work,
+    AgentEnd, Checked, Fact, Merged, Millis, OpenJob, Outcome, Purpose, Record, ReplayError,
+    RequestStep, Role, Standing, State, TaskId, Work,
 };
 
 /// One run of an agent.
@@ -151,6 +151,20 @@ pub struct History {
 }
 
 impl History {
+    /// What one journal shows, from its first record on.
+    pub fn of(journal: &[Record]) -> Result<Self, ReplayError> {
+        let (mut history, mut state) = (Self::default(), State::default());
+        for record in journal {
+            let ended = match &record.fact {
+                Fact::Finished { job, .. } => state.open_jobs().get(job).cloned(),
+                _ => None,
+            };
+            state.replay(record)?;
+            history.learn(record, ended.as_ref(), &state);
+        }
+        Ok(history)
+    }
+
     /// Learns from the next record of a journal. `ended` is the job that it ends, and `state` has
     /// taken it in.
     pub fn learn(&mut self, record: &Record, ended: Option<&OpenJob>, state: &State) {

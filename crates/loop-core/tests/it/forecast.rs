@@ -8,19 +8,6 @@ use omac_core::*;
 
 use crate::bench::*;
 
-fn history_of(journal: &[Record]) -> History {
-    let (mut history, mut state) = (History::default(), State::default());
-    for record in journal {
-        let ended = match &record.fact {
-            Fact::Finished { job, .. } => state.open_jobs().get(job).cloned(),
-            _ => None,
-        };
-        state.replay(record).unwrap();
-        history.learn(record, ended.as_ref(), &state);
-    }
-    history
-}
-
 fn fresh(nodes: impl IntoIterator<Item = Node>, policy: Policy) -> State {
     Bench::new(nodes, policy).delivery.into_state()
 }
@@ -82,7 +69,7 @@ fn a_forecast_from_one_delivery_fits_the_next() {
         sim
     };
     let (past, next) = (run(1), run(2));
-    let history = history_of(past.journal());
+    let history = History::of(past.journal()).unwrap();
     assert!((0.1..0.3).contains(&history.failures.share()), "{:?}", history.failures);
     let nodes = next.plan.nodes().iter().map(|it| Node::clone(it));
     let forecast = Forecaster::new(fresh(nodes, next.policy.clone()), &history, 0).trial(4, 0, 0);
@@ -116,7 +103,7 @@ fn with_history_a_slow_node_goes_before_a_longer_chain_of_quick_ones() {
     assert_eq!(past.agent_jobs(Role::Worker)[0].node.id, "quick");
 
     let mut next = Bench::new(nodes(), policy);
-    next.delivery.weigh(0, &history_of(&past.journal));
+    next.delivery.weigh(0, &History::of(&past.journal).unwrap());
     next.restart();
     next.run();
     assert_eq!(next.landed(), ["slow", "quick", "after"]);

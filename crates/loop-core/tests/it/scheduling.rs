@@ -65,6 +65,23 @@ fn a_slot_is_kept_for_a_critical_successor_but_not_for_long() {
 }
 
 #[test]
+fn reviews_make_way_for_the_last_nodes_and_for_no_earlier_ones() {
+    let nodes = ["a", "b", "c", "d", "e", "f"].map(|id| node(id, &[]));
+    let mut bench = Bench::new(nodes, Policy { max_parallel: 1, ..reviewed() });
+    let mut order = Vec::new();
+    loop {
+        bench.run_except(|job| as_agent(job).is_some());
+        let Some(job) = bench.pending.pop_front() else { break };
+        let agent = as_agent(&job).unwrap();
+        let id = &agent.node.id;
+        order.push(if agent.role == Role::Reviewer { format!("({id})") } else { id.clone() });
+        let outcome = bench.world.perform(&job);
+        bench.answer(&job, outcome);
+    }
+    assert_eq!(order.join(" "), "a b (a) (b) c d e f (c) (d) (e) (f)");
+}
+
+#[test]
 fn a_failure_blocks_its_dependants_only() {
     let mut bench = Bench::new([node("a", &[]), node("b", &["a"]), node("c", &[])], reviewed());
     bench.run_with(|_, outcome| fail(outcome, "test a"));
