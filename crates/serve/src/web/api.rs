@@ -167,7 +167,8 @@ async fn memory(State(site): Shared, parameters: Parameters) -> Answer {
     .await
 }
 
-/// A receipt less each node's commands and reports, which the node's own view has.
+/// What the page shows of a receipt. Each node's own view has its commands and reports, and the
+/// sandboxes' paths are not for a page that may be shared.
 pub(super) fn receipt(project: &Project, manifest: &Path) -> omac_runtime::Result<Value> {
     let mut receipt = project.receipt(manifest)?;
     let caveats = if receipt.simulated { Vec::new() } else { caveats(&receipt) };
@@ -181,6 +182,7 @@ pub(super) fn receipt(project: &Project, manifest: &Path) -> omac_runtime::Resul
             "waived": !node.waivers.is_empty(),
         })
     });
+    receipt.sandboxes.clear();
     let command =
         project.read(manifest)?.command_line("receipt export", &["--output-file", "receipt.json"]);
     Ok(

@@ -16,7 +16,7 @@ macro_rules! joined {
 /// line and no two have a name in common.
 pub(super) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let modules = joined!(".js":
-        "dom" "words" "source" "store" "parts" "diff" "layout" "camera" "rail" "graph" "scale" "timeline" "checks"
+        "dom" "words" "source" "store" "parts" "prose" "diff" "layout" "camera" "rail" "graph" "scale" "timeline" "checks"
         "decisions" "plan" "receipt" "costs" "memory" "reviews" "transcript" "node" "dialogs" "header" "main"
     );
     let kept = modules.lines().filter(|line| !line.starts_with("import "));

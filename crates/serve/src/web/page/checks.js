@@ -3,6 +3,7 @@
 import { diffView } from "./diff.js";
 import { fill, h } from "./dom.js";
 import { awaited, fold, output, paged, tag, tick } from "./parts.js";
+import { coded } from "./prose.js";
 import { EXPORTED, ask } from "./source.js";
 import { store } from "./store.js";
 import { capital, compact, count, dotted, duration, short, spaced } from "./words.js";
@@ -57,9 +58,13 @@ export function checksView(id, runs) {
 
 /** @param {string} id @param {Finding[]} findings */
 export function findingsView(id, findings) {
-  return paged(id, findings, (shown) => shown.map((it, at) => h("div.finding.spaced",
-    h("p", tag("held", capital(it.kind)), " ", it.message),
-    [...(it.paths ?? []), ...(it.tests ?? [])].length > 0 && h("p.clamp", h("code.quiet", [...(it.paths ?? []), ...(it.tests ?? [])].join(", "))),
-    it.diff && diffView(`${id} ${at}`, it.diff),
-    it.output && output(it.output))), 10);
+  const row = (/** @type {Finding} */ { kind, message, paths = [], tests = [], diff, output: said }, /** @type {number} */ at) => {
+    const unsaid = [...paths, ...tests].filter((it) => !message.includes(it) && !diff?.includes(it));
+    return h("div.finding.spaced",
+      h("p", tag("held", capital(kind)), " ", coded(message)),
+      unsaid.length > 0 && h("p.clamp", h("code.quiet", unsaid.join(", "))),
+      diff && findings.findIndex((it) => it.diff === diff) === at && diffView(`${id} ${at}`, diff),
+      said && output(said));
+  };
+  return paged(id, findings, (shown) => shown.map(row), 10);
 }

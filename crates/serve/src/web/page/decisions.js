@@ -3,6 +3,7 @@
 import { findingsView } from "./checks.js";
 import { h, redraw } from "./dom.js";
 import { command, empty, icon, nodeLink, output, paged, tag } from "./parts.js";
+import { coded } from "./prose.js";
 import { store } from "./store.js";
 import { count, spaced } from "./words.js";
 
@@ -13,10 +14,11 @@ export function decisionCard({ decision_key, kind, nodes, reason_code, reason, o
   const named = nodes.slice(0, 6).map((key, at) => [at > 0 && ", ", nodeLink(key)]);
   return h(`article.decision.spaced.${tone}`,
     h("header.line", icon(tone), h("h2.grow", nodes.length ? named : "The delivery", nodes.length > 6 && ` and ${nodes.length - 6} more`),
-      behind > 0 && h("span.quiet", `holds up ${count(behind, "node")}`), tag(tone, spaced(reason_code))),
-    h("p.prose", reason),
-    findings ? findingsView(decision_key, findings) : said && output(said),
-    h("div.commands", next_actions.map(command)));
+      behind > 0 && h("span.quiet", `holds up ${count(behind, "node")}`), tag(tone, spaced(reason_code).replace(/^ci /, "CI "))),
+    h("p.prose", coded(reason)),
+    !findings && said && output(said),
+    h("div.commands", next_actions.map(command)),
+    findings && findingsView(decision_key, findings));
 }
 
 /** @returns {View} */

@@ -7,7 +7,7 @@ import { LOOKS, lookOf } from "./words.js";
 
 const KEYS = [
   ["1 – 7", "Switch view"], ["/", "Find a node, or search the memory"], ["j  k", "Open the next or the previous node"],
-  ["← ↑ → ↓", "Move through the graph"], ["Enter", "Open the node"], ["Esc", "Close it"],
+  ["← ↑ → ↓", "Move through the graph"], ["Enter", "Open the node, and then move into it"], ["Esc", "Close it"],
   ["a  b", "Go to the next active or blocked node"], ["+  -  f", "Zoom in, zoom out, fit"], ["t", "Light or dark"], ["?", "These keys"],
 ];
 

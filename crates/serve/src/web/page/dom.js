@@ -32,7 +32,7 @@ function furnish(element, classes, parts) {
   for (const [name, value] of Object.entries(hasProps ? /** @type {Props} */ (first) : {})) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
     else if (name === "style") element.style.cssText = String(value);
-    else if (value !== false && value !== null && value !== undefined) element.setAttribute(name, inert(String(value)));
+    else if (value !== false && value !== null && value !== undefined) element.setAttribute(name, (name.startsWith("data-") ? String : inert)(String(value)));
   }
   fill(element, /** @type {Child[]} */ (parts.slice(hasProps ? 1 : 0)));
   return element;

@@ -14,7 +14,8 @@ const ARROWS = { ArrowLeft: { x: -1, y: 0 }, ArrowRight: { x: 1, y: 0 }, ArrowUp
 /** @param {Tile} tile @param {Bar | undefined} job */
 function cardFace(tile, job) {
   const look = lookOf(tile);
-  const doing = job && [h("span.grow", dotted(LOOKS[look], job.agent)), timer(job.start)];
+  const isQueued = isLive() && isActive(tile);
+  const doing = job ? [h("span.grow", dotted(LOOKS[look], job.agent)), timer(job.start)] : isQueued && h("span.grow", "Waits for its turn");
   return [
     h("span.line", icon(look), h("b.grow", tile.key), tile.attempts > 1 && h("small", `×${tile.attempts}`)),
     h("span.line.quiet", doing || h("span.grow", tile.title)),
@@ -73,7 +74,8 @@ export function graphView() {
 
   /** @param {Tile[]} nodes */
   function build(nodes) {
-    layout = layOut(nodes, { x: Math.max(element.clientWidth - 380, 400), y: Math.max(element.clientHeight - 120, 300) });
+    // By the window's size, so that the layout is the same whether or not a node is open.
+    layout = layOut(nodes, { x: Math.max(innerWidth - 400, 400), y: Math.max(innerHeight - 230, 300) });
     cards = new Map(nodes.map(({ id, key }, at) => {
       const { x, y } = layout.places.get(id) ?? { x: 0, y: 0 };
       const [on, off] = [() => light(id), () => light()];
@@ -101,7 +103,7 @@ export function graphView() {
       const classes = `node ${look}${steps.has(tile.id) ? " critical" : ""}${tile.key === store.node ? " open" : ""}`;
       if (!card) continue;
       if (card.className !== classes) card.className = classes;
-      redraw(card, [look, tile.title, tile.attempts, job?.job], () => {
+      redraw(card, [look, tile.title, tile.attempts, job?.job, isLive()], () => {
         const face = h("span.face", { title: `${tile.key}: ${tile.title}\n${LOOKS[look]}` }, cardFace(tile, job));
         return [face, h("span.unseen", LOOKS[look])];
       });

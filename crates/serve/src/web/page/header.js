@@ -59,7 +59,7 @@ function picker() {
 }
 
 /** @param {Summary} summary */
-function vitals({ progress, usage, caps, costs, ends_at, phase }) {
+function vitals({ progress, usage, caps, costs, ends_at, phase, mock }) {
   const vital = (/** @type {string} */ name, /** @type {Child} */ value, /** @type {Child} */ note) => h("div.vital", h("span.quiet", name), h("span.line", h("b", value), note));
   const [used, cap, capped] = caps.cost_usd ? [usage.cost_usd ?? 0, caps.cost_usd, money(caps.cost_usd)] : [tokensOf(usage), caps.tokens, `${compact(caps.tokens ?? 0)} tokens`];
   const took = now() - (costs.started_at ?? now());
@@ -69,7 +69,7 @@ function vitals({ progress, usage, caps, costs, ends_at, phase }) {
     vital("Done", grouped(progress.done), h("span.quiet", `of ${grouped(progress.total)}`)),
     vital("Spent", caps.cost_usd ? money(used) : cap ? compact(used) : spend(usage) || "–", cap ? [h("span.quiet", `of ${capped}`), meter(used / cap, used / cap > 0.85 ? "failed" : "author")] : null),
     costs.started_at && vital(phase === "complete" ? "Took" : "Elapsed", phase === "complete" ? duration(took) : stopwatch(took), null),
-    isLive() && vital("Expected end", ends_at && left > 0 ? timeOfDay(ends_at).slice(0, 5) : "–", h("span.quiet", !ends_at ? "no history yet" : left > 0 ? `in ${within}` : "later than usual")),
+    isLive() && !mock && vital("Expected end", ends_at && left > 0 ? timeOfDay(ends_at).slice(0, 5) : "–", h("span.quiet", !ends_at ? "no history yet" : left > 0 ? `in ${within}` : "later than usual")),
   ];
 }
 

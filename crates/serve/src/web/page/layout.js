@@ -6,6 +6,8 @@
 export const CARD = { width: 184, height: 50 };
 const GAP = { row: 14, column: 56, folded: 14, band: 44, lane: 10 };
 const [ROW, COLUMN] = [CARD.height + GAP.row, CARD.width + GAP.column];
+/** A graph of up to so many layers is never folded into bands, which hide where edges go. */
+const UNBROKEN = 12;
 /** With more bends than this, long edges run straight, behind the cards. */
 const MOST_BENDS = 1500;
 
@@ -56,7 +58,7 @@ function folding(sizes, room) {
   let best = { rows: tallest, width: Infinity, score: 0 };
   for (let rows = tallest; rows >= Math.min(tallest, 4); rows = Math.floor(rows * 0.9)) {
     const long = sizes.reduce((sum, size) => sum + COLUMN + (Math.ceil(size / rows) - 1) * (CARD.width + GAP.folded), 0);
-    for (let bands = 1; bands <= Math.min(sizes.length, 100); bands++) {
+    for (let bands = 1; bands <= Math.min(Math.ceil(sizes.length / UNBROKEN) ** 2, 100); bands++) {
       const scale = Math.min(0.8, room.x / (long / bands), room.y / (bands * (rows * ROW + GAP.band)));
       const score = scale * (rows < tallest ? 0.65 : 1) * (bands > 1 ? 0.55 : 1);
       if (score > best.score) best = { rows, width: bands > 1 ? long / bands : Infinity, score };

@@ -41,6 +41,7 @@ function drawPage() {
   const { manifest, summary, node } = store;
   const [name, make] = VIEWS.find(([it]) => it.toLowerCase() === store.view) ?? VIEWS[0];
   masthead.update();
+  const before = mounted.panel;
   redraw(drawer, summary && [manifest, node], () => {
     if (!node && mounted.opener instanceof HTMLElement && drawer.contains(document.activeElement)) mounted.opener.focus();
     if (!mounted.panel) mounted.opener = document.activeElement;
@@ -53,6 +54,13 @@ function drawPage() {
   });
   mounted.view?.update();
   mounted.panel?.update();
+  // The graph keeps the focus, so that its arrows go on from node to node.
+  if (mounted.panel !== before && !document.activeElement?.matches(".node.open")) enterPanel();
+}
+
+/** Gives the open node the keys that scroll, and Tab. */
+function enterPanel() {
+  /** @type {HTMLElement | null} */ (drawer.querySelector(".scrolls"))?.focus();
 }
 
 store.changed = () => {
@@ -89,7 +97,8 @@ document.addEventListener("click", (event) => {
   const key = /** @type {Element} */ (event.target).closest("[data-node]")?.getAttribute("data-node");
   if (!key || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  go({ n: key });
+  if (key === store.node) enterPanel();
+  else go({ n: key });
 });
 
 setInterval(() => {

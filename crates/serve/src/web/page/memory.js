@@ -2,6 +2,7 @@
 
 import { h, redraw } from "./dom.js";
 import { awaited, command, empty, fold, icon, tag } from "./parts.js";
+import { coded } from "./prose.js";
 import { ask } from "./source.js";
 import { kept, store } from "./store.js";
 import { capital } from "./words.js";
@@ -10,7 +11,7 @@ import { capital } from "./words.js";
 function recordCard({ id, kind, title, summary, details, files, approved, stale, updated_at }) {
   return h("article.record.spaced",
     h("header.line", tag("author", capital(kind)), h("h2.grow", { title }, title), stale && tag("held", "stale"), !approved && tag("todo", "not approved"), h("span.quiet", updated_at.slice(0, 10))),
-    summary !== title && h("p.prose", summary),
+    summary !== title && h("p.prose", coded(summary)),
     h("p.clamp", h("code.quiet", [id, ...files].join("  "))),
     details && fold(`record ${id}`, false, "Details", () => h("p.prose", details)));
 }

@@ -5,7 +5,7 @@ import { decisionCard } from "./decisions.js";
 import { diffView } from "./diff.js";
 import { h, redraw } from "./dom.js";
 import { awaited, empty, facts, icon, nodeLink, outLink, section, statusTag, tag, timer } from "./parts.js";
-import { documentView } from "./plan.js";
+import { coded, documentView } from "./prose.js";
 import { blockersView, reviewView } from "./reviews.js";
 import { ask } from "./source.js";
 import { go, isLive, kept, store } from "./store.js";
@@ -46,8 +46,8 @@ function attemptView(attempt, runs) {
   return [
     h("div.spaced",
       h("p.quiet", dotted(agent, outcome === "running" && !isLive() ? "cut off" : outcome, millis !== null && duration(millis), spend(usage)), millis === null && isLive() && [" · ", timer(started_at)]),
-      message && h("p.prose.said", message),
-      setback && h("p.callout.held.prose", h("b", "Sent back: "), setback)),
+      message && h("p.prose.said", coded(message)),
+      setback && h("p.callout.held.prose", h("b", "Sent back: "), coded(setback))),
     checks.length > 0 && section("Checks", "", checksView(id, checks)),
     hosted_failures && section("Hosted CI", "", resultsView(`${id} hosted`, hosted_failures)),
     inspection && section("Integrity", "", inspection.findings ? findingsView(`${id} findings`, inspection.findings) : clean),
@@ -78,7 +78,7 @@ export function nodePanel(key) {
       const look = it.landing ? icon("done") : it.setback ? icon("cross", "failed") : null;
       return h("button", { onclick, "data-id": `attempt ${index}`, "aria-pressed": String(index === at), "aria-label": `Attempt ${index + 1}` }, look, index + 1);
     };
-    const blockers = blockersView(attempts);
+    const [blockers, contract] = [blockersView(attempts), valueView(node.contract, false)];
     return [
       nodeFacts(tile, node),
       decision && decisionCard(decision),
@@ -88,7 +88,7 @@ export function nodePanel(key) {
         h("header.line", h("h2.grow", `Attempt ${at + 1} of ${attempts.length}`), attempts.length > 1 && h("div.joined", attempts.map(choice))),
         attemptView(attempts[at], runs)) : runs.length > 0 && section("Transcript", "", transcriptsView(runs, true)),
       node.plan && section("Its planner's notes", "", documentView(node.plan)),
-      tile.kind === "node" && section("Contract", "", valueView(node.contract, false)),
+      tile.kind === "node" && section("Contract", "", contract instanceof Node && contract.hasChildNodes() ? contract : h("p.quiet", "It has none.")),
     ];
   }
 

@@ -3,20 +3,10 @@
 import { tailView } from "./checks.js";
 import { fill, h, redraw } from "./dom.js";
 import { awaited, command, facts, fold, icon, nodeLink, paged, section, statusTag, tag, tick } from "./parts.js";
+import { documentView } from "./prose.js";
 import { EXPORTED, ask } from "./source.js";
 import { kept, store } from "./store.js";
 import { count, dotted, short } from "./words.js";
-
-/** A Markdown document as the text that it is, with its headings and code set apart. @param {string} text */
-export function documentView(text) {
-  let isCode = false;
-  const lines = text.trim().split(/\r?\n/).map((line) => {
-    const isFence = /^\s*(```|~~~)/.test(line);
-    if (isFence) isCode = !isCode;
-    return { line, kind: isCode || isFence || line.startsWith("|") ? "code" : /^#{1,6} /.test(line) ? "heading" : "text" };
-  });
-  return paged("document", lines, (shown) => h("div.document", shown.map((it) => h(`p.${it.kind}`, it.line || " "))), 500);
-}
 
 /** @param {Flow} flow @param {Acceptance["reports"]} rounds */
 function flowRow({ id, name, actions }, rounds) {
@@ -68,7 +58,7 @@ export function planView() {
         const paper = (/** @type {Tile} */ it) => h("li.line", h("span.grow", nodeLink(it.key), " ", h("span.quiet", it.title)), statusTag(it));
         return [
           goal && section("Goal", "", h("p.prose.lead", goal)),
-          papers.length > 0 && section("Documents", "Each is written, checked and reviewed like a node", h("ul.rows.card", papers.map(paper))),
+          papers.length > 0 && section("Tasks beside the nodes", "Each opens like a node", h("ul.rows.card", papers.map(paper))),
           flowsSection(flows, acceptance),
           section("Design", "", design ? documentView(design) : [
             h("p.quiet", "This delivery has no design document. A planned one has:"), command('omac plan create --name NAME --goal "what to build"'),

@@ -3,9 +3,10 @@
 import { resultsView } from "./checks.js";
 import { h, redraw } from "./dom.js";
 import { awaited, command, facts, icon, nodeLink, outLink, paged, section, table, tag } from "./parts.js";
+import { coded } from "./prose.js";
 import { ask } from "./source.js";
 import { kept, store } from "./store.js";
-import { capital, count, dotted, lookOf, short, spaced, spend } from "./words.js";
+import { capital, count, lookOf, short, spaced, spend } from "./words.js";
 
 /** @param {Receipted["nodes"]} nodes */
 function receiptNodes(nodes) {
@@ -26,7 +27,7 @@ function receiptNodes(nodes) {
 function receiptPage({ receipt, nodes, caveats, command: line }) {
   const { simulated, complete, unfinished = [], branches, journal, plan, usage } = receipt;
   const [tone, title, said] = simulated ? ["held", "A mock delivery", "No command was run, so its receipt will not verify."]
-    : complete ? ["done", "Complete", "omac saw the checks of every done node pass on the final commit."]
+    : complete ? ["done", "Complete", `omac saw the checks of every done node pass on the final commit${nodes.some((it) => it.waived) ? ", apart from those that a person waived" : ""}.`]
     : ["todo", "Unfinished", `${capital(unfinished.join("; "))}. Its receipt will verify once it is complete.`];
   return [
     h(`article.decision.spaced.${tone}`, h("header.line", icon(tone), h("h2", title)), h("p", said), facts([
@@ -35,8 +36,8 @@ function receiptPage({ receipt, nodes, caveats, command: line }) {
       ["Journal", journal.records > 0 && [count(journal.records, "record"), ", head ", h("code", journal.head)]],
       ["Plan", h("code", plan.sha256)],
     ]), h("p.quiet", "To sign it, for someone who was not there:"), command(line)),
-    caveats.length > 0 && section("What it does not show", "", h("ul.rows.card", caveats.map((it) => h("li", it)))),
-    section("Nodes", dotted(count(nodes.length, "node")), paged("receipt", nodes, receiptNodes)),
+    caveats.length > 0 && section("What it notes", "", h("ul.rows.card", caveats.map((it) => h("li", coded(it))))),
+    section("Nodes", count(nodes.length, "node"), paged("receipt", nodes, receiptNodes)),
     branches.map(({ name, closing }) => closing && section("Closing run", name, resultsView(`closing ${name}`, closing.results))),
   ];
 }

@@ -78,10 +78,11 @@ export async function poll() {
     const { manifest } = store;
     const summary = document.hidden && manifest && (await ask("summary", { manifest }));
     if (summary && document.hidden && store.summary && manifest === store.manifest) store.summary = summary;
-    if (!manifest) store.fault = "";
+    if (!manifest || document.hidden) store.fault = "";
     store.changed();
   } catch (error) {
-    noteFault(/** @type {Error} */ (error).message);
+    // A stream that is open tells of its own faults, and of their end.
+    if (!isListening) noteFault(/** @type {Error} */ (error).message);
   }
 }
 

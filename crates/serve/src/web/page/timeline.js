@@ -57,8 +57,9 @@ function laneRow({ id, bars }, row, place) {
   const [start, end] = [bars[0].start, Math.max(...bars.map((it) => it.end ?? now()))];
   const across = (/** @type {number} */ from, /** @type {number} */ to) => `left:${place(from)}%;width:${place(to) - place(from)}%`;
   const block = (/** @type {Bar} */ bar) => {
+    const isBeside = !bar.agent && bars.some((it) => it.agent && it.start <= bar.start && bar.start < (it.end ?? Infinity));
     const title = dotted(STAGES[bar.stage], bar.agent, bar.attempt && `run ${bar.attempt}`, spaced(bar.outcome), duration(lengthOf(bar)), spend(bar.usage), `from ${timeOfDay(bar.start)}`);
-    const spec = `i.bar.${bar.stage}${bar.failed ? ".lost" : ""}${bar.end === null ? ".going" : ""}`;
+    const spec = `i.bar.${bar.stage}${bar.failed ? ".lost" : ""}${bar.end === null ? ".going" : ""}${isBeside ? ".beside" : ""}`;
     return h(spec, { style: across(bar.start, bar.end ?? now()), title }, bar.agent && h("span", bar.agent));
   };
   return h(`div.lane${tile && tile.key === store.node ? ".open" : ""}`, { style: `top:${row * LANE}px`, "data-node": tile?.key },

@@ -37,8 +37,8 @@ export const spaced = (name) => name.replace(/[_-]/g, " ");
 /** @param {string} name */
 export const capital = (name) => spaced(name).replace(/^./, (it) => it.toUpperCase());
 
-/** @param {string} commit */
-export const short = (commit) => commit.slice(0, 7);
+/** The mock engine's commits have several parts. @param {string} commit */
+export const short = (commit) => commit.split("-")[0].slice(0, 7);
 
 /** A length of time, to two units at most. @param {number} millis */
 export function duration(millis) {
