@@ -96,6 +96,15 @@ fn another_terminal_shows_the_same_without_colour_and_a_pipe_gets_lines() {
 }
 
 #[test]
+fn following_a_node_shows_that_the_integrity_gates_stopped_it() {
+    let more = "protected_paths: [README.md]\nretry: {ci: 0}";
+    let scratch = Scratch::delivering("a", &format!("{WRITE}; echo >> README.md"), None, more);
+    scratch.dag("run").exits(20);
+    let followed = scratch.omac("node show a --follow").exits(0).stdout;
+    assert!(followed.ends_with("== integrity gates: failed\n== a is blocked\n"), "{followed}");
+}
+
+#[test]
 fn the_only_manifest_can_be_left_out() {
     let scratch = Scratch::delivering("a", WRITE, Some(APPROVE), "");
     scratch.write(".omac/feature.acceptance.yaml.bak", "flows: []");
@@ -125,4 +134,9 @@ fn the_graph_is_drawn_for_mermaid_and_graphviz_whatever_its_ids() {
     let drawn = ["mermaid", "dot"]
         .map(|it| scratch.omac(&format!("dag show --output {it}")).exits(0).stdout);
     insta::assert_snapshot!(drawn.join("\n"));
+    if !scratch.link("dot") {
+        return eprintln!("skipped in part: Graphviz is not installed");
+    }
+    let svg = scratch.program("dot").args(["-Tsvg"]).input(&drawn[1]).run().exits(0);
+    assert_eq!(svg.says(r">x&quot;];&lt;b&gt;\</text>").stderr, "");
 }

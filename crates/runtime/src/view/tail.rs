@@ -59,6 +59,13 @@ impl Live {
                     break;
                 }
                 told.push(Tailed::Heading(job.outcome.replace('_', " ")));
+            } else if job.tasks.contains(&task) {
+                // The integrity gates and a merge print nothing, but can send the node back.
+                if job.end.is_none() {
+                    break;
+                }
+                let ending = || format!("{}: {}", heading(job), job.outcome.replace('_', " "));
+                told.extend(job.failed.then(ending).map(Tailed::Heading));
             }
             tail.from = Some(at + 1);
         }
@@ -115,6 +122,7 @@ fn heading(job: &Span) -> String {
         Work::Agent { agent, attempt, .. } => {
             format!("{agent} is {} (attempt {attempt})", doing(&job.work))
         }
+        Work::Inspect { .. } => "integrity gates".into(),
         other => doing(other).into(),
     }
 }
