@@ -1,5 +1,6 @@
 //! Keeping a test away from the network, and from the user's own agents and logins.
 
+use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,7 +22,8 @@ pub struct Isolated {
 /// Runs the calling test again in isolation, where this gives `Some`. The caller returns on `None`:
 /// the test has passed there, or is skipped because `OMAC_TEST_AGENTS` lacks one of `needed`.
 ///
-/// It needs Linux, `unshare` and `ip`. Of the variables, only `OMAC_SANDBOX` is passed on.
+/// It needs Linux, `unshare` and `ip`. Of the variables, only `OMAC_SANDBOX` and
+/// `OMAC_TEST_NODE_MODULES` are passed on.
 pub fn isolate(needed: &[Cli]) -> Option<Isolated> {
     let folder = env::var_os(AGENTS).and_then(|folder| std::path::absolute(folder).ok());
     let mut programs = Vec::new();
@@ -66,7 +68,8 @@ pub(crate) fn again(contained: bool) -> Command {
     let script = format!("PATH=/usr/sbin:/sbin:/usr/bin:/bin ip link set lo up && {run}");
     child.args(["--net", "/bin/sh", "-c", &script, "sh"]);
     child.arg(env::current_exe().unwrap()).env_clear().env(INSIDE, env::var_os("PATH").unwrap());
-    child.envs(env::vars_os().filter(|(name, _)| name == "OMAC_SANDBOX"));
+    let is_kept = |name: &OsStr| name == "OMAC_SANDBOX" || name == "OMAC_TEST_NODE_MODULES";
+    child.envs(env::vars_os().filter(|(name, _)| is_kept(name)));
     child
 }
 

@@ -41,4 +41,5 @@ mod streams;
 mod traces;
 mod verify;
 mod watching;
+mod web;
 mod work;

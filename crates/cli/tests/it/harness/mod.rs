@@ -61,12 +61,8 @@ impl Scratch {
     }
 
     /// Puts one more of this machine's tools on `PATH`, and says whether there is one.
-    pub fn link(&self, tool: &str) -> bool {
-        // A test that `omac_testkit::isolate` runs again has the first in place of the second.
-        let path =
-            ["OMAC_TEST_TOOLS", "PATH"].iter().find_map(std::env::var_os).unwrap_or_default();
-        let found = std::env::split_paths(&path).map(|it| it.join(tool)).find(|it| it.is_file());
-        found.map(|found| symlink(found, self.bin.join(tool)).unwrap()).is_some()
+    pub fn link(&self, name: &str) -> bool {
+        tool(name).map(|found| symlink(found, self.bin.join(name)).unwrap()).is_some()
     }
 
     /// Puts the Rust toolchain that built these tests on `PATH`, with a linker.
@@ -168,6 +164,13 @@ impl Scratch {
         self.git("add -A");
         self.git(&format!("commit -q -m {}", shlex::try_quote(subject).unwrap()));
     }
+}
+
+/// Where one of this machine's tools is.
+pub fn tool(name: &str) -> Option<PathBuf> {
+    // A test that `omac_testkit::isolate` runs again has the first in place of the second.
+    let path = ["OMAC_TEST_TOOLS", "PATH"].iter().find_map(std::env::var_os)?;
+    std::env::split_paths(&path).map(|it| it.join(name)).find(|it| it.is_file())
 }
 
 /// The content and time of every file under `folder`, to show that nothing was written.
