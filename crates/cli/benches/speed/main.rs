@@ -25,6 +25,7 @@ mod run;
 mod scene;
 mod schedule;
 mod targets;
+mod web;
 
 /// The one that the binary has, for what is timed in this process.
 #[global_allocator]
@@ -48,6 +49,7 @@ fn main() {
         ("multica", multica::engine),
         ("hook", hook::calls),
         ("mcp", mcp::all),
+        ("web", web::all),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for (name, group) in groups {
