@@ -11,11 +11,10 @@ import { LOOKS, count, dotted, grouped, isActive, lookOf } from "./words.js";
 /** @type {Record<string, Point>} */
 const ARROWS = { ArrowLeft: { x: -1, y: 0 }, ArrowRight: { x: 1, y: 0 }, ArrowUp: { x: 0, y: -1 }, ArrowDown: { x: 0, y: 1 } };
 
-/** @param {Tile} tile @param {Bar | undefined} job */
-function cardFace(tile, job) {
+/** @param {Tile} tile @param {boolean} isGoing @param {Bar | undefined} job */
+function cardFace(tile, isGoing, job) {
   const look = lookOf(tile);
-  const isQueued = isLive() && isActive(tile);
-  const doing = job ? [h("span.grow", dotted(LOOKS[look], job.agent)), timer(job.start)] : isQueued && h("span.grow", "Waits for its turn");
+  const doing = job ? [h("span.grow", dotted(LOOKS[look], job.agent)), timer(job.start)] : isGoing && h("span.grow", "Waits for its turn");
   return [
     h("span.line", icon(look), h("b.grow", tile.key), tile.attempts > 1 && h("small", `×${tile.attempts}`)),
     h("span.line.quiet", doing || h("span.grow", tile.title)),
@@ -99,12 +98,13 @@ export function graphView() {
     const steps = new Map(path.map((id, at) => [id, path[at + 1]]));
     for (const tile of nodes) {
       const [card, look] = [cards.get(tile.id), lookOf(tile)];
-      const job = isLive() && isActive(tile) ? store.open.get(tile.id) : undefined;
+      const isGoing = isLive() && isActive(tile);
+      const job = isGoing ? store.open.get(tile.id) : undefined;
       const classes = `node ${look}${steps.has(tile.id) ? " critical" : ""}${tile.key === store.node ? " open" : ""}`;
       if (!card) continue;
       if (card.className !== classes) card.className = classes;
-      redraw(card, [look, tile.title, tile.attempts, job?.job, isLive()], () => {
-        const face = h("span.face", { title: `${tile.key}: ${tile.title}\n${LOOKS[look]}` }, cardFace(tile, job));
+      redraw(card, [look, tile.title, tile.attempts, isGoing, job?.job], () => {
+        const face = h("span.face", { title: `${tile.key}: ${tile.title}\n${LOOKS[look]}` }, cardFace(tile, isGoing, job));
         return [face, h("span.unseen", LOOKS[look])];
       });
     }

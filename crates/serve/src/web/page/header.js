@@ -3,6 +3,7 @@
 import { showFinder, showKeys } from "./dialogs.js";
 import { h, redraw } from "./dom.js";
 import { icon, meter, stack, tag } from "./parts.js";
+import { coded } from "./prose.js";
 import { EXPORTED } from "./source.js";
 import { addressOf, go, isLive, now, planned, store } from "./store.js";
 import { LOOKS, compact, count, duration, grouped, lookOf, moment, money, spend, stopwatch, timeOfDay, tokensOf } from "./words.js";
@@ -88,7 +89,7 @@ export function header(views) {
       const stuck = summary?.decisions.length ?? 0;
       find.hidden = !store.byKey.size;
       redraw(which, [store.deliveries?.map((it) => [it.path, it.running]), store.manifest, summary?.name], picker);
-      redraw(goal, summary?.goal ?? null, () => summary?.goal !== summary?.name && summary?.goal);
+      redraw(goal, summary?.goal ?? null, () => summary?.goal !== summary?.name && coded(summary?.goal ?? ""));
       redraw(standing, [summary?.phase, summary?.mock, stuck, fault], () => summary && [
         fault ? tag("todo", "Out of date") : tag(PHASES[summary.phase][0], [h("i.dot"), PHASES[summary.phase][1]]),
         stuck > 0 && h("a.tag.failed", { href: addressOf({ v: "decisions", n: "" }) }, count(stuck, "decision")),

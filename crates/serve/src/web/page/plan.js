@@ -3,7 +3,7 @@
 import { tailView } from "./checks.js";
 import { fill, h, redraw } from "./dom.js";
 import { awaited, command, facts, fold, icon, nodeLink, paged, section, statusTag, tag, tick } from "./parts.js";
-import { documentView } from "./prose.js";
+import { coded, documentView } from "./prose.js";
 import { EXPORTED, ask } from "./source.js";
 import { kept, store } from "./store.js";
 import { count, dotted, short } from "./words.js";
@@ -57,7 +57,7 @@ export function planView() {
         const { goal, design, flows } = answer.data;
         const paper = (/** @type {Tile} */ it) => h("li.line", h("span.grow", nodeLink(it.key), " ", h("span.quiet", it.title)), statusTag(it));
         return [
-          goal && section("Goal", "", h("p.prose.lead", goal)),
+          goal && section("Goal", "", h("p.prose.lead", coded(goal))),
           papers.length > 0 && section("Tasks beside the nodes", "Each opens like a node", h("ul.rows.card", papers.map(paper))),
           flowsSection(flows, acceptance),
           section("Design", "", design ? documentView(design) : [
