@@ -63,12 +63,14 @@ fn edits_are_followed_and_a_broken_manifest_leaves_the_last_good_one() {
 }
 
 #[test]
-fn a_run_that_is_killed_shows_as_stopped() {
-    let scratch = Scratch::delivering("a", "pause a", None, "");
+fn a_run_that_is_killed_shows_as_stopped_and_the_next_one_is_followed() {
+    let scratch = Scratch::delivering("a", &format!("pause a; {WRITE}"), None, "");
     let (web, _server) = serve(&scratch, "--refresh 86400");
     let (mut events, run) = (web.events(MANIFEST), scratch.call("dag run").spawn());
     events.until("patch", |it| has(it, "a in_progress"));
     scratch.kill_when("a", run);
     events.until("patch", |it| it["summary"]["phase"] == "stopped");
     scratch.write(scratch.notes.join("a.go"), "");
+    scratch.dag("run").exits(0);
+    events.until("patch", |it| it["summary"]["phase"] == "complete");
 }

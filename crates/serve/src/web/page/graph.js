@@ -3,7 +3,7 @@
 import { camera } from "./camera.js";
 import { fill, h, redraw, svg } from "./dom.js";
 import { CARD, layOut } from "./layout.js";
-import { command, empty, icon, timer } from "./parts.js";
+import { empty, icon, timer } from "./parts.js";
 import { rail } from "./rail.js";
 import { go, isLive, planned, store } from "./store.js";
 import { LOOKS, count, dotted, grouped, isActive, lookOf } from "./words.js";
@@ -129,10 +129,9 @@ export function graphView() {
       const [nodes, path] = [planned(), store.summary?.critical_path ?? []];
       side.update();
       tools.hidden = frame.hidden = !nodes.length;
-      redraw(blank, [nodes.length, store.summary?.again], () => !nodes.length && empty(
+      redraw(blank, nodes.length, () => !nodes.length && empty(
         "No nodes yet",
         h("p", "The graph appears when planning has written the manifest. The design so far is under Plan."),
-        !isLive() && command(store.summary?.again ?? ""),
       ));
       const wanted = JSON.stringify(nodes.map((it) => [it.id, it.key, it.needs]));
       if (wanted !== shape && nodes.length) build(nodes);

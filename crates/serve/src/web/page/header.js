@@ -67,7 +67,7 @@ function vitals({ progress, usage, caps, costs, ends_at, phase, mock }) {
   const left = (ends_at ?? 0) - now();
   const within = left < 60_000 ? "under a minute" : left < 3_600_000 ? `about ${Math.round(left / 60_000)} min` : `about ${duration(left)}`;
   return [
-    vital("Done", grouped(progress.done), h("span.quiet", `of ${grouped(progress.total)}`)),
+    progress.total > 0 && vital("Done", grouped(progress.done), h("span.quiet", `of ${grouped(progress.total)}`)),
     vital("Spent", caps.cost_usd ? money(used) : cap ? compact(used) : spend(usage) || "–", cap ? [h("span.quiet", `of ${capped}`), meter(used / cap, used / cap > 0.85 ? "failed" : "author")] : null),
     costs.started_at && vital(phase === "complete" ? "Took" : "Elapsed", phase === "complete" ? duration(took) : stopwatch(took), null),
     isLive() && !mock && vital("Expected end", ends_at && left > 0 ? timeOfDay(ends_at).slice(0, 5) : "–", h("span.quiet", !ends_at ? "no history yet" : left > 0 ? `in ${within}` : "later than usual")),

@@ -37,7 +37,7 @@ function receiptPage({ receipt, nodes, caveats, command: line }) {
       ["Plan", h("code", plan.sha256)],
     ]), h("p.quiet", "To sign it, for someone who was not there:"), command(line)),
     caveats.length > 0 && section("What it notes", "", h("ul.rows.card", caveats.map((it) => h("li", coded(it))))),
-    section("Nodes", count(nodes.length, "node"), paged("receipt", nodes, receiptNodes)),
+    nodes.length > 0 && section("Nodes", count(nodes.length, "node"), paged("receipt", nodes, receiptNodes)),
     branches.map(({ name, closing }) => closing && section("Closing run", name, resultsView(`closing ${name}`, closing.results))),
   ];
 }
