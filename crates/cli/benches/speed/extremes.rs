@@ -40,6 +40,7 @@ fn many_agents() {
     let meeting = project.home().join("meeting").display().to_string();
     let config = format!(
         "agents: {{writer: {{command: [sh, -c, {MEETS_THE_OTHERS:?}, sh, {meeting:?}]}}}}\n\
+         roles: {{workers: [writer]}}\n\
          defaults: {{max_parallel: 64}}\nsandbox: {{writable: [{meeting:?}]}}\n"
     );
     std::fs::write(project.repository().join(".omac/config.yaml"), config).unwrap();

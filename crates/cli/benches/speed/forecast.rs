@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::graphs::Shape;
 use crate::loop_speed::{MANIFEST, project};
 use crate::measure::{OMAC, Scratch, head, median};
-use crate::targets::within;
+use crate::targets::{self, Target, time, within};
 
 /// It sleeps from one to three seconds, by the node's number.
 const AGENT: &str = r#"/bin/sleep $((${OMAC_NODE#n} * 7 % 3 + 1)); echo x > "$OMAC_NODE.$0""#;
@@ -14,10 +14,10 @@ pub fn all() {
     head(&["`dag simulate --runs 1000`, 100 nodes", "Time"]);
     for (name, shape) in [("Layers of ten", Shape::Layers), ("Random", Shape::Random)] {
         let project = project(shape, 100);
-        let time =
+        let cost =
             median(3, || project.time(OMAC, &["dag", "simulate", MANIFEST, "--runs", "1000"]));
-        println!("| {name} | {:.2} s |", time.seconds);
-        within(&format!("1,000 simulated runs of 100 nodes ({name})"), time.seconds, 2.0);
+        println!("| {name} | {:.2} s |", cost.seconds);
+        within(&format!("1,000 simulated runs of 100 nodes ({name})"), cost.seconds, 2.0);
     }
     println!();
     head(&["16 nodes with sleeping agents", "Forecast from an earlier delivery", "Real", "Ratio"]);
@@ -29,7 +29,9 @@ pub fn all() {
             format!("- {{id: n{n}, blocked_by: [{}], contract: {contract}}}\n", after.join(", "))
         };
         let manifest = format!("nodes:\n{}", String::from_iter((0..16).map(node)));
-        let config = format!("agents:\n  sleeper: {{command: [sh, -c, '{AGENT}']}}\n");
+        let config = format!(
+            "agents: {{sleeper: {{command: [sh, -c, '{AGENT}']}}}}\nroles: {{workers: [sleeper]}}\n"
+        );
         let files = [
             (".omac/config.yaml", &*config),
             (".omac/earlier.yaml", &manifest),
@@ -44,5 +46,9 @@ pub fn all() {
             serde_json::from_str::<Value>(&said).unwrap()["seconds"]["median"].as_f64().unwrap();
         let real = project.time(OMAC, &["dag", "run", ".omac/next.yaml"]).seconds;
         println!("| {name} | {forecast:.1} s | {real:.1} s | {:.2} |", forecast / real);
+        let (work, beside) =
+            (format!("Forecast's error ({name})"), format!("Real: {}", time(real)));
+        let error = (forecast / real - 1.0).abs();
+        targets::row(&work, &time(forecast), &beside, error, Target::AtMost(0.1));
     }
 }
