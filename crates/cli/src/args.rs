@@ -8,8 +8,8 @@ use omac_manifest::EngineKind;
 use omac_runtime::Project;
 
 use crate::commands::{
-    audit, clean, config, dag, defect, demo, doctor, guide, hook, init, mcp, memory, node, plan,
-    plug, receipt, run, verify, web, work,
+    audit, clean, completions, config, dag, defect, demo, doctor, guide, hook, init, man, mcp,
+    memory, node, plan, plug, receipt, run, verify, web, work,
 };
 use crate::exit::{Exit, Failure, Outcome};
 use crate::log::{Log, LogFormat};
@@ -88,6 +88,10 @@ pub enum Command {
     Mcp(mcp::Args),
     /// Free the disk space that checkouts take
     Clean(clean::Args),
+    /// Print the script that completes omac's commands in a shell
+    Completions(completions::Args),
+    /// Write a man page for each command
+    Man(man::Args),
 }
 
 impl Cli {

@@ -4,6 +4,7 @@ pub mod amend;
 pub mod audit;
 mod check;
 pub mod clean;
+pub mod completions;
 pub mod config;
 pub mod dag;
 pub mod defect;
@@ -13,6 +14,7 @@ pub mod guide;
 pub mod hook;
 pub mod init;
 pub mod log;
+pub mod man;
 pub mod mcp;
 pub mod memory;
 pub mod node;
@@ -53,5 +55,7 @@ pub fn dispatch(cli: Cli) -> Outcome {
         Some(Command::Hook(command)) => command.run(log),
         Some(Command::Mcp(args)) => args.run(log),
         Some(Command::Clean(args)) => args.run(log),
+        Some(Command::Completions(args)) => args.run(),
+        Some(Command::Man(args)) => args.run(),
     }
 }

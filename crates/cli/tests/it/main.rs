@@ -34,6 +34,7 @@ mod receipt;
 mod reference;
 mod remote;
 mod run;
+mod shell;
 mod simulate;
 mod spend;
 mod steering;
