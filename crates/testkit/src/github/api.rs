@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 
 use super::graphql::Operation;
-use super::{Check, Fault, Moment, Shared, State, TOKEN, World};
+use super::{Check, Fault, Moment, Shared, State, TOKEN, World, rest};
 use crate::multica::http::Request;
 
 const API: &str = "http://api.github.localhost/";
@@ -53,6 +53,12 @@ fn route(shared: &Shared, request: &Request) -> Option<Answer> {
         ));
     }
     let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+    let path = request.target.strip_prefix(&format!("{API}repos/team/app/"));
+    if let Some((status, body)) =
+        path.and_then(|it| rest::perform(world, &request.method, it, &body))
+    {
+        return Some(answer(status, body));
+    }
     let query = body["query"]
         .as_str()
         .filter(|_| request.method == "POST" && request.target == format!("{API}graphql"));
@@ -192,7 +198,7 @@ fn resolve(world: &mut World, name: &str, arguments: &Value) -> Option<Result<Va
     )
 }
 
-fn url(number: usize) -> String {
+pub(super) fn url(number: usize) -> String {
     format!("http://github.localhost/team/app/pull/{number}")
 }
 
@@ -221,11 +227,15 @@ fn view(world: &mut World, number: usize) -> Value {
     })
 }
 
-fn context(world: &mut World, check: Check) -> Value {
-    let id = world.runs.iter().position(|it| *it == check).unwrap_or_else(|| {
+pub(super) fn run_id(world: &mut World, check: &Check) -> usize {
+    world.runs.iter().position(|it| it == check).unwrap_or_else(|| {
         world.runs.push(check.clone());
         world.runs.len() - 1
-    });
+    })
+}
+
+fn context(world: &mut World, check: Check) -> Value {
+    let id = run_id(world, &check);
     let run =
         check.workflow.map(|name| json!({"event": "pull_request", "workflow": {"name": name}}));
     json!({

@@ -6,13 +6,14 @@
 
 mod api;
 mod graphql;
+mod rest;
 mod world;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::{env, thread};
 
-pub use self::world::{Check, Pull, State, World};
+pub use self::world::{Check, Pull, Remark, State, World};
 use crate::isolation::{again, pass_this_test, tools_inside};
 use crate::multica::http::Port;
 

@@ -1,5 +1,6 @@
 //! The stand-in's repository and pull requests.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -32,12 +33,26 @@ pub struct Pull {
     /// How often it has been looked at with that head.
     pub looks: u32,
     pub approved: bool,
+    pub remarks: Vec<Remark>,
     pub merged_as: Option<String>,
     /// In the merge queue: after how many looks it is merged.
     pub queued: Option<u32>,
     lagged: bool,
     /// The head and the base's head that its merge state was worked out for, and whether they merge.
     worked_out: Option<([String; 2], bool)>,
+}
+
+/// A review that asks for changes, or a comment on a line.
+#[derive(Clone, Debug)]
+pub struct Remark {
+    /// The commit that it was made on.
+    pub commit: String,
+    /// What its author is to the repository, such as `MEMBER`.
+    pub association: &'static str,
+    /// A comment's file and line.
+    pub place: Option<(&'static str, u32)>,
+    /// What it says.
+    pub body: &'static str,
 }
 
 /// A check run.
@@ -66,6 +81,8 @@ type Ci = dyn Fn(&World, &Pull) -> Vec<Check> + Send;
 pub struct World {
     /// Every request, in order of number from 1.
     pub pulls: Vec<Pull>,
+    /// Each issue's title and body, by its number.
+    pub issues: BTreeMap<usize, [&'static str; 2]>,
     /// The checks that a request has at a look. By default there is one, which runs and then passes.
     pub ci: Box<Ci>,
     /// The ways of merging that the settings allow.
@@ -93,6 +110,7 @@ impl World {
     pub(super) fn new(git: PathBuf, bare: &Path) -> Self {
         let world = Self {
             pulls: Vec::new(),
+            issues: BTreeMap::new(),
             ci: Box::new(|_, pull| vec![Check::job((pull.looks > 1).then_some("SUCCESS"), "")]),
             methods: vec!["SQUASH", "REBASE", "MERGE"],
             forbidden: None,

@@ -81,6 +81,11 @@ impl Scratch {
         fs::write(path, text).unwrap();
     }
 
+    /// Copies a sample project's files into the repository.
+    pub fn copy_example(&self, name: &str) {
+        self.program("cp").args(["-R"]).args([example(name).join("."), ".".into()]).run().exits(0);
+    }
+
     /// Writes an executable sh script.
     pub fn script(&self, path: impl AsRef<Path>, body: &str) {
         self.write(&path, format!("#!/bin/sh\n{body}\n"));
@@ -171,6 +176,11 @@ pub fn tool(name: &str) -> Option<PathBuf> {
     // A test that `omac_testkit::isolate` runs again has the first in place of the second.
     let path = ["OMAC_TEST_TOOLS", "PATH"].iter().find_map(std::env::var_os)?;
     std::env::split_paths(&path).map(|it| it.join(name)).find(|it| it.is_file())
+}
+
+/// A folder of the workspace's `examples`.
+pub fn example(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name)
 }
 
 /// The content and time of every file under `folder`, to show that nothing was written.

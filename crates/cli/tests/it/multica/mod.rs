@@ -15,6 +15,7 @@ mod mirror;
 mod outages;
 mod requests;
 mod roles;
+mod sample;
 mod scene;
 mod setup;
 mod takeover;

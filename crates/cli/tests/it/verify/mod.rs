@@ -4,6 +4,7 @@ mod base;
 mod formats;
 mod rules;
 mod safety;
+mod sample;
 mod study;
 
 use serde_json::Value;

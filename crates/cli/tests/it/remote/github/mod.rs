@@ -4,6 +4,7 @@ mod checks;
 mod faults;
 mod merging;
 mod people;
+mod recipes;
 
 use std::ops::Deref;
 

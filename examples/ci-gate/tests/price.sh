@@ -1,0 +1,4 @@
+#!/bin/sh
+set -ex
+test "$(sh price.sh 2)" = 10
+test "$(sh price.sh 10)" = 40
