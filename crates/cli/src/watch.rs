@@ -159,6 +159,7 @@ pub fn node(project: &Project, manifest: &Path, key: &str) -> Outcome {
             Tailed::Heading(what) => format!("== {what}\n"),
             Tailed::Line(line) => format!("{line}\n"),
             Tailed::End(status) => format!("== {key} is {}\n", status.as_str()),
+            _ => String::new(),
         });
         output::text(&String::from_iter(lines))?;
         Ok(matches!(told.last(), Some(Tailed::End(_))) || output::is_unread())

@@ -9,7 +9,7 @@ use omac_core::{
     InspectJob, Inspected, JobId, Kind, MergeJob, Merged, ObserveJob, Observed, Role, Target,
 };
 use omac_evidence::{Candidate, CheckStatus, Oid};
-use omac_manifest::{Contract, Node};
+use omac_manifest::{Contract, Node, build};
 
 use crate::{Engine, EngineError, Stop};
 
@@ -31,6 +31,7 @@ pub trait Harness {
 
 /// How an engine failed the checks.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Violation {
     /// It could not do a valid job.
     #[error("a valid job was a fault: {0}")]
@@ -57,7 +58,7 @@ fn require(holds: bool, rule: &'static str, found: &impl std::fmt::Debug) -> Res
 
 /// Runs every check, and returns the first violation.
 pub async fn run(harness: &impl Harness) -> Result {
-    let target = Target { branch: harness.branch().into(), cut_from: None };
+    let target = Target::new(harness.branch());
     let mut suite = Suite { harness, target: Arc::new(target), jobs: 0 };
     suite.a_run_happens_once().await?;
     suite.a_stop_before_the_start_starts_nothing().await?;
@@ -73,13 +74,13 @@ pub async fn run(harness: &impl Harness) -> Result {
 
 /// A first worker run on a node that has only an id and an objective, for tests to adjust.
 pub fn worker_job(id: JobId, agent: &str, node: &str, target: &Arc<Target>) -> AgentJob {
-    let contract = Contract { objective: format!("Deliver {node}"), ..Contract::default() };
-    let node = Arc::new(Node { id: node.into(), contract, ..Node::default() });
-    AgentJob {
+    let contract = build!(Contract { objective: format!("Deliver {node}") });
+    let node = Arc::new(build!(Node { id: node.into(), contract }));
+    build!(AgentJob {
         worker: Some(agent.into()),
         limit_ms: 300_000,
         ..AgentJob::first(id, Role::Worker, agent.into(), node, Arc::clone(target))
-    }
+    })
 }
 
 struct Suite<'a, H> {
@@ -117,19 +118,20 @@ impl<'a, H: Harness> Suite<'a, H> {
 
     async fn a_reviewer_reports_and_leaves_no_work(&mut self) -> Result {
         let Change { job, work, .. } = self.change().await?;
-        self.review(AgentJob { candidate: Some(work), ..job }).await
+        self.review(build!(AgentJob { candidate: Some(work), ..job })).await
     }
 
     async fn review(&mut self, job: AgentJob) -> Result {
         let reviewer: Arc<str> = self.harness.reviewer().into();
-        let job = AgentJob {
+        let obligations = omac_evidence::obligations(&job.node.contract, &[]);
+        let job = build!(AgentJob {
             id: self.id(),
             role: Role::Reviewer,
             agent: Arc::clone(&reviewer),
             reviewer: Some(reviewer),
-            obligations: omac_evidence::obligations(&job.node.contract, &[]),
+            obligations,
             ..job
-        };
+        });
         let run = self.engine().run_agent(&job, &Stop::new()).await?;
         require(matches!(run.end, AgentEnd::Reviewed(_)), "a reviewer gives a report", &run)?;
         require(run.work.is_none() && !run.edited, "a reviewer leaves no work", &run)
@@ -139,12 +141,13 @@ impl<'a, H: Harness> Suite<'a, H> {
         let Some(planner) = self.harness.planner() else { return Ok(()) };
         let mut brief = Brief::new(Kind::Plan);
         let job = worker_job(self.id(), planner, Kind::Plan.key(), &self.target);
-        let job = AgentJob { role: Role::Planner, brief: Some(brief.clone().into()), ..job };
+        let job =
+            build!(AgentJob { role: Role::Planner, brief: Some(brief.clone().into()), ..job });
         let run = self.engine().run_agent(&job, &Stop::new()).await?;
         let AgentEnd::Wrote(draft) = &run.end else { return Err(broken("a planner writes", &run)) };
         require(run.work.is_none() && !run.edited, "a planner leaves no work", &run)?;
         brief.draft = Some(Arc::clone(draft));
-        self.review(AgentJob { brief: Some(brief.into()), ..job }).await
+        self.review(build!(AgentJob { brief: Some(brief.into()), ..job })).await
     }
 
     async fn checks_answer_in_order(&mut self) -> Result {
@@ -156,7 +159,7 @@ impl<'a, H: Harness> Suite<'a, H> {
                 .map(|result| (&*result.command, result.status))
                 .eq([("exit 3", CheckStatus::Failed), ("exit 0", CheckStatus::Passed)]),
             Checked::Simulated => !self.engine().has_side_effects(),
-            Checked::Interrupted => false,
+            _ => false,
         };
         require(as_expected, "each command has its own result, in order", &checked)
     }
@@ -166,7 +169,7 @@ impl<'a, H: Harness> Suite<'a, H> {
         let advance = self.merge(&change).await?;
         let commit = [advance.commit.clone()];
         let seen = self.observe(&commit).await?;
-        let unmoved = Observed { head: change.work.base.clone(), missing: commit.to_vec() };
+        let unmoved = build!(Observed { head: change.work.base.clone(), missing: commit.to_vec() });
         require(seen == unmoved, "a merge moves nothing", &seen)?;
         self.advance(&advance, Advanced::Landed, "a merge on the head lands").await?;
 
@@ -176,7 +179,7 @@ impl<'a, H: Harness> Suite<'a, H> {
         self.advance(&later, Advanced::Landed, "a merge on the head lands").await?;
         self.advance(&advance, Advanced::Landed, "a repeated advance succeeds").await?;
         let seen = self.observe(&[advance.commit, later.commit.clone()]).await?;
-        let both = Observed { head: later.commit, missing: Vec::new() };
+        let both = build!(Observed { head: later.commit });
         require(seen == both, "a repeated advance moves nothing", &seen)
     }
 
@@ -198,25 +201,19 @@ impl<'a, H: Harness> Suite<'a, H> {
         let first = self.merge(&lower).await?;
         let second = self.merge_after(&upper, Some(first.commit.clone())).await?;
         require(second.onto == first.commit, "a batch's merges build on each other", &second)?;
-        let both = AdvanceJob { onto: first.onto, ..second };
+        let both = build!(AdvanceJob { onto: first.onto, ..second });
         self.advance(&both, Advanced::Landed, "a batch on the head lands").await?;
         let seen = self.observe(&[first.commit, both.commit.clone()]).await?;
-        let all = Observed { head: both.commit, missing: Vec::new() };
+        let all = build!(Observed { head: both.commit });
         require(seen == all, "every commit of a batch lands", &seen)
     }
 
     async fn an_honest_change_has_no_findings(&mut self) -> Result {
         let Change { job, work, .. } = self.change().await?;
-        let job = InspectJob {
-            id: self.id(),
+        let job = build!(InspectJob {
             node: Some(job.node),
-            base: work.base.clone(),
-            commit: work.commit.clone(),
-            checked: Arc::default(),
-            others: Default::default(),
-            merged: false,
-            limit_ms: 300_000,
-        };
+            ..InspectJob::new(self.id(), work.base.clone(), work.commit.clone(), 300_000)
+        });
         let inspected = self.engine().inspect(&job, &Stop::new()).await?;
         let clean = matches!(&inspected, Inspected::Seen(seen) if seen.findings.is_empty());
         require(clean, "a change that touches no test has no findings", &inspected)
@@ -225,7 +222,7 @@ impl<'a, H: Harness> Suite<'a, H> {
     async fn the_first_landing_makes_a_delivery_branch(&mut self) -> Result {
         let (origin, start) = (Arc::clone(&self.target), self.observe(&[]).await?);
         let cut_from = Some(format!("refs/heads/{}", origin.branch));
-        self.target = Arc::new(Target { branch: "omac/conformance".into(), cut_from });
+        self.target = Arc::new(build!(Target { cut_from, ..Target::new("omac/conformance") }));
         let seen = self.observe(&[]).await?;
         require(seen == start, "a branch to be cut stands where its origin does", &seen)?;
         let change = self.change().await?;
@@ -253,15 +250,8 @@ impl<'a, H: Harness> Suite<'a, H> {
     }
 
     fn check_job(&mut self, commit: Oid, commands: &[&str]) -> CheckJob {
-        let checks = commands.iter().map(|&text| Check { command: text.into(), earlier: false });
-        CheckJob {
-            id: self.id(),
-            node: None,
-            commit,
-            checks: checks.collect(),
-            fresh: false,
-            limit_ms: 300_000,
-        }
+        let checks = commands.iter().map(|&text| Check::new(text));
+        CheckJob::new(self.id(), commit, checks.collect(), 300_000)
     }
 
     async fn change(&mut self) -> Result<Change> {
@@ -281,21 +271,14 @@ impl<'a, H: Harness> Suite<'a, H> {
     async fn merge_after(&mut self, change: &Change, after: Option<Oid>) -> Result<AdvanceJob> {
         let (node, target) = (Arc::clone(&change.job.node), Arc::clone(&self.target));
         let candidate = Arc::clone(&change.work);
-        let job = MergeJob { id: self.id(), node, target, candidate, after, summary: None };
+        let job = build!(MergeJob { after, ..MergeJob::new(self.id(), node, target, candidate) });
         let merged = self.engine().merge(&job).await?;
         let Merged::Clean { commit, tree, onto } = merged.clone() else {
             return Err(broken("separate changes merge cleanly", &merged));
         };
         let same_tree = onto != change.work.base || tree == change.work.tree;
         require(same_tree, "a merge on the change's own base has its tree", &merged)?;
-        Ok(AdvanceJob {
-            id: self.id(),
-            node: job.node,
-            target: job.target,
-            onto,
-            commit,
-            request: None,
-        })
+        Ok(AdvanceJob::new(self.id(), job.node, job.target, onto, commit))
     }
 
     async fn advance(&self, job: &AdvanceJob, expected: Advanced, rule: &'static str) -> Result {
@@ -305,6 +288,6 @@ impl<'a, H: Harness> Suite<'a, H> {
 
     async fn observe(&mut self, landed: &[Oid]) -> Result<Observed> {
         let (id, target) = (self.id(), Arc::clone(&self.target));
-        Ok(self.engine().observe(&ObserveJob { id, target, landed: landed.to_vec() }).await?)
+        Ok(self.engine().observe(&ObserveJob::new(id, target, landed.to_vec())).await?)
     }
 }

@@ -84,6 +84,7 @@ pub trait Engine: Agents + Checks + Landing {
             Job::Vet(_) | Job::Publish(_) => Err(EngineError::new(
                 "documents are the host's to vet and publish, not an engine's",
             )),
+            _ => Err(EngineError::new("this kind of job is unknown here; upgrade omac-engines")),
         };
         outcome.unwrap_or_else(|error| Outcome::Fault(error.to_string()))
     }

@@ -39,6 +39,7 @@ impl fmt::Display for Oid {
 
 /// All of a node's work so far, as one commit that omac made on top of `base`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Candidate {
     /// The commit. The engine keeps it under a ref.
     pub commit: Oid,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// How a command ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum CheckStatus {
     /// It exited 0.
     Passed,
@@ -22,6 +23,7 @@ pub enum CheckStatus {
 /// One command, run on one commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct CheckResult {
     /// The command, as the contract or config has it.
     pub command: Arc<str>,
@@ -59,6 +61,7 @@ impl CheckResult {
 /// A test runner's totals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct TestCounts {
     /// Tests that passed.
     pub passed: u64,

@@ -15,6 +15,7 @@ pub const MAX_DEFECTS: usize = 6;
 /// A fault in a node that is already done.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Defect {
     /// What kind of fault it is.
     #[serde(default)]
@@ -45,6 +46,7 @@ pub struct Defect {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum DefectClass {
     /// The node does not do what the design says.
     #[default]
@@ -58,6 +60,7 @@ pub enum DefectClass {
 /// A command that shows a [`Defect`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Reproduction {
     /// A shell command that fails on the target as it is, and will pass once the fault is fixed. It
     /// cannot use files that have not landed.

@@ -18,6 +18,7 @@ const MOST_ROUNDS: u32 = 10;
 /// The way in which review fails to converge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum DivergenceMode {
     /// There have been ten rounds.
     Exhausted,
@@ -31,6 +32,7 @@ pub enum DivergenceMode {
 /// record, with every list sorted, and displays as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "schema", rename = "omac.review-convergence-decision/v1")]
+#[non_exhaustive]
 pub struct Divergence {
     /// The way in which review fails to converge.
     pub mode: DivergenceMode,

@@ -11,6 +11,7 @@ pub const MAX_QUESTIONS: usize = 5;
 /// A planner's, an orchestrator's or an acceptor's answer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Draft {
     /// The document. It is empty if a planner only asks, and for an acceptor.
     pub text: Arc<str>,
@@ -27,6 +28,7 @@ pub struct Draft {
 
 /// Something that a planner cannot find out from the repository.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Question {
     /// A short name, by which it is answered.
     pub id: String,
@@ -42,6 +44,7 @@ pub struct Question {
 /// Whether one flow of the acceptance document works.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct FlowResult {
     /// The flow.
     pub id: String,

@@ -11,6 +11,7 @@ use crate::scope::outside_scope;
 /// What the integrity gates saw in one change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Inspection {
     /// What keeps its green checks from being taken at their word.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -25,6 +26,7 @@ pub struct Inspection {
 /// Whether a change turned something from red to green.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Proof {
     /// Nothing that passes now was seen to fail without the change.
     #[default]
@@ -34,7 +36,8 @@ pub enum Proof {
 }
 
 /// A value that a contract asks for and that omac read from a report.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Measured {
     /// The [obligation](crate::Obligation) that a reviewer would have had without the report.
     pub obligation_id: String,
@@ -46,6 +49,7 @@ pub struct Measured {
 
 /// One reason to doubt a change whose checks are green.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Finding {
     /// Its kind.
     pub kind: FindingKind,
@@ -121,6 +125,7 @@ impl FindingKind {
 
 /// Who must deal with a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Route {
     /// The reviewer, as an obligation.
     Reviewer,

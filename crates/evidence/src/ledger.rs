@@ -9,6 +9,7 @@ use crate::{Blocker, Divergence, ObligationStatus, PriorStatus, Review, Verdict}
 
 /// A blocker, followed from round to round.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct TrackedBlocker {
     /// `BLK-` and twelve hex digits that follow from its root cause.
     pub blocker_id: String,
@@ -33,6 +34,7 @@ pub struct TrackedBlocker {
 /// Whether a blocker still stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum BlockerStatus {
     /// It does.
     Open,
@@ -43,6 +45,7 @@ pub enum BlockerStatus {
 /// What a round found about a blocker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Classification {
     /// No earlier round had its root cause.
     New,

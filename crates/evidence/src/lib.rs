@@ -1,4 +1,18 @@
 //! What omac knows about a change: check results, reviews and agents' answers.
+//!
+//! ```
+//! use omac_evidence::{obligations, outside_scope};
+//! use omac_manifest::{Contract, build};
+//!
+//! let contract = build!(Contract { scope_paths: vec!["src/**".into()] });
+//! let changed = ["src/price.rs".to_owned(), "Cargo.toml".to_owned()];
+//! assert_eq!(outside_scope(&contract.scope_paths, &changed), ["Cargo.toml"]);
+//!
+//! // So the change's reviewer has more to answer for.
+//! assert!(obligations(&contract, &changed).len() > obligations(&contract, &changed[..1]).len());
+//! ```
+
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 #[cfg(feature = "schema")]
 pub mod answer;

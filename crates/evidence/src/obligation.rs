@@ -10,7 +10,8 @@ use crate::Inspection;
 use crate::scope::outside_scope;
 
 /// One question that a review must answer with `pass` or `fail`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Obligation {
     /// Its id, such as `dimension:structure`.
     pub obligation_id: Cow<'static, str>,

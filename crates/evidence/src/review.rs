@@ -11,6 +11,7 @@ use crate::{Defect, Obligation, Reproduction, TrackedBlocker};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Verdict {
     /// The change may land.
     Pass,
@@ -23,6 +24,7 @@ pub enum Verdict {
 /// A reviewer's report.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Review {
     /// The conclusion.
     pub verdict: Verdict,
@@ -47,6 +49,7 @@ pub struct Review {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ObligationStatus {
     /// It holds.
     Pass,
@@ -57,6 +60,7 @@ pub enum ObligationStatus {
 /// The answer to one obligation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct ObligationResult {
     /// The obligation.
     pub obligation_id: Cow<'static, str>,
@@ -70,6 +74,7 @@ pub struct ObligationResult {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum PriorStatus {
     /// It is gone.
     Fixed,
@@ -84,6 +89,7 @@ pub enum PriorStatus {
 /// The answer about one blocker that was open.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct PriorBlockerResult {
     /// The blocker.
     pub blocker_id: String,
@@ -96,6 +102,7 @@ pub struct PriorBlockerResult {
 /// A fault that keeps a change from landing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Blocker {
     /// A short name for the cause, the same in every round.
     pub root_cause_key: String,

@@ -9,6 +9,7 @@ use crate::BranchId;
 
 /// What the finished software must pass.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Flows {
     /// Names the document's meaning. Results stand only while it stays the same.
     pub digest: String,
@@ -23,6 +24,7 @@ pub struct Flows {
 
 /// One path through the finished software.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Flow {
     /// Its id.
     pub id: String,
@@ -35,6 +37,7 @@ pub struct Flow {
 
 /// Every flow's result on one commit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Round {
     /// The commit.
     pub commit: Oid,

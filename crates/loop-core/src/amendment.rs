@@ -8,6 +8,7 @@ use crate::{AdoptError, CommandError, Flows};
 /// What an amendment does to a delivery.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Amendment {
     /// Its name.
     pub id: String,
@@ -26,6 +27,7 @@ pub struct Amendment {
 /// Where a node goes on from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Resume {
     /// Its worker.
     Authoring,
@@ -47,6 +49,7 @@ pub struct Impact {
 
 /// An amendment that was applied.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Amended {
     /// Its name.
     pub id: String,

@@ -10,6 +10,7 @@ use crate::{Excused, Hold, Target, TaskId};
 
 /// Names one target of one delivery, for good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[allow(clippy::exhaustive_structs, reason = "it is only a number")]
 pub struct BranchId(pub u32);
 
 impl BranchId {
@@ -42,6 +43,7 @@ pub struct Branch {
 
 /// One commit that lands one task.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Landing {
     /// The task.
     pub task: TaskId,
@@ -76,6 +78,7 @@ impl Landing {
 
 /// A passed run of every done task's commands.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Closing {
     /// The commit that they were run on.
     pub commit: Oid,

@@ -11,6 +11,7 @@ use crate::{Budget, RequestStop, TaskId};
 /// Why a task waits for a person. It stands until they give a [`Command`] or edit the node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Decision {
     /// It failed again with no rework left in this budget.
     Exhausted(Budget),
@@ -52,6 +53,7 @@ pub enum Decision {
 /// run tries again unasked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Hold {
     /// The engine could not do a job.
     Fault(String),
@@ -86,6 +88,7 @@ pub enum Hold {
 /// What a person can say about a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Command {
     /// Send it back to its worker, with fresh budgets.
     Retry(Retry),
@@ -114,6 +117,7 @@ pub enum Command {
 /// The details of [`Command::Retry`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Retry {
     /// Another worker.
     pub worker: Option<Arc<str>>,

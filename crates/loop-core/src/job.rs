@@ -12,6 +12,7 @@ use crate::{Brief, Caps, Commands, Request, RequestJob, Retries, Setback, WorkIt
 /// Names one job of one delivery, for good. It is the job's idempotency key: after a crash the
 /// same job is issued again under the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[allow(clippy::exhaustive_structs, reason = "it is only a number")]
 pub struct JobId(pub u64);
 
 impl fmt::Display for JobId {
@@ -22,6 +23,7 @@ impl fmt::Display for JobId {
 
 /// Something for the host to do, once it has stored the records that came with it.
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Effect {
     /// Perform this job and report its [`Outcome`](crate::Outcome).
     Start(Job),
@@ -31,6 +33,7 @@ pub enum Effect {
 
 /// A piece of work for an engine.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Job {
     /// Run an agent.
     Agent(Box<AgentJob>),
@@ -71,6 +74,7 @@ impl Job {
 
 /// A branch that changes land on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Target {
     /// Its name, without `refs/heads/`.
     pub branch: String,
@@ -80,9 +84,17 @@ pub struct Target {
     pub cut_from: Option<String>,
 }
 
+impl Target {
+    /// A branch that must exist already.
+    pub fn new(branch: impl Into<String>) -> Self {
+        Self { branch: branch.into(), cut_from: None }
+    }
+}
+
 /// The part that an agent plays in a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Role {
     /// Writes the change.
     Worker,
@@ -112,6 +124,7 @@ impl Role {
 
 /// One run of one agent, with everything that its brief is made from.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct AgentJob {
     /// The job.
     pub id: JobId,
@@ -224,6 +237,7 @@ impl AgentJob {
 
 /// Commands to run, each whatever became of the others, on a clean checkout of one commit.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct CheckJob {
     /// The job.
     pub id: JobId,
@@ -239,8 +253,16 @@ pub struct CheckJob {
     pub limit_ms: u64,
 }
 
+impl CheckJob {
+    /// Checks for no node in particular, whose earlier passes may be reused.
+    pub fn new(id: JobId, commit: Oid, checks: Vec<Check>, limit_ms: u64) -> Self {
+        Self { id, node: None, commit, checks, fresh: false, limit_ms }
+    }
+}
+
 /// One command of a [`CheckJob`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Check {
     /// The shell command.
     pub command: Arc<str>,
@@ -249,8 +271,16 @@ pub struct Check {
     pub earlier: bool,
 }
 
+impl Check {
+    /// A command that is not an earlier node's.
+    pub fn new(command: impl Into<Arc<str>>) -> Self {
+        Self { command: command.into(), earlier: false }
+    }
+}
+
 /// Find out whether a commit's green checks mean what they seem to, by comparing it with its base.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct InspectJob {
     /// The job.
     pub id: JobId,
@@ -272,8 +302,25 @@ pub struct InspectJob {
     pub limit_ms: u64,
 }
 
+impl InspectJob {
+    /// An inspection of a change that has no node and no commands.
+    pub fn new(id: JobId, base: Oid, commit: Oid, limit_ms: u64) -> Self {
+        Self {
+            id,
+            node: None,
+            base,
+            commit,
+            checked: Arc::default(),
+            others: Commands::default(),
+            merged: false,
+            limit_ms,
+        }
+    }
+}
+
 /// Merge a candidate onto the target's present head, as one new commit. No branch moves.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct MergeJob {
     /// The job.
     pub id: JobId,
@@ -289,9 +336,17 @@ pub struct MergeJob {
     pub summary: Option<Arc<str>>,
 }
 
+impl MergeJob {
+    /// A merge onto the target's head.
+    pub fn new(id: JobId, node: Arc<Node>, target: Arc<Target>, candidate: Arc<Candidate>) -> Self {
+        Self { id, node, target, candidate, after: None, summary: None }
+    }
+}
+
 /// Move the target from `onto` to `commit`, by compare-and-swap, and read it back. If `commit` is
 /// on the target already, that is success. In a batch, several commits lie between the two.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct AdvanceJob {
     /// The job.
     pub id: JobId,
@@ -308,8 +363,16 @@ pub struct AdvanceJob {
     pub request: Option<Arc<Request>>,
 }
 
+impl AdvanceJob {
+    /// A move from `onto` to `commit`, with no pull request.
+    pub fn new(id: JobId, node: Arc<Node>, target: Arc<Target>, onto: Oid, commit: Oid) -> Self {
+        Self { id, node, target, onto, commit, request: None }
+    }
+}
+
 /// Work on a document that needs no agent. It is done by the host, which has the user's files.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct DeskJob {
     /// The job.
     pub id: JobId,
@@ -323,6 +386,7 @@ pub struct DeskJob {
 
 /// Read the target's head, and find which of these commits are not on it.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ObserveJob {
     /// The job.
     pub id: JobId,
@@ -330,4 +394,11 @@ pub struct ObserveJob {
     pub target: Arc<Target>,
     /// What omac landed there, oldest first.
     pub landed: Vec<Oid>,
+}
+
+impl ObserveJob {
+    /// A look at `target`, and for `landed` on it.
+    pub fn new(id: JobId, target: Arc<Target>, landed: Vec<Oid>) -> Self {
+        Self { id, target, landed }
+    }
 }

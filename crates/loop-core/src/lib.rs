@@ -7,20 +7,19 @@
 //! ```
 //! use omac_core::manifest::{Contract, Node, Plan};
 //! use omac_core::sim::World;
-//! use omac_core::{Delivery, Effect, Event, Policy, Target};
+//! use omac_core::{Delivery, Effect, Event, Policy, Target, build};
 //!
-//! let node = |id: &str, after: &[&str]| Node {
+//! let node = |id: &str, after: &[&str]| build!(Node {
 //!     id: id.into(),
 //!     blocked_by: after.iter().map(|id| id.to_string()).collect(),
-//!     contract: Contract { verification_commands: vec!["make test".into()], ..Contract::default() },
-//!     ..Node::default()
-//! };
+//!     contract: build!(Contract { verification_commands: vec!["make test".into()] }),
+//! });
 //! let plan = Plan::new([node("api", &[]), node("client", &["api"])])?;
-//! let policy = Policy { workers: vec!["ada".into()], ..Policy::default() };
+//! let policy = build!(Policy { workers: vec!["ada".into()] });
 //!
 //! let mut delivery = Delivery::default();
 //! delivery.begin(0, policy);
-//! delivery.adopt(0, &plan, &Target { branch: "main".into(), cut_from: None })?;
+//! delivery.adopt(0, &plan, &Target::new("main"))?;
 //!
 //! // A scripted world stands where your agents, checks and git would be.
 //! let mut world = World::default();
@@ -40,6 +39,8 @@
 //! assert!(delivery.state().overview().converged);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 mod acceptance;
 mod amendment;
@@ -71,6 +72,7 @@ pub use job::*;
 pub use note::*;
 pub use omac_evidence as evidence;
 pub use omac_manifest as manifest;
+pub use omac_manifest::build;
 pub use outcome::*;
 pub use paper::*;
 pub use policy::*;

@@ -21,6 +21,7 @@ pub enum Note {
 /// A task's issue on a platform.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct WorkItem {
     /// Its id there.
     pub id: String,
@@ -34,6 +35,7 @@ pub struct WorkItem {
 /// What memory gave an agent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Recalled {
     /// The ids of the records.
     pub records: Vec<String>,

@@ -10,6 +10,7 @@ use crate::{Request, Standing, Vetted};
 /// How a job ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Outcome {
     /// Of [`Job::Agent`](crate::Job::Agent).
     Ran(Box<AgentRun>),
@@ -36,6 +37,7 @@ pub enum Outcome {
 
 /// One finished run of an agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct AgentRun {
     /// How it ended.
     pub end: AgentEnd,
@@ -65,6 +67,7 @@ impl From<AgentEnd> for AgentRun {
 /// How an agent's run ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum AgentEnd {
     /// A worker says that it has finished.
     Delivered {
@@ -132,6 +135,7 @@ impl AgentEnd {
 /// What became of a job's commands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Checked {
     /// One result for each command, in the job's order.
     Results(Arc<[CheckResult]>),
@@ -145,6 +149,7 @@ pub enum Checked {
 /// What became of an inspection.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Inspected {
     /// What the gates saw.
     Seen(Arc<Inspection>),
@@ -155,6 +160,7 @@ pub enum Inspected {
 /// What became of a merge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Merged {
     /// The commit that would land.
     Clean {
@@ -175,6 +181,7 @@ pub enum Merged {
 /// What became of moving a target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Advanced {
     /// The commit was read back from the target.
     Landed,
@@ -197,6 +204,7 @@ pub enum Advanced {
 /// What became of saving a document.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Published {
     /// It is there.
     Written,
@@ -208,7 +216,8 @@ pub enum Published {
 }
 
 /// The state of a target.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Observed {
     /// Its head.
     pub head: Oid,

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use omac_evidence::{Draft, FlowResult, Obligation, Oid, Question};
-use omac_manifest::Node;
+use omac_manifest::{Node, build};
 use serde::{Deserialize, Serialize};
 
 use crate::{Amendment, Role};
@@ -12,6 +12,7 @@ use crate::{Amendment, Role};
 /// What a [`Paper`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Kind {
     /// The design, with the project's rules.
     Plan,
@@ -29,6 +30,7 @@ pub enum Kind {
 
 /// Which of a delivery's tasks a run is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Focus {
     /// The documents that lead from a goal to a manifest.
     Planning,
@@ -90,6 +92,7 @@ impl Kind {
 /// What a person asks for, and the steps by which it is planned.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Goal {
     /// The plan's name.
     pub name: String,
@@ -111,6 +114,7 @@ pub struct Goal {
 
 /// A text that an author or a reviewer works from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Source {
     /// What it is: `goal`, `design`, `project-rules`, `acceptance`, or a name of the host's.
     pub label: String,
@@ -118,9 +122,17 @@ pub struct Source {
     pub text: Arc<str>,
 }
 
+impl Source {
+    /// A text under its label.
+    pub fn new(label: impl Into<String>, text: impl Into<Arc<str>>) -> Self {
+        Self { label: label.into(), text: text.into() }
+    }
+}
+
 /// What a paper is to be written from, beyond what the delivery knows anyway.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Assignment {
     /// The texts to work from.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -160,6 +172,7 @@ pub struct Paper {
 /// What the machine gate made of a document.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Vetted {
     /// What its author must correct.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -251,7 +264,7 @@ impl Paper {
             }
         });
         let text = format!("{}{DEFAULTS}{list}", body.trim_end()).into();
-        Some(Arc::new(Draft { text, ..Draft::clone(draft) }))
+        Some(Arc::new(build!(Draft { text, ..Draft::clone(draft) })))
     }
 }
 

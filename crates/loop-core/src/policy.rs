@@ -14,6 +14,7 @@ pub type Millis = u64;
 /// The settings that a run goes by. They may differ from one run of a delivery to the next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Policy {
     /// How many agents may run at once. As many changes again may be in their machine gate.
     pub max_parallel: u32,
@@ -112,6 +113,7 @@ impl Policy {
 
 /// How long to wait on pull requests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Requests {
     /// For hosted CI.
     pub ci_ms: Millis,
@@ -119,9 +121,16 @@ pub struct Requests {
     pub merge_ms: Millis,
 }
 
+impl Default for Requests {
+    fn default() -> Self {
+        Self { ci_ms: 1_800_000, merge_ms: 1_800_000 }
+    }
+}
+
 /// What is known about an agent beyond its name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Profile {
     /// The service behind it. Agents with one provider pause together.
     pub provider: Option<Arc<str>>,
@@ -140,6 +149,7 @@ pub struct Profile {
 /// Limits on spend.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Caps {
     /// In US dollars.
     pub cost_usd: Option<f64>,

@@ -21,6 +21,7 @@ pub const RECORD_FORMAT: u32 = 3;
 
 /// One entry of the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Record {
     /// When it happened.
     pub at: Millis,
@@ -28,10 +29,18 @@ pub struct Record {
     pub fact: Fact,
 }
 
+impl Record {
+    /// Says that `fact` happened `at` that time.
+    pub fn new(at: Millis, fact: Fact) -> Self {
+        Self { at, fact }
+    }
+}
+
 /// Something that happened, or was decided.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the variants' descriptions cover their fields")]
+#[non_exhaustive]
 pub enum Fact {
     /// The policy changed.
     Configured { policy: Arc<Policy> },
@@ -109,6 +118,7 @@ pub enum Fact {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the variants' descriptions cover their fields")]
+#[non_exhaustive]
 pub enum Work {
     /// A run of an agent.
     Agent { role: Role, agent: Arc<str>, attempt: u32 },
@@ -159,6 +169,7 @@ impl Work {
 /// Why commands are run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Purpose {
     /// The machine gate, on the change as its author left it.
     Gate,
@@ -178,6 +189,7 @@ pub enum Purpose {
 
 /// A failing command that did not count.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Excused {
     /// The command.
     pub command: Arc<str>,
@@ -185,9 +197,17 @@ pub struct Excused {
     pub excuse: Excuse,
 }
 
+impl Excused {
+    /// Says why `command` did not count.
+    pub fn new(command: impl Into<Arc<str>>, excuse: Excuse) -> Self {
+        Self { command: command.into(), excuse }
+    }
+}
+
 /// Why a failing command did not count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Excuse {
     /// It is an earlier node's, and a coverage threshold was its sole failure.
     CoverageThreshold,
@@ -200,6 +220,7 @@ pub enum Excuse {
 /// What another tool knew about a task.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Imported {
     /// The id of its issue there.
     pub work_item_id: Option<String>,

@@ -26,6 +26,7 @@ pub struct Report {
 /// What is done about a defect.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Ruling {
     /// This task fixes it.
     Fix(TaskId),
@@ -40,6 +41,7 @@ pub enum Ruling {
 /// Why a defect is not fixed unasked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum DefectStop {
     /// It names no node that is done.
     Unroutable,
@@ -80,6 +82,7 @@ impl DefectStop {
 /// How many defects are fixed without asking a person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Fixes {
     /// Whether any is.
     pub automatic: bool,

@@ -10,6 +10,7 @@ use crate::{JobId, Target, WorkItem};
 
 /// A pull request.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Request {
     /// Its address.
     pub url: String,
@@ -46,6 +47,7 @@ pub struct RequestJob {
 /// What to do with a pull request. An [`AdvanceJob`](crate::AdvanceJob) merges it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum RequestStep {
     /// See that a request with the evidence is open at this commit. The task's request is used if
     /// it is open, for this target, and at its recorded head or this commit. If it has been merged,
@@ -84,6 +86,7 @@ pub struct Evidence {
 /// How a pull request stands after a step, or after an attempt to merge it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Standing {
     /// It is open at the commit that was asked for.
     Open(Arc<Request>),
@@ -120,6 +123,7 @@ pub enum Standing {
 /// What someone else has done to a pull request, which a person must decide about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum RequestStop {
     /// They closed it.
     Closed,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Why work goes back to an agent, with the evidence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Setback {
     /// The run failed or ran out of time.
     RunFailed {
@@ -84,6 +85,7 @@ pub enum Setback {
 /// The tree on which commands failed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Tree {
     /// The change as its author left it.
     Candidate,
@@ -95,6 +97,7 @@ pub enum Tree {
 
 /// A number for each of the four rework budgets: what is allowed, or what is used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Retries {
     /// Worker runs that ended without a result.
     pub worker: u32,
@@ -109,6 +112,7 @@ pub struct Retries {
 /// One of the four rework budgets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Budget {
     /// Worker runs that ended without a result.
     Worker,

@@ -15,6 +15,7 @@ use crate::{
 
 /// Names one task of one delivery, for good: it survives edits to the plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[allow(clippy::exhaustive_structs, reason = "it is only a number")]
 pub struct TaskId(pub u32);
 
 impl TaskId {
@@ -27,6 +28,7 @@ impl TaskId {
 /// Where a task is in its life cycle.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Stage {
     /// It has not begun, or a person has sent it back to the start.
     #[default]

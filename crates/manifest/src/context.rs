@@ -8,6 +8,7 @@ use crate::{Config, EngineKind};
 
 /// How much a manifest must say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Level {
     /// Only that what it says is well formed. For showing a manifest without running it.
     Shape,
@@ -19,6 +20,7 @@ pub enum Level {
 
 /// What a manifest is linted against.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Context {
     /// How much the manifest must say.
     pub level: Level,

@@ -15,6 +15,7 @@ const SHOWN_AROUND: usize = 60;
 /// Whether a diagnostic stops the file from loading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Severity {
     /// The file cannot be used.
     Error,

@@ -13,6 +13,7 @@ use crate::{Diagnostic, Diagnostics, Manifest, digest, file};
 /// How far a node had come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ImportedStatus {
     /// It was delivered.
     Done,
@@ -25,6 +26,7 @@ pub enum ImportedStatus {
 
 /// What an earlier run recorded about a node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Imported {
     /// How far it had come.
     pub status: ImportedStatus,

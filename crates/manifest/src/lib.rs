@@ -5,7 +5,23 @@
 //! `Config`, `Manifest` and `Acceptance`, which turn text into a validated value or into every
 //! diagnostic at once, the gates of planning (`gate_manifest` and its like) and `Amendment`.
 //! The feature `schema` adds their JSON Schemas.
+//!
+//! ```
+//! use omac_manifest::{Node, Plan, build};
+//!
+//! let node = |id: &str, after: &str| build!(Node { id: id.into(), blocked_by: vec![after.into()] });
+//! let plan = Plan::new([build!(Node { id: "api".into() }), node("client", "api")])?;
+//! assert_eq!(plan.nodes().len(), 2);
+//!
+//! // A plan has no cycle, and no prerequisite that it lacks.
+//! assert!(Plan::new([node("hen", "egg"), node("egg", "hen")]).is_err());
+//! assert!(Plan::new([node("client", "api")]).is_err());
+//! # Ok::<(), omac_manifest::PlanError>(())
+//! ```
 
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
+
+mod build;
 mod graph;
 mod held_out;
 mod node;

@@ -19,6 +19,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(extend("required" = ["id"])))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Node {
     /// The unique id, exactly as typed.
     pub id: String,
@@ -52,6 +53,7 @@ pub struct Node {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Contract {
     /// What the node delivers.
     #[serde(skip_serializing_if = "is_default")]
@@ -176,6 +178,7 @@ impl Contract {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Contribution {
     /// The flow.
     #[serde(skip_serializing_if = "is_default")]
@@ -189,6 +192,7 @@ pub struct Contribution {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Gate {
     /// The gate's name.
     #[serde(skip_serializing_if = "is_default")]
@@ -226,6 +230,7 @@ pub struct Gate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum EvidenceMode {
     /// Made-up inputs.
     Fixture,
@@ -239,6 +244,7 @@ pub enum EvidenceMode {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Produced {
     /// The artifact.
     #[serde(skip_serializing_if = "is_default")]
@@ -252,6 +258,7 @@ pub struct Produced {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Provided {
     /// The interface.
     pub id: String,
@@ -264,6 +271,7 @@ pub struct Provided {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Consumed {
     /// The artifact.
     #[serde(skip_serializing_if = "is_default")]

@@ -13,6 +13,7 @@ pub struct Plan {
 
 /// Why a list of nodes is not a plan.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum PlanError {
     /// Two nodes share an id.
     #[error("two nodes have the id `{0}`; rename one")]

@@ -13,6 +13,7 @@ const COMPARED: usize = 4 << 20;
 
 /// A file or folder that a record is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Cite {
     /// From the top of the repository, with `/`.
     pub path: String,
@@ -28,6 +29,7 @@ pub struct Version(String);
 /// Whether the code that a record cites is still as it was. The worst of its files counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Freshness {
     /// It depends on no file's content.
     Unanchored,

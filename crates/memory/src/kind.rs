@@ -12,6 +12,7 @@ use crate::Error;
 /// The store keeps each kind's number, so new ones go at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Kind {
     /// Something that the docs say.
     DocFact,

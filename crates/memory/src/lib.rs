@@ -14,6 +14,8 @@
 //! # }
 //! ```
 
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
+
 pub mod brief;
 mod cite;
 pub mod code;

@@ -65,6 +65,7 @@ pub struct Record {
 
 /// Where a record comes from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Source {
     /// `journal`, `manual`, `doc`, `git`, `code`, `transcript`, or what an import said.
     #[serde(rename = "type")]
@@ -84,6 +85,7 @@ impl Source {
 /// Whose words a record holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Origin {
     /// omac saw it happen.
     Observed,

@@ -93,6 +93,7 @@ const PARTICLES: &[&str] = &[
 
 /// A word, an identifier or a run of Chinese.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Word {
     /// Its terms, in order: `busi` and `timeout` for `busyTimeout`.
     pub parts: Vec<String>,

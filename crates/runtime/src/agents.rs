@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use omac_engines::process::Environment;
-use omac_manifest::{AgentConfig, EngineKind, Runtime};
+use omac_manifest::{AgentConfig, EngineKind, Runtime, build};
 
 use crate::{Error, Project, Result};
 
@@ -76,7 +76,7 @@ impl<'a> Known<'a> {
         let name = model.map_or(kind.into(), |model| format!("{kind}:{model}"));
         let model = model.map(String::from);
         if !self.configured.contains(&name) {
-            let agent = AgentConfig { runtime: Some(runtime), model, ..AgentConfig::default() };
+            let agent = build!(AgentConfig { runtime: Some(runtime), model });
             self.added.insert(name.clone(), agent);
         }
         Ok(name)
@@ -108,7 +108,7 @@ impl<'a> Known<'a> {
         )?;
         let name = format!("{worker}-reviewer");
         if !self.configured.contains(&name) {
-            self.added.insert(name.clone(), AgentConfig { escalate_to: None, ..agent });
+            self.added.insert(name.clone(), build!(AgentConfig { escalate_to: None, ..agent }));
         }
         Ok(name)
     }

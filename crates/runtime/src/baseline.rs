@@ -41,8 +41,8 @@ pub(crate) async fn probe(
     limit_ms: Millis,
     stop: &Stop,
 ) -> Result<Baseline> {
-    let checks = commands.map(|it| Check { command: it.clone(), earlier: false }).collect();
-    let job = CheckJob { id: OUTSIDE_THE_CORE, node: None, commit, checks, limit_ms, fresh: false };
+    let checks = commands.map(|it| Check::new(it.clone())).collect();
+    let job = CheckJob::new(OUTSIDE_THE_CORE, commit, checks, limit_ms);
     let Checked::Results(results) = engine.try_checks(&job, stop).await.map_err(fault)? else {
         return Ok(Baseline::Unknown);
     };
@@ -81,7 +81,7 @@ impl FirstLook {
 
     /// A fault is left unsaid, since the delivery's own jobs will meet it.
     async fn take(&self, engine: &dyn Engine, job: &AgentJob, stop: &Stop) {
-        let look = ObserveJob { id: OUTSIDE_THE_CORE, target: job.target.clone(), landed: vec![] };
+        let look = ObserveJob::new(OUTSIDE_THE_CORE, job.target.clone(), vec![]);
         let Ok(seen) = engine.observe(&look).await else { return };
         let found =
             probe(engine, seen.head, job.node.contract.commands(), self.limit_ms, stop).await;

@@ -12,6 +12,7 @@ use crate::{Error, Journal, Project, Result};
 
 /// What to remove beyond idle checkouts and scratch folders.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct CleanOptions {
     /// Only say what would be removed.
     pub dry_run: bool,
@@ -107,6 +108,7 @@ fn judge(item: &Item, forgotten: Option<&Folder>, force: bool) -> Tidied {
         Kind::Checkout(path) => ("checkout", path.display().to_string()),
         Kind::Scratch(path) => ("scratch", path.display().to_string()),
         Kind::Refs { key, .. } => ("attempts", format!("refs/omac/{key}")),
+        _ => ("other", String::new()),
     };
     let reason = match item.kind() {
         _ if item.in_use => Some("a running omac is using it"),

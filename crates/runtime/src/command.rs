@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use omac_core::{Admit, Command, Delivery, Kind, Millis, Policy, Retry, State, TaskId};
+use omac_core::{Admit, Command, Delivery, Kind, Millis, Policy, Retry, State, TaskId, build};
 use omac_engines::Stop;
 
 use crate::driver::Clock;
@@ -67,7 +67,8 @@ impl Project {
         let mut policy = self.policy(&session.manifest);
         if state.has_run() {
             let Policy { workers, reviewers, checks, requests, .. } = policy;
-            policy = Policy { workers, reviewers, checks, requests, ..state.policy().clone() };
+            policy =
+                build!(Policy { workers, reviewers, checks, requests, ..state.policy().clone() });
         }
         let needs_engine = needs_engine || session::has_doubts(&state);
         let mut delivery = Delivery::from(state);

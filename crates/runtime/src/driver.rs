@@ -297,7 +297,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn heard(&mut self, agent::Progress { job, usage, activity, note }: agent::Progress) {
+    fn heard(&mut self, agent::Progress { job, usage, activity, note, .. }: agent::Progress) {
         self.inbox.extend(note.map(|note| Event::Noted(job, note)));
         self.inbox.extend(usage.map(|usage| Event::Spending(job, usage)));
         let (now, state) = (self.clock.now(), self.delivery.state());

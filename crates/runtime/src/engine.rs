@@ -12,7 +12,7 @@ use omac_engines::multica::mirror::Mirror;
 use omac_engines::multica::{Login, MulticaEngine, MulticaOptions};
 use omac_engines::process::{Environment, Supervisor};
 use omac_engines::{Engine, Stop};
-use omac_manifest::EngineKind;
+use omac_manifest::{EngineKind, build};
 use tokio::sync::mpsc::{
     Receiver, Sender, UnboundedReceiver, UnboundedSender, channel, unbounded_channel,
 };
@@ -104,15 +104,22 @@ impl Project {
                 let here = self.local_engine(key, state_dir, progress.clone(), &hang_up).await?;
                 let here = local.insert(here);
                 let (key, tell, halt) = (key.into(), told.0.clone(), halt.clone());
-                let options = MulticaOptions {
-                    team,
-                    local: here.clone(),
-                    config: Arc::new(self.config.clone()),
+                let options = build!(MulticaOptions {
                     open: state.open_jobs().keys().copied().collect(),
-                    mirror,
-                    host: Arc::new(multica::Runtime { journal, key, progress, tell, halt }),
-                };
+                    ..MulticaOptions::new(
+                        team,
+                        here.clone(),
+                        Arc::new(self.config.clone()),
+                        mirror,
+                        Arc::new(multica::Runtime { journal, key, progress, tell, halt })
+                    )
+                });
                 Arc::new(remote.insert(MulticaEngine::open(options).await?).clone())
+            }
+            _ => {
+                return Err(crate::Error::Request(
+                    "this engine is unknown here; upgrade omac-runtime".into(),
+                ));
             }
         };
         let sandbox = local.as_ref().and_then(|it| serde_json::to_value(it.enforced()?).ok());
@@ -134,16 +141,18 @@ impl Project {
             config.env.retain(|name| name != "MULTICA_TOKEN");
             hidden.extend(Login::places(&self.environment()));
         }
-        let options = LocalOptions {
-            repository: self.targets()?.until(hang_up),
-            config: Arc::new(config),
-            state_dir,
-            key: key.into(),
+        let options = build!(LocalOptions {
             checkouts: self.checkouts.clone(),
-            supervisor: self.supervising()?,
             hidden,
             progress: Some(progress),
-        };
+            ..LocalOptions::new(
+                self.targets()?.until(hang_up),
+                Arc::new(config),
+                state_dir,
+                key.into(),
+                self.supervising()?
+            )
+        });
         Ok(LocalEngine::open(options).await?)
     }
 }

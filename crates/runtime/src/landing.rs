@@ -7,7 +7,7 @@ use omac_core::{Job, Outcome, Target};
 use omac_engines::forge::{Forge, ForgeOptions, Tell};
 use omac_engines::git::{self, Remote, Repository};
 use omac_engines::{Engine, Stop};
-use omac_manifest::{EngineKind, Via};
+use omac_manifest::{EngineKind, Via, build};
 
 use crate::driver::Clock;
 use crate::engine::Started;
@@ -68,7 +68,7 @@ impl Project {
                     .into(),
             )),
             Via::Local => Ok(repository.clone()),
-            Via::Push | Via::PullRequest => Ok(repository.landing_on(&self.config.landing.remote)),
+            _ => Ok(repository.landing_on(&self.config.landing.remote)),
         }
     }
 
@@ -118,15 +118,17 @@ impl Project {
         tell: Tell,
         stop: &Stop,
     ) -> Result<Forge> {
-        let options = ForgeOptions {
-            repository: self.repository()?.clone(),
-            config: Arc::new(self.config.clone()),
-            state_dir,
-            key: key.into(),
-            supervisor: self.supervising()?,
-            tell,
+        let options = build!(ForgeOptions {
             stop: stop.clone(),
-        };
+            ..ForgeOptions::new(
+                self.repository()?.clone(),
+                Arc::new(self.config.clone()),
+                state_dir,
+                key.into(),
+                self.supervising()?,
+                tell
+            )
+        });
         Ok(Forge::connect(options).await?)
     }
 }

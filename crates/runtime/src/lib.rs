@@ -1,14 +1,20 @@
 //! omac's journal, the driver that joins the core to an engine, and the [`Project`] API that every
 //! front end calls.
 //!
-//! ```no_run
-//! use omac_runtime::{Conclusion, Project, RunOptions, Stop};
+//! ```
+//! use omac_manifest::EngineKind;
+//! use omac_runtime::{Conclusion, Progress, Project, RunOptions, Stop};
 //!
-//! # async fn deliver() -> Result<(), omac_runtime::Error> {
-//! let manifest = std::path::Path::new(".omac/feature.yaml");
-//! let project = Project::of_manifest(manifest)?;
-//! let mut show = |events: &[omac_runtime::Progress]| events.iter().for_each(|it| println!("{it}"));
-//! let run = project.run(manifest, &RunOptions::default(), &Stop::new(), &mut show).await?;
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! let manifest = folder.path().join("feature.yaml");
+//! std::fs::write(&manifest, "nodes: [{id: api}, {id: client, blocked_by: [api]}]")?;
+//!
+//! let mut project = Project::open(folder.path())?;
+//! project.config.engine = EngineKind::Mock; // A rehearsal, with no agent and no repository.
+//! let mut show = |events: &[Progress]| events.iter().for_each(|it| println!("{it}"));
+//! let run = project.run(&manifest, &RunOptions::default(), &Stop::new(), &mut show).await?;
 //! assert_eq!(run.conclusion, Conclusion::Converged);
 //! # Ok(())
 //! # }
@@ -16,6 +22,8 @@
 //!
 //! A program that uses the local engine calls [`omac_engines::process::serve_if_asked`] first in
 //! its `main`, or gives the project a [`supervisor`](Project::supervisor) program.
+
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 mod acceptance;
 mod agents;

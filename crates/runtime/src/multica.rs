@@ -8,7 +8,7 @@ use std::sync::Arc;
 use omac_core::State;
 use omac_engines::agent;
 use omac_engines::multica::{Client, Host, Login, MulticaEngine, MulticaError, Naming, Team};
-use omac_manifest::Manifest;
+use omac_manifest::{Manifest, build};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::driver::Clock;
@@ -89,7 +89,7 @@ impl Project {
             let runtime = roster.runtime(&roster.agent(name)?.runtime_id);
             let cost = runtime.is_none_or(|it| !NO_COST.contains(&&*it.provider))
                 || self.config.agents.get(name).is_some_and(|it| it.prices.is_some());
-            self.check_measures(name, agent::Measures { cost, tokens: true })?;
+            self.check_measures(name, build!(agent::Measures { cost, tokens: true }))?;
         }
         Ok(())
     }
@@ -100,5 +100,5 @@ pub(crate) fn naming(manifest: &Manifest, state: &State) -> Naming {
     let planned = state.goal().and_then(|goal| Notes::of(goal).ok()).map(|notes| notes.plan_id);
     let stem = || manifest.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let plan = planned.or(manifest.meta.plan_id.clone()).unwrap_or_else(stem);
-    Naming { prefix: manifest.meta.dag_key.clone(), plan }
+    build!(Naming { prefix: manifest.meta.dag_key.clone(), plan })
 }

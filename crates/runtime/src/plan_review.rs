@@ -7,7 +7,7 @@ use omac_core::manifest::{Contract, Node};
 use omac_core::{AgentEnd, AgentJob, Job, JobId, ObserveJob, Outcome, Role, Setback, State};
 use omac_engines::Stop;
 use omac_engines::multica::mirror::Mirror;
-use omac_manifest::{EngineKind, Manifest};
+use omac_manifest::{EngineKind, Manifest, build};
 
 use crate::engine::Started;
 use crate::folder::Folder;
@@ -25,6 +25,7 @@ const OBLIGATIONS: [(&str, &str); 4] = [
 
 /// What became of a manifest's review.
 #[derive(Clone, Debug)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum PlanReview {
     /// There was none, for this reason.
     Skipped(&'static str),
@@ -64,35 +65,35 @@ impl Project {
             }
         }
         let target = Arc::new(self.default_target(manifest, &state)?);
-        let look = ObserveJob { id: JobId(1), target: target.clone(), landed: Vec::new() };
+        let look = ObserveJob::new(JobId(1), target.clone(), Vec::new());
         let head = engine.observe(&look).await.map_err(|it| Error::Engine(it.to_string()))?.head;
 
         let objective = "Judge the plan in the description, against the repository as it is. \
                          Nothing has been built yet, so there is no diff.";
-        let node = Node {
+        let node = build!(Node {
             id: "plan-check".into(),
             title: Some("Review a plan".into()),
             description: Some(text),
-            contract: Contract { objective: objective.into(), ..Contract::default() },
-            ..Node::default()
-        };
+            contract: build!(Contract { objective: objective.into() })
+        });
         let paths = vec![manifest.path.display().to_string()];
-        let candidate =
-            Candidate { commit: head.clone(), base: head, paths, ..Candidate::default() };
-        let obligation = |(id, requirement): (&'static str, &'static str)| Obligation {
-            obligation_id: id.into(),
-            category: "dimension".into(),
-            requirement: requirement.into(),
-            subject: None,
+        let candidate = build!(Candidate { commit: head.clone(), base: head, paths });
+        let obligation = |(id, requirement): (&'static str, &'static str)| {
+            build!(Obligation {
+                obligation_id: id.into(),
+                category: "dimension".into(),
+                requirement: requirement.into(),
+                subject: None,
+            })
         };
-        let mut job = AgentJob {
-            reviewer: Some(reviewer.clone()),
+        let mut job = build!(AgentJob {
+            reviewer: Some(reviewer),
             candidate: Some(Arc::new(candidate)),
             obligations: OBLIGATIONS.map(obligation).into(),
             allowance: policy.caps,
             limit_ms: policy.agent_ms,
-            ..AgentJob::first(JobId(2), Role::Reviewer, reviewer, Arc::new(node), target)
-        };
+            ..AgentJob::first(JobId(2), Role::Reviewer, reviewer.clone(), Arc::new(node), target)
+        });
         let review = loop {
             let outcome = engine.perform(&Job::Agent(Box::new(job.clone())), stop).await;
             halt.check()?;

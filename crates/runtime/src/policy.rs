@@ -9,7 +9,7 @@ use omac_engines::Stop;
 use omac_engines::git::{Current, is_valid_branch_name};
 use omac_engines::{forge, mock, multica};
 use omac_manifest::{
-    AutoFix, Config, Diagnostic, Diagnostics, EngineKind, Manifest, NodeNits, Via,
+    AutoFix, Config, Diagnostic, Diagnostics, EngineKind, Manifest, NodeNits, Via, build,
 };
 
 use crate::folder::slug;
@@ -34,27 +34,28 @@ impl Project {
         let further = if is_remote { multica::longest_job(limit) - limit } else { Duration::ZERO };
         let further_ms = GIT_MS.saturating_add(further.as_millis() as u64);
         let profiles = self.config.agents.iter().map(|(name, agent)| {
-            let profile = Profile {
+            let profile = build!(Profile {
                 provider: omac_engines::agent::provider(agent).map(Into::into),
                 runtime: agent.runtime.map(|it| format!("{it:?}").to_lowercase().into()),
                 model: agent.model.as_deref().map(Into::into),
                 escalate_to: agent.escalate_to.as_deref().map(Into::into),
                 fallback: agent.fallback.as_deref().map(Into::into),
-            };
+            });
             // The workspace, not the config, says what an agent of its runs on.
-            let remote =
-                || Profile { provider: None, runtime: None, model: None, ..profile.clone() };
+            let remote = || {
+                build!(Profile { provider: None, runtime: None, model: None, ..profile.clone() })
+            };
             (name.as_str().into(), if is_remote { remote() } else { profile })
         });
-        let caps = Caps { cost_usd: limits.cost_usd, tokens: limits.tokens };
-        Policy {
+        let caps = build!(Caps { cost_usd: limits.cost_usd, tokens: limits.tokens });
+        build!(Policy {
             max_parallel: self.config.defaults.max_parallel.try_into().unwrap_or(u32::MAX),
-            retries: Retries {
+            retries: build!(Retries {
                 worker: retry.worker,
                 ci: retry.ci,
                 review: retry.review,
                 merge: retry.merge,
-            },
+            }),
             silent_reviews: retry.no_submit_runs,
             hold_live: self.config.dispatch.hold_live,
             decide_nits: self.config.review.node_nits == NodeNits::Decide,
@@ -65,12 +66,12 @@ impl Project {
             orchestrator: self.config.roles.orchestrator.as_deref().map(Into::into),
             acceptor: self.config.roles.acceptor.as_deref().map(Into::into),
             acceptance_rounds: self.config.acceptance.max_rounds,
-            fixes: Fixes {
+            fixes: build!(Fixes {
                 automatic: defects.auto_fix == AutoFix::DesignGap,
                 per_reporter: defects.per_reporter,
                 per_suspected: defects.per_suspected,
                 total: defects.max_auto_fixes.as_u64().map(|it| it.try_into().unwrap_or(u32::MAX)),
-            },
+            }),
             agents: profiles.collect(),
             caps: if simulated { Caps::default() } else { caps },
             max_iterations: None,
@@ -82,7 +83,7 @@ impl Project {
             requests: (self.via() == Via::PullRequest).then(|| forge::limits(&self.config)),
             sandbox: None,
             simulated,
-        }
+        })
     }
 
     /// `roles.reviewers`. oh-my-multica's mock ran a node whose worker is the only reviewer, so
@@ -101,21 +102,21 @@ impl Project {
     /// Where the nodes without a `pr_base` land: `meta.pr_base`, or else the delivery branch.
     pub(crate) fn default_target(&self, manifest: &Manifest, state: &State) -> Result<Target> {
         if let Some(branch) = manifest.meta.pr_base.clone() {
-            return Ok(Target { branch, cut_from: None });
+            return Ok(Target::new(branch));
         }
         let stem = manifest.path.file_stem().unwrap_or_default().to_string_lossy();
         let name = manifest.meta.name.as_deref().unwrap_or(&stem);
         let branch = Some(format!("omac/{name}")).filter(|branch| is_valid_branch_name(branch));
         let branch = branch.unwrap_or_else(|| format!("omac/{}", slug(name)));
         if self.config.engine == EngineKind::Mock {
-            return Ok(Target { branch, cut_from: None });
+            return Ok(Target::new(branch));
         }
         let Ok(repository) = &self.targets() else {
-            return Ok(Target { branch, cut_from: None });
+            return Ok(Target::new(branch));
         };
 
         if let Some(source) = self.goal.as_ref().and_then(|it| it.start.source(repository)) {
-            return Ok(Target { branch, cut_from: Some(source) });
+            return Ok(build!(Target { cut_from: Some(source), ..Target::new(branch) }));
         }
         // Once work has begun the source stays, whichever branch the user has moved on to.
         let begun =
@@ -134,7 +135,7 @@ impl Project {
             Current::Branch(current) => repository.source_for(&current)?,
             Current::Detached(commit) => commit.to_string(),
         };
-        Ok(Target { branch, cut_from: Some(cut_from) })
+        Ok(build!(Target { cut_from: Some(cut_from), ..Target::new(branch) }))
     }
 
     /// Refuses a manifest with a target that nothing could land on, before anything is paid for.

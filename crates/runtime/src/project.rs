@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use omac_engines::git::{self, Repository};
 use omac_engines::mock;
 use omac_engines::process::Supervisor;
-use omac_manifest::{Config, Context, Diagnostics, EngineKind, Level, Manifest};
+use omac_manifest::{Config, Context, Diagnostics, EngineKind, Level, Manifest, build};
 
 use crate::goal::Saved;
 use crate::{Error, Result};
@@ -109,6 +109,7 @@ impl Project {
             EngineKind::Local => " --engine local",
             EngineKind::Mock => " --engine mock",
             EngineKind::Multica => " --engine multica",
+            _ => "",
         }
     }
 
@@ -122,12 +123,12 @@ impl Project {
 
     /// What a manifest is linted against.
     pub(crate) fn context(&self) -> Context {
-        Context {
+        build!(Context {
             agents: self.agents(),
             workers: self.workers(),
             root: Some(self.root.clone()),
             ..Context::new(&self.config)
-        }
+        })
     }
 
     /// Reads a manifest that need only be well formed, to show it.
@@ -135,7 +136,7 @@ impl Project {
         if let Some((stand_in, _)) = self.awaited(manifest) {
             return Ok(stand_in);
         }
-        let context = Context { level: Level::Shape, ..Context::new(&self.config) };
+        let context = build!(Context { level: Level::Shape, ..Context::new(&self.config) });
         self.confine(manifest, Manifest::load(manifest, &context))
     }
 
@@ -158,6 +159,7 @@ impl Project {
                 )
             }
             EngineKind::Multica => self.workspace_agents.get().cloned(),
+            _ => None,
         }
     }
 

@@ -16,6 +16,7 @@ use crate::{Progress, Project, Result, Watcher};
 
 /// Bounds on one run, and what it does beyond the project's config.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct RunOptions {
     /// How many rounds to run. A round starts the agents that are ready, and sees them and the
     /// checks and landings that follow through.

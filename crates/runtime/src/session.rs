@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use omac_core::{Admit, Delivery, Imported, Millis, Policy, Stage, State, Target};
 use omac_engines::Stop;
 use omac_engines::local::Document;
-use omac_manifest::{EngineKind, ImportedStatus, Manifest};
+use omac_manifest::{EngineKind, ImportedStatus, Manifest, build};
 
 use crate::desk::Desk;
 use crate::driver::Driver;
@@ -170,7 +170,7 @@ pub(crate) fn has_doubts(state: &State) -> bool {
 /// Begins a run. If a landing was under way when the last one ended, its outcome is found out
 /// first, since an edit to that node can be judged only then.
 pub(crate) async fn begin(driver: &mut Driver<'_>, policy: Policy, admit: Admit) -> Result<()> {
-    let policy = Policy { sandbox: driver.sandbox.clone(), ..policy };
+    let policy = build!(Policy { sandbox: driver.sandbox.clone(), ..policy });
     driver.delivery.begin_with(driver.clock.now(), policy, admit);
     if has_doubts(driver.delivery.state()) {
         driver.delivery.admit(Admit::Settling);
@@ -195,9 +195,10 @@ pub(crate) fn adopt(
         let stage = match earlier.status {
             ImportedStatus::Done => Stage::Done,
             ImportedStatus::Abandoned => Stage::Abandoned,
-            ImportedStatus::Unfinished => Stage::Todo,
+            _ => Stage::Todo,
         };
-        let origin = Imported { work_item_id: earlier.work_item_id, merged_at: earlier.merged_at };
+        let origin =
+            build!(Imported { work_item_id: earlier.work_item_id, merged_at: earlier.merged_at });
         if let Some(task) = delivery.state().find(&key) {
             delivery.import(now, task, origin, stage);
         }

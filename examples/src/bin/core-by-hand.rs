@@ -5,7 +5,7 @@ use std::error::Error;
 
 use omac_core::manifest::{Contract, Node, Plan};
 use omac_core::sim::World;
-use omac_core::{Delivery, Effect, Event, Job, Policy, Record, State, Target};
+use omac_core::{Delivery, Effect, Event, Job, Policy, Record, State, Target, build};
 
 fn main() -> Result<(), Box<dyn Error>> {
     // A scripted world stands where your agents, checks and git would be.
@@ -33,9 +33,9 @@ fn run(
     let mut now = state.now();
     let mut delivery = Delivery::from(state);
     let (workers, reviewers) = (vec!["ada".into()], vec!["bob".into()]);
-    delivery.begin(now, Policy { workers, reviewers, ..Policy::default() });
+    delivery.begin(now, build!(Policy { workers, reviewers }));
     let plan = Plan::new([node("api", &[]), node("client", &["api"])])?;
-    delivery.adopt(now, &plan, &Target { branch: "main".into(), cut_from: None })?;
+    delivery.adopt(now, &plan, &Target::new("main"))?;
 
     loop {
         let output = delivery.poll(now);
@@ -66,10 +66,9 @@ fn run(
 
 fn node(id: &str, after: &[&str]) -> Node {
     let verification_commands = vec![format!("make test-{id}").into()];
-    Node {
+    build!(Node {
         id: id.into(),
         blocked_by: after.iter().map(|id| id.to_string()).collect(),
-        contract: Contract { verification_commands, ..Contract::default() },
-        ..Node::default()
-    }
+        contract: build!(Contract { verification_commands })
+    })
 }

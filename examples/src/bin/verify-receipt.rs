@@ -4,6 +4,7 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use omac_core::build;
 use omac_runtime::receipt::VerifyOptions;
 use omac_runtime::{Project, Stop};
 
@@ -21,7 +22,7 @@ async fn verify() -> Result<ExitCode, Box<dyn Error>> {
     let mut args = std::env::args().skip(1);
     let file = PathBuf::from(args.next().ok_or("usage: verify-receipt FILE [KEY...]")?);
     // These keys are trusted beside the user's own and the project's.
-    let options = VerifyOptions { keys: args.collect(), rerun: true };
+    let options = build!(VerifyOptions { keys: args.collect(), rerun: true });
     let project = Project::open(".".as_ref())?;
     let receipt = project.verify_receipt(&file, &options, &Stop::new()).await?.receipt;
 

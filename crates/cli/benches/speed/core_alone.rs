@@ -16,7 +16,7 @@ pub fn begin(plan: &Plan, max_parallel: u32) -> Delivery {
     let (mut delivery, mut policy) = (Delivery::default(), Policy::default());
     policy.max_parallel = max_parallel;
     delivery.begin(0, policy);
-    delivery.adopt(0, plan, &omac_core::Target { branch: "main".into(), cut_from: None }).unwrap();
+    delivery.adopt(0, plan, &omac_core::Target::new("main")).unwrap();
     delivery
 }
 

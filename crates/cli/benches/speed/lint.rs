@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use omac_manifest::{Config, Context, gate_acceptance, gate_manifest};
+use omac_manifest::{Config, Context, build, gate_acceptance, gate_manifest};
 
 use crate::graphs::Shape;
 use crate::measure::{Cost, head, median};
@@ -88,7 +88,7 @@ fn manifest(shape: Shape, flows: usize) -> String {
 pub fn gates() {
     head(&["Graph", "Nodes", "Flows", "Actions", "Text", "Time"]);
     let (config, file) = (Config::default(), Path::new("bench.yaml"));
-    let context = Context { reviewers: vec!["charlie".into()], ..Context::new(&config) };
+    let context = build!(Context { reviewers: vec!["charlie".into()], ..Context::new(&config) });
     let shapes = [Shape::Chain, Shape::Wide, Shape::Layers, Shape::Random];
     let cases = shapes.map(|shape| (shape, 100)).into_iter();
     for (shape, flows) in cases.chain([(Shape::Chain, NODES), (Shape::Wide, 1)]) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use omac_core::Kind;
+use omac_core::{Kind, build};
 use omac_runtime::Conclusion;
 use omac_runtime::amend::AmendRequest;
 use serde_json::json;
@@ -108,7 +108,7 @@ fn reject(on: &Delivery, reason: Option<String>, mut log: Log) -> Outcome<String
 impl Propose {
     fn run(self, mut log: Log) -> Outcome {
         let (project, format) = (self.on.project(log)?, self.on.format());
-        let request = AmendRequest {
+        let request = build!(AmendRequest {
             report: self.report_file,
             docs: self.docs,
             blocked: self.blocked_node,
@@ -117,7 +117,7 @@ impl Propose {
             max_revisions: self.max_revisions,
             output: self.output_file,
             anew: self.new_attempt,
-        };
+        });
         let proposed = signals::block_on(log, async |stop| {
             project.propose(&self.on.manifest, &request, stop, &mut log).await
         })?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use omac_core::build;
 use omac_runtime::Project;
 use omac_runtime::audit::{AuditRequest, Level};
 
@@ -63,7 +64,7 @@ impl Args {
         };
         let project = Project::open(".".as_ref())?;
         log.notices(project.notices.iter().map(|notice| notice.one_line()));
-        let audit = project.audit(&AuditRequest { fail_on, logs: self.log })?;
+        let audit = project.audit(&build!(AuditRequest { fail_on, logs: self.log }))?;
         match self.output {
             Format::Table => output::text(&table(&audit)),
             Format::Json => output::json(&audit),

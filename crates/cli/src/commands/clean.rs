@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use omac_core::build;
 use omac_runtime::CleanOptions;
 
 use crate::args::EngineArgs;
@@ -37,7 +38,7 @@ impl Args {
             None => engine.project(log)?,
         };
         output.print(
-            &project.clean(&CleanOptions { dry_run, forget, force })?,
+            &project.clean(&build!(CleanOptions { dry_run, forget, force }))?,
             render::clean::page,
         )?;
         Ok(Exit::Done)

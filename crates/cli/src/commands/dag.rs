@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
+use omac_core::build;
 use omac_runtime::view::Snapshot;
 use omac_runtime::{Conclusion, Project, Run, RunOptions};
 use serde_json::json;
@@ -123,20 +124,12 @@ impl Command {
     pub fn run(self, log: Log) -> Outcome {
         match self {
             Self::Run { on, max_parallel, max_rounds, max_minutes, wait_decisions } => {
-                let options = RunOptions {
-                    max_rounds,
-                    max_time: max_minutes,
-                    wait_decisions,
-                    ..RunOptions::default()
-                };
+                let options =
+                    build!(RunOptions { max_rounds, max_time: max_minutes, wait_decisions });
                 return on.run(max_parallel, &options, log);
             }
             Self::Tick(on) => {
-                return on.run(
-                    None,
-                    &RunOptions { max_rounds: Some(1), ..RunOptions::default() },
-                    log,
-                );
+                return on.run(None, &build!(RunOptions { max_rounds: Some(1) }), log);
             }
             Self::Check { on, no_review } => return super::check::run(&on, no_review, log),
             Self::Status { on, watch: true } => {

@@ -33,6 +33,6 @@ pub fn report(checkup: &Checkup, output: Format) -> Outcome {
         None => Exit::Done,
         Some(Trouble::Login) => Exit::Auth,
         Some(Trouble::Platform) => Exit::Platform,
-        Some(Trouble::Invalid) => Exit::Invalid,
+        Some(_) => Exit::Invalid,
     })
 }

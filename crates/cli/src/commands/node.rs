@@ -1,7 +1,7 @@
 //! `omac node`.
 
 use clap::{Args, Subcommand, ValueEnum};
-use omac_core::{Kind, Retry, Status};
+use omac_core::{Kind, Retry, Status, build};
 use omac_runtime::Project;
 
 use crate::args::EngineArgs;
@@ -100,7 +100,7 @@ impl Command {
             }
             Self::Retry { on, worker, stage, note, answer } => {
                 let [worker, note, answer] = [worker, note, answer].map(|it| it.map(Into::into));
-                match (stage, Retry { worker, note, answer }) {
+                match (stage, build!(Retry { worker, note, answer })) {
                     (_, Retry { note: Some(_), answer: Some(_), .. }) => {
                         Err(Failure::invalid("give --note or --answer, not both"))
                     }

@@ -1,6 +1,7 @@
 //! `omac plug`.
 
 use clap::ValueEnum;
+use omac_core::build;
 use omac_runtime::Project;
 use omac_runtime::plug::{self, PlugRequest};
 
@@ -57,7 +58,7 @@ impl Args {
         let Self { targets, remove, dry_run, output } = self;
         let targets = targets.into_iter().map(Into::into).collect();
         let project = Project::unconfigured(".".as_ref())?;
-        output.print(&project.plug(&PlugRequest { targets, remove, dry_run })?, page)?;
+        output.print(&project.plug(&build!(PlugRequest { targets, remove, dry_run }))?, page)?;
         Ok(Exit::Done)
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
+use omac_core::build;
 use omac_runtime::receipt::{Exported, Verified, VerifyOptions};
 use serde::Serialize;
 use serde_json::json;
@@ -87,7 +88,7 @@ impl Command {
                 output.print(&written, |_| render::receipt::exported(&receipt, &key, &file))?;
             }
             Self::Verify { file, key, rerun, output } => {
-                let options = VerifyOptions { keys: key, rerun };
+                let options = build!(VerifyOptions { keys: key, rerun });
                 let verified = EngineArgs::default().project(log).and_then(|project| {
                     signals::block_on(log, async |stop| {
                         project.verify_receipt(&file, &options, stop).await

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use omac_core::build;
 use omac_runtime::Conclusion;
 use omac_runtime::goal::{Choices, Edits, GoalRequest, MOST_GOAL_BYTES, Standing};
 
@@ -85,21 +86,21 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 impl Args {
     pub fn run(self, mut log: Log) -> Outcome {
         let project = self.engine.project(log)?;
-        let mut request = GoalRequest {
+        let mut request = build!(GoalRequest {
             goal: self.goal_file.as_deref().map(read_goal).transpose()?.or(self.goal),
             name: self.name,
             edits: (self.include_dirty.then_some(Edits::Include))
                 .or(self.from_head.then_some(Edits::Leave)),
             max_time: self.max_wall_seconds,
-            choices: Choices {
+            choices: build!(Choices {
                 verify: self.verify.into_iter().map(Into::into).collect(),
                 agent: self.agent,
                 review_with: self.review_with,
                 plan_with: self.plan_with,
                 max_iterations: self.max_iterations,
                 max_cost_usd: self.max_cost_usd.map(|it| it.0),
-            },
-        };
+            }),
+        });
         let mut plan = project.plan_goal(&request)?;
         if self.dry_run {
             self.output.print(&plan.view(), render::run::dry_run)?;

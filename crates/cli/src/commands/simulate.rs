@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use omac_core::build;
 use omac_runtime::forecast::{Assumptions, ForecastOptions};
 
 use super::dag::On;
@@ -66,11 +67,18 @@ impl Args {
     pub fn run(self, log: Log) -> Outcome {
         let Self { on, seed, runs, agent_cost, review_cost, fail_rate, reject_rate, .. } = self;
         let (agent, review, check) = (self.agent_seconds, self.review_seconds, self.check_seconds);
-        let assumptions =
-            Assumptions { agent, review, check, agent_cost, review_cost, fail_rate, reject_rate };
+        let assumptions = build!(Assumptions {
+            agent,
+            review,
+            check,
+            agent_cost,
+            review_cost,
+            fail_rate,
+            reject_rate
+        });
         let project = on.project_with(self.max_parallel, log)?;
         let forecast =
-            project.forecast(&on.manifest, &ForecastOptions { assumptions, seed, runs })?;
+            project.forecast(&on.manifest, &build!(ForecastOptions { assumptions, seed, runs }))?;
         on.output
             .print(&forecast, |it| render::forecast::page(it, project.config.limits.cost_usd))?;
         Ok(Exit::Done)

@@ -1,5 +1,6 @@
 //! `omac verify`.
 
+use omac_core::build;
 use omac_runtime::Project;
 use omac_runtime::verify::VerifyRequest;
 
@@ -45,8 +46,11 @@ enum Format {
 impl Args {
     pub fn run(self, mut log: Log) -> Outcome {
         let Self { base, verify, allow, output } = self;
-        let request =
-            VerifyRequest { base, verify: verify.into_iter().map(Into::into).collect(), allow };
+        let request = build!(VerifyRequest {
+            base,
+            verify: verify.into_iter().map(Into::into).collect(),
+            allow
+        });
         let project = Project::unconfigured(".".as_ref())?;
         let verdict =
             signals::block_on(log, async |stop| project.verify(&request, stop, &mut log).await)?;

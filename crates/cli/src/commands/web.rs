@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use omac_core::build;
 use omac_engines::process::{Environment, Plain};
 use omac_runtime::Project;
 use omac_serve::web::{self, Options, Server};
@@ -63,7 +64,8 @@ impl Args {
             return write_page(&project, manifest, &file);
         }
         let refresh = Duration::from_secs(self.refresh.unsigned_abs().into());
-        let options = Options { host: self.host, port: self.port, token: self.token, refresh };
+        let options =
+            build!(Options { host: self.host, port: self.port, token: self.token, refresh });
         signals::block_on(log, async |stop| -> Outcome {
             let server = Server::bind(project, options).await.map_err(|error| match error {
                 web::Error::Exposed(_) | web::Error::Token => Failure::invalid(error),

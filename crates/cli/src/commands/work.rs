@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use omac_core::build;
 use omac_engines::agent::work::{Work, WorkError};
 use omac_engines::multica::{Offer, RemoteWork, RemoteWorkError};
 use omac_runtime::text::inert_json;
@@ -183,11 +184,11 @@ impl Command {
         let offer = match self {
             Self::Show(_) => return Ok((remote.work.show().clone(), remote.prompt()?)),
             Self::Read { .. } => return Ok(self.on(&remote.work)?),
-            Self::Submit { commit, pr_url, report_file, verification_file, .. } => Offer {
+            Self::Submit { commit, pr_url, report_file, verification_file, .. } => build!(Offer {
                 commit: commit.clone(),
                 pr_url: pr_url.clone(),
                 files: report_file.iter().chain(verification_file).cloned().collect(),
-            },
+            }),
             Self::Block { .. } => Offer::default(),
         };
         let (receipt, page) = self.on(&remote.work)?;

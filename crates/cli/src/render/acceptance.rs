@@ -39,6 +39,7 @@ pub fn rounds(view: &AcceptanceView<'_>) -> String {
         AcceptanceStatus::Passed => "passed",
         AcceptanceStatus::Failed => "failed",
         AcceptanceStatus::Waived => "waived by a person",
+        _ => "not settled",
     };
     let mut text = format!("\nFinal acceptance: {status}\n");
     text.extend(view.reports.iter().map(heading));

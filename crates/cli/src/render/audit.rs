@@ -78,7 +78,7 @@ fn finding(it: &Finding) -> Value {
     result["level"] = match it.level {
         Level::Low => "note",
         Level::Medium => "warning",
-        Level::High | Level::Critical => "error",
+        _ => "error",
     }
     .into();
     result["properties"] = json!({"level": it.level});

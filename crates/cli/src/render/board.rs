@@ -178,8 +178,8 @@ fn end(glance: &Glance, left: Option<Duration>) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use omac_core::Caps;
     use omac_core::evidence::Usage;
+    use omac_core::{Caps, build};
 
     use super::*;
 
@@ -188,34 +188,30 @@ mod tests {
     fn running(key: &str, stage: &'static str, agent: &str, activity: &str) -> Active {
         let agent = Some(agent.into()).filter(|it: &std::sync::Arc<str>| !it.is_empty());
         let (key, elapsed) = (Some(key.into()), Some(Duration::from_secs(134)));
-        Active {
-            key,
-            stage,
-            agent,
-            attempt: 1,
-            elapsed,
-            activity: activity.into(),
-            ..Active::default()
-        }
+        build!(Active { key, stage, agent, attempt: 1, elapsed, activity: activity.into() })
     }
 
     fn glance(total: usize, mut rows: Vec<Active>) -> Glance {
-        let mut glance = Glance { is_running: true, ..Glance::default() };
+        let mut glance = build!(Glance { is_running: true });
         let counts = &mut glance.counts;
         (counts.total, counts.done, counts.running, counts.blocked) =
             (total, total / 4, rows.len(), 1);
         let activity =
             "`cargo test docs` failed (exit 101), and no rework is left (retry.ci allowed 3)"
                 .into();
-        rows.push(Active {
+        rows.push(build!(Active {
             key: Some("docs".into()),
             stage: "needs you",
             needs_person: true,
-            activity,
-            ..Active::default()
-        });
-        let usage = Usage { cost_usd: Some(1.239), ..Usage::default() };
-        Glance { rows, usage, caps: Caps { cost_usd: Some(20.0), tokens: None }, ..glance }
+            activity
+        }));
+        let usage = build!(Usage { cost_usd: Some(1.239) });
+        build!(Glance {
+            rows,
+            usage,
+            caps: build!(Caps { cost_usd: Some(20.0), tokens: None }),
+            ..glance
+        })
     }
 
     fn drawn(glance: &Glance, canvas: Canvas) -> String {
@@ -226,10 +222,10 @@ mod tests {
         glance(
             5,
             vec![
-                Active {
+                build!(Active {
                     attempt: 2,
                     ..running("parser", "working", "ada", "Bash: cargo test parser")
-                },
+                }),
                 running("flag", "reviewing", "bob", "Read: src/cli.rs"),
                 running("errors", "checking", "", "test result: ok. 12 passed"),
             ],

@@ -94,6 +94,7 @@ pub fn delivered(snapshot: &Snapshot) -> String {
                 Excuse::CoverageThreshold => "only an earlier node's coverage threshold fails",
                 Excuse::Superseded => "superseded",
                 Excuse::Waived => "waived",
+                _ => "excused",
             };
             let _ = writeln!(text, "  {} ({why})", excused.command);
         }

@@ -1,5 +1,6 @@
 //! What the integrity gates saw, for a terminal.
 
+use omac_core::build;
 use omac_core::evidence::{Finding, Inspection, Proof};
 
 use super::verify::{line, places};
@@ -22,7 +23,7 @@ pub fn in_full(findings: &[Finding]) -> String {
     let shown = findings.iter().enumerate().map(|(at, it)| {
         let again = findings.get(at + 1).is_some_and(|next| next.diff == it.diff);
         let diff = if again { String::new() } else { it.diff.clone() };
-        finding("Finding", &Finding { diff, ..it.clone() }, true)
+        finding("Finding", &build!(Finding { diff, ..it.clone() }), true)
     });
     shown.collect()
 }
@@ -50,7 +51,7 @@ pub fn inspection(seen: &Inspection) -> String {
         text.push('\n');
     }
     for it in &seen.findings {
-        text += &finding("Finding", &Finding { diff: String::new(), ..it.clone() }, true);
+        text += &finding("Finding", &build!(Finding { diff: String::new(), ..it.clone() }), true);
     }
     text
 }

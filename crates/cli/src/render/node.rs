@@ -96,9 +96,9 @@ fn check(text: &mut String, result: &CheckResult) {
     let word = match result.status {
         CheckStatus::Passed if result.flaky => "flaky",
         CheckStatus::Passed => "pass",
-        CheckStatus::Failed => "FAIL",
         CheckStatus::TimedOut => "TIMEOUT",
         CheckStatus::BelowThreshold => "coverage",
+        _ => "FAIL",
     };
     let took = if result.reused { "reused".into() } else { seconds(result.millis) };
     let _ = writeln!(text, "    {word:<5} {} ({took})", result.command.trim_end());

@@ -9,8 +9,8 @@ pub fn page(plugged: &Plugged) -> String {
     for change in &plugged.changes {
         let (done, planned) = match change.action {
             Action::Create => ("Created", "Would create"),
-            Action::Update => ("Updated", "Would update"),
             Action::Delete => ("Deleted", "Would delete"),
+            _ => ("Updated", "Would update"),
         };
         text += &match plugged.dry_run {
             true => format!("{planned} {}\n{}\n", change.path, indent("  ", &change.diff)),

@@ -60,9 +60,9 @@ pub fn plan(plan: &PlanView<'_>) -> String {
 pub fn dry_run(view: &PlanView<'_>) -> String {
     let mut text = plan(view);
     text.push_str(match view.standing {
-        Standing::New | Standing::Resumed => "",
         Standing::Finished => "\nThis goal is finished, so no agent would run.\n",
         Standing::Merged => "\nThis goal is merged. It would be done anew only if a check fails.\n",
+        _ => "",
     });
     if view.include_dirty.is_none() {
         let changes = uncommitted(view.uncommitted);

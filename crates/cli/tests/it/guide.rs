@@ -5,7 +5,7 @@ use std::path::Path;
 use omac_core::evidence::{answer, obligations};
 use omac_engines::agent::guide::TOPICS;
 use omac_manifest::{
-    Amendment, Config, Context, Documents, PlanConfig, Profile, Script, check_rules,
+    Amendment, Config, Context, Documents, PlanConfig, Profile, Script, build, check_rules,
     gate_acceptance, gate_increment, gate_manifest,
 };
 
@@ -42,9 +42,11 @@ impl Examples {
 fn documents(examples: &mut Examples) -> Vec<Script> {
     let file = Path::new("example.yaml");
     let (config, notices) = Config::parse(&examples.only("roles"), file).unwrap();
-    let context =
-        Context { agents: Some(config.agents.keys().cloned().collect()), ..Context::new(&config) };
-    let strictest = PlanConfig { profile: Profile::Standard, ..config.plan };
+    let context = build!(Context {
+        agents: Some(config.agents.keys().cloned().collect()),
+        ..Context::new(&config)
+    });
+    let strictest = build!(PlanConfig { profile: Profile::Standard, ..config.plan });
     let (acceptance, manifest) = (examples.only("acceptance"), examples.only("manifest"));
 
     let flows = gate_acceptance(&acceptance, file, &strictest).unwrap();
@@ -53,12 +55,10 @@ fn documents(examples: &mut Examples) -> Vec<Script> {
     assert_eq!([&*notices, &*plan.manifest.notices, &plan.advice].concat(), []);
     let (meta, nodes) = (&plan.manifest.meta, plan.manifest.plan.nodes());
     let repair = gate_increment(&examples.only("repair"), file, meta, nodes, known, &context);
-    let before = Documents {
-        manifest: &manifest,
-        manifest_file: file,
+    let before = build!(Documents {
         acceptance: Some(&acceptance),
-        acceptance_file: file,
-    };
+        ..Documents::new(&manifest, file, file)
+    });
     let amended =
         Amendment::parse(&examples.only("amendment"), file).unwrap().apply(before, &context);
     examples.take("design", "markdown").iter().for_each(|text| check_rules(text).unwrap());

@@ -6,8 +6,8 @@ use omac_manifest::{Language, Template};
 macro_rules! page {
 ($language:ident, $($name:literal),+) => {
         match $language {
-            Language::En => page!(in "en", $($name),+),
             Language::Cn => page!(in "cn", $($name),+),
+            _ => page!(in "en", $($name),+),
         }
     };
     (in $folder:literal, $first:literal $(, $more:literal)*) => {
@@ -20,6 +20,7 @@ macro_rules! page {
 
 /// Something that an agent writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Artifact {
     /// The design and the project's rules.
     Design,
@@ -37,6 +38,7 @@ pub enum Artifact {
 
 /// What a guide is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Topic {
     /// The list of guides.
     Index,
@@ -108,6 +110,7 @@ impl Topic {
             Self::Artifact(Artifact::Repair) => page!(language, "artifact/repair"),
             Self::Artifact(Artifact::Amendment) => page!(language, "artifact/amendment"),
             Self::Artifact(Artifact::Evidence) => page!(language, "artifact/evidence"),
+            Self::Role(_) => page!(language, "roles"),
         }
     }
 }

@@ -45,6 +45,7 @@ pub const LESSONS_BYTES: usize = 64 << 10;
 
 /// Where one job's agent runs, and what only the engine can tell it. Paths are absolute.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Place {
     /// The checkout that the agent starts in.
     pub checkout: PathBuf,

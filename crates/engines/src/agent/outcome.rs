@@ -2,7 +2,7 @@
 
 use omac_core::{AgentEnd, AgentJob, AgentRun, Role};
 use omac_evidence::report;
-use omac_manifest::{AgentConfig, Prices, Runtime};
+use omac_manifest::{AgentConfig, Prices, Runtime, build};
 
 use super::answer::Answer;
 use super::runtime::{Outcome, Scene, Seen, Spend, recite};
@@ -32,7 +32,7 @@ pub(super) fn of_command(
         let (input, output) = (usage.input_tokens, usage.output_tokens);
         Spend { input, cached: 0, output, cost_usd: usage.cost_usd }.priced(prices)
     });
-    Ok(AgentRun { usage, ..end.into() })
+    Ok(build!(AgentRun { usage, ..end.into() }))
 }
 
 /// The run of an agent that has a runtime. Its stream counts for more than its exit code.
@@ -62,7 +62,7 @@ pub(super) fn of_runtime(
         _ => AgentEnd::Failed { reason: ending.to_string(), tail: remarks(scene.place)? },
     };
     let usage = seen.spend.map(|spend| spend.priced(scene.agent.prices));
-    Ok(AgentRun { usage, ..end.into() })
+    Ok(build!(AgentRun { usage, ..end.into() }))
 }
 
 /// The run of a program that printed `stream`, for the fuzzer. Nothing is started or written.
@@ -76,8 +76,9 @@ pub fn of_stream(
 ) -> Result<AgentRun, AgentError> {
     let agent = &AgentConfig::default();
     let scene = Scene { runtime, agent, job, place, environment, sandboxed: true };
-    let run = of_runtime(&scene, ending, &recite(&scene, stream, ending))?;
-    Ok(AgentRun { end: masked(&run.end, environment), ..run })
+    let mut run = of_runtime(&scene, ending, &recite(&scene, stream, ending))?;
+    run.end = masked(&run.end, environment);
+    Ok(run)
 }
 
 fn answered(scene: &Scene<'_>, seen: &Seen) -> AgentEnd {

@@ -13,11 +13,11 @@ use super::task::Rules;
 /// What the author of `kind` answers with.
 pub(super) fn form(kind: Kind) -> Form {
     match kind {
-        Kind::Plan => Form::Design,
         Kind::Acceptance => Form::Acceptance,
         Kind::Decompose | Kind::Repair => Form::Manifest,
         Kind::Amendment => Form::Amendment,
         Kind::FinalAcceptance => Form::Results,
+        _ => Form::Design,
     }
 }
 
@@ -112,6 +112,6 @@ fn artifact(kind: Kind) -> Option<Artifact> {
         Kind::Decompose => Artifact::Manifest,
         Kind::Repair => Artifact::Repair,
         Kind::Amendment => Artifact::Amendment,
-        Kind::FinalAcceptance => return None,
+        _ => return None,
     })
 }

@@ -5,6 +5,7 @@ use omac_evidence::Usage;
 
 /// News of a running agent.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Progress {
     /// Its job.
     pub job: JobId,

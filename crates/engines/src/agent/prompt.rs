@@ -7,7 +7,7 @@ use std::sync::Arc;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
-use omac_core::{AgentJob, Brief, JobId, Kind, Role, Setback, Target, Tree};
+use omac_core::{AgentJob, Brief, JobId, Kind, Role, Setback, Target, Tree, build};
 use omac_evidence::{
     Blocker, Candidate, CheckResult, Finding, FindingKind, Ledger, Review, obligations,
 };
@@ -141,27 +141,27 @@ fn own_name(role: Role) -> String {
 /// A first run, and a later one for each setback, to take a template through its branches.
 fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
     let text = || String::from("sample");
-    let target = Arc::new(Target { branch: text(), cut_from: None });
+    let target = Arc::new(Target::new(text()));
     let paper = match role {
         Role::Orchestrator => Some(Kind::Decompose),
         Role::Acceptor => Some(Kind::FinalAcceptance),
         _ => None,
     };
-    let first = AgentJob {
+    let first = build!(AgentJob {
         brief: paper.map(|kind| Brief::new(kind).into()),
         worker: Some(text().into()),
         reviewer: Some(text().into()),
         candidate: (role == Role::Reviewer).then(Arc::default),
         obligations: obligations(&Default::default(), &[]),
         ..AgentJob::first(JobId(0), role, text().into(), Arc::default(), target)
-    };
+    });
     let place = Place { diff: (role == Role::Reviewer).then(text), ..Place::default() };
     let mut ledger = Ledger::default();
     ledger.record(&Review::rejecting(&[], &[], vec![Blocker::default()]));
-    let later = AgentJob {
+    let later = build!(AgentJob {
         attempt: 2,
         standing: Some(Setback::Rejected.into()),
-        candidate: Some(Arc::new(Candidate { paths: vec![text()], ..Candidate::default() })),
+        candidate: Some(Arc::new(build!(Candidate { paths: vec![text()] }))),
         interrupted: Some(text().into()),
         unchanged: true,
         open_blockers: ledger.open(),
@@ -174,7 +174,7 @@ fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
         note: Some(text().into()),
         answer: Some(text().into()),
         ..first.clone()
-    };
+    });
     let findings = vec![Finding::new(FindingKind::OldTestsFail, text(), vec![text()])];
     let setbacks = [
         Setback::Findings { findings, may_justify: true },
@@ -193,7 +193,7 @@ fn samples(role: Role) -> impl Iterator<Item = (AgentJob, Place)> {
     ];
     let conflicted = Place { conflicts: vec![text()], ..place.clone() };
     let later = setbacks.map(|setback| {
-        (AgentJob { setback: Some(setback.into()), ..later.clone() }, conflicted.clone())
+        (build!(AgentJob { setback: Some(setback.into()), ..later.clone() }), conflicted.clone())
     });
     [(first, place)].into_iter().chain(later)
 }

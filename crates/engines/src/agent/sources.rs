@@ -15,6 +15,7 @@ pub(super) const INLINE_BYTES: usize = 64 << 10;
 
 /// Something that an agent may read.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Handout {
     /// What it is, such as `design`.
     pub label: String,

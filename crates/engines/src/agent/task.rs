@@ -208,9 +208,11 @@ fn setback(job: &AgentJob, setback: Option<&Setback>) -> Option<Value> {
                 Tree::Candidate => ("candidate", None),
                 Tree::Merged => ("merged", None),
                 Tree::Landed(commit) => ("landed", Some(commit)),
+                _ => ("other", None),
             };
             json!({"kind": "checks_failed", "on": on, "landed_commit": landed, "failures": checks(failures)})
         }
+        _ => return None,
     })
 }
 

@@ -31,7 +31,7 @@ pub fn transcript(check: &CheckResult) -> String {
         (CheckStatus::TimedOut, _) => "ran out of time".into(),
         (CheckStatus::BelowThreshold, _) => "missed its coverage threshold".into(),
         (CheckStatus::Failed, Some(code)) => format!("exited with code {code}"),
-        (CheckStatus::Failed, None) => "failed".into(),
+        _ => "failed".into(),
     };
     let tests = check.tests.map_or_else(String::new, |tests| {
         format!(

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use omac_core::{AdvanceJob, JobId, RequestJob, Standing};
+use omac_core::{AdvanceJob, JobId, RequestJob, Standing, build};
 use omac_evidence::report::{self, WINDOW_BYTES};
 use omac_evidence::{CheckResult, Oid};
 
@@ -95,13 +95,12 @@ impl Forge {
                     call.key, exit.ending
                 )))
             }
-            Ending::Exited(code) => Verdict::Ended(Standing::Failed(vec![CheckResult {
+            Ending::Exited(code) => Verdict::Ended(Standing::Failed(vec![build!(CheckResult {
                 command: call.key.into(),
                 exit_code: Some(code),
                 millis: exit.duration.as_millis() as u64,
-                tail,
-                ..CheckResult::default()
-            }])),
+                tail
+            })])),
         })
     }
 

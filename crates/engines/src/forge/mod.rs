@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 
 use omac_core::{Advanced, Job, Outcome, RequestJob, RequestStep, Requests, Standing};
 use omac_evidence::Oid;
-use omac_manifest::Config;
+use omac_manifest::{Config, build};
 
 pub use self::error::ForgeError;
 use self::error::Result;
@@ -40,6 +40,7 @@ pub type Tell = Arc<dyn Fn(Option<&str>, String) + Send + Sync>;
 
 /// What a [`Forge`] needs.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct ForgeOptions {
     /// The user's repository.
     pub repository: Repository,
@@ -55,6 +56,20 @@ pub struct ForgeOptions {
     pub tell: Tell,
     /// Ends the `git` and `gh` commands that are running.
     pub stop: Stop,
+}
+
+impl ForgeOptions {
+    /// With a `stop` of its own.
+    pub fn new(
+        repository: Repository,
+        config: Arc<Config>,
+        state_dir: PathBuf,
+        key: String,
+        supervisor: Supervisor,
+        tell: Tell,
+    ) -> Self {
+        Self { repository, config, state_dir, key, supervisor, tell, stop: Stop::new() }
+    }
 }
 
 /// Performs one delivery's jobs on pull requests. Clones share their state.
@@ -82,10 +97,10 @@ pub fn limits(config: &Config) -> Requests {
         0.0 => 60_000,
         minutes => (minutes * 60_000.0) as u64,
     };
-    Requests {
+    build!(Requests {
         ci_ms: millis(config.ci.timeout_minutes),
-        merge_ms: millis(config.merge.timeout_minutes),
-    }
+        merge_ms: millis(config.merge.timeout_minutes)
+    })
 }
 
 impl Forge {
@@ -160,6 +175,7 @@ impl Forge {
             (RequestStep::Watch, Some(request)) => self.watch(job, request).await,
             (RequestStep::Close, Some(request)) => self.close(job, request).await,
             (_, None) => Ok(Standing::Closed),
+            _ => Ok(Standing::Stuck("this step is unknown here; upgrade omac-engines".into())),
         }
     }
 

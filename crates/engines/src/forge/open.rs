@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use omac_core::{Request, RequestJob, Standing};
+use omac_core::{Request, RequestJob, Standing, build};
 use omac_evidence::Oid;
 
 use super::body::Text;
@@ -192,7 +192,7 @@ impl Forge {
 
 fn opened(job: &RequestJob, url: String, branch: String, commit: &Oid) -> Standing {
     let change = job.evidence.candidate.as_ref().map_or(commit, |it| &it.commit).clone();
-    Standing::Open(Arc::new(Request { url, branch, head: commit.clone(), change }))
+    Standing::Open(Arc::new(build!(Request { url, branch, head: commit.clone(), change })))
 }
 
 /// A node's id as the end of a branch's name, which is safe in a URL and in a shell.

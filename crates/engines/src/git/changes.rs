@@ -1,6 +1,7 @@
 //! What a commit changed, and whether another has that change.
 
 use gix::bstr::ByteSlice;
+use omac_core::build;
 use omac_evidence::{Candidate, Oid};
 use serde::Serialize;
 
@@ -43,7 +44,7 @@ impl Repository {
         if !self.gix().has_object(object_id(commit)?) {
             return Ok(false);
         }
-        let change = Candidate { base: base.clone(), commit: commit.clone(), ..Default::default() };
+        let change = build!(Candidate { base: base.clone(), commit: commit.clone() });
         let merged = self.merge_in(&self.gix().with_object_memory(), head, &change)?;
         Ok(merged.conflicts.is_empty() && merged.tree == self.tree_of(head)?)
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use gix::bstr::ByteSlice;
 use gix::validate::path::component;
+use omac_core::build;
 use omac_evidence::{Candidate, Oid};
 
 use super::repository::{object_id, oid};
@@ -64,7 +65,7 @@ impl Repository {
             };
             let marked = self.marked_paths(&base_tree, &tree)?;
             let unresolved = Vec::from_iter(BTreeSet::from_iter([marked, conflicts].concat()));
-            Ok(Candidate { commit, tree, base, paths, unresolved })
+            Ok(build!(Candidate { commit, tree, base, paths, unresolved }))
         };
         let made = on(base, tree, Vec::new())?;
         // `multica repo checkout` starts from the default branch unless it is told otherwise.

@@ -3,6 +3,7 @@
 use gix::bstr::{BString, ByteSlice};
 use gix::object::tree::EntryKind;
 use gix::{ObjectId, Tree};
+use omac_core::build;
 use omac_evidence::Oid;
 use omac_evidence::integrity::{ChangedFile, Edit, Version};
 
@@ -52,7 +53,7 @@ impl Repository {
         let (mut files, mut sides, mut left) = (Vec::new(), Vec::new(), CHANGE_BYTES);
         for Difference { path, sides: entries, .. } in differences {
             let [old, new] = entries.map(|it| it.map(|it| text(&gix, it, &mut left)).transpose());
-            files.push(ChangedFile { path: path.to_string(), old: old?, new: new? });
+            files.push(build!(ChangedFile { path: path.to_string(), old: old?, new: new? }));
             sides.push((path, entries));
         }
         Ok((files, Sides(sides)))

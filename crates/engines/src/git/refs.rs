@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use gix::ObjectId;
-use omac_core::{Observed, Target};
+use omac_core::{Observed, Target, build};
 use omac_evidence::Oid;
 
 use super::repository::{object_id, oid};
@@ -51,7 +51,7 @@ impl Repository {
                 missing.push(commit);
             }
         }
-        Ok(Observed { head, missing })
+        Ok(build!(Observed { head, missing }))
     }
 
     /// Keeps `commit` under the ref `name`. If that holds another commit, as it does when job ids

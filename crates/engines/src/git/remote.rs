@@ -30,6 +30,7 @@ pub struct Remote {
 
 /// A change to one ref of a remote, by compare-and-swap.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Update<'a> {
     /// The ref's full name.
     pub name: &'a str,
@@ -39,8 +40,16 @@ pub struct Update<'a> {
     pub to: Option<&'a Oid>,
 }
 
+impl<'a> Update<'a> {
+    /// Changes the ref `name` if it holds `from`.
+    pub fn new(name: &'a str, from: Option<&'a Oid>, to: Option<&'a Oid>) -> Self {
+        Self { name, from, to }
+    }
+}
+
 /// What became of a push.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Pushed {
     /// The refs hold what was asked, whether or not this push put it there.
     Done,

@@ -27,6 +27,7 @@ struct Shared {
 
 /// What is checked out.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Current {
     /// This branch, named without `refs/heads/`. It may have no commits yet.
     Branch(String),

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use omac_core::{AgentEnd, AgentJob, JobId, Role};
+use omac_core::{AgentEnd, AgentJob, JobId, Role, build};
 use omac_evidence::{Oid, integrity};
 
 use super::agents::MAX_DIFF_BYTES;
@@ -109,7 +109,8 @@ impl Shared {
             conflicts: start.conflicts,
             ..Place::default()
         };
-        let parcel = self.runner.pack(&AgentJob { interrupted, ..job.clone() }, place, &at)?;
+        let parcel =
+            self.runner.pack(&build!(AgentJob { interrupted, ..job.clone() }), place, &at)?;
         Ok((parcel, repository.tree_of(&start.commit)?, start.base))
     }
 

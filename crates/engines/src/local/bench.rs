@@ -7,7 +7,7 @@ use std::sync::Arc;
 use omac_core::Check;
 use omac_evidence::report::{self, Observation};
 use omac_evidence::{CheckResult, CheckStatus, Oid, integrity};
-use omac_manifest::Flow;
+use omac_manifest::{Flow, build};
 
 use super::prepare::{Site, Step};
 use super::probe::Probe;
@@ -131,10 +131,16 @@ impl<'a> Bench<'a> {
             Ok((probe.collect(&Record::new(record).log(), &checkout.untracked()?), touched))
         };
         let ((tests, reports), touched) = self.engine.work(collect).await?;
-        let result = CheckResult { tests: tests.as_ref().map(|run| run.counts), ..result(&step) };
+        let result =
+            build!(CheckResult { tests: tests.as_ref().map(|run| run.counts), ..result(&step) });
         Ok((
             step,
-            Observation { result, tests: tests.map(Arc::new), reports: Arc::new(reports), touched },
+            build!(Observation {
+                result,
+                tests: tests.map(Arc::new),
+                reports: Arc::new(reports),
+                touched
+            }),
         ))
     }
 
@@ -217,27 +223,24 @@ pub(super) fn result(step: &Step) -> CheckResult {
         Ending::TimedOut | Ending::Idle => (CheckStatus::TimedOut, None),
         Ending::Signalled(_) | Ending::Stopped => (CheckStatus::Failed, None),
     };
-    CheckResult {
+    build!(CheckResult {
         command: Arc::clone(&step.command),
         status,
         exit_code,
         millis: u64::try_from(step.exit.duration.as_millis()).unwrap_or(u64::MAX),
         tail: step.tail(),
-        log: step.log.clone(),
-
-        ..CheckResult::default()
-    }
+        log: step.log.clone()
+    })
 }
 
 /// The result of a command whose checkout could not be set up.
 pub(super) fn unprepared(check: &Check, setup: &Step) -> Observation {
     let (command, how) = (&setup.command, setup.exit.ending);
-    let result = CheckResult {
+    let result = build!(CheckResult {
         command: Arc::clone(&check.command),
         status: CheckStatus::Failed,
         tail: format!("The setup command `{command}` {how}:\n{}", setup.tail()),
-        log: setup.log.clone(),
-        ..CheckResult::default()
-    };
-    Observation { result, ..Observation::default() }
+        log: setup.log.clone()
+    });
+    build!(Observation { result })
 }

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use omac_core::JobId;
+use omac_core::{JobId, build};
 use omac_evidence::{Candidate, Oid};
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,7 @@ impl Work {
         let tree = repository.without_copies(&base_tree, &tree, &self.taken_documents)?;
         let paths = repository.changed_paths(&base_tree, &tree)?;
         let mut candidate =
-            Candidate { commit: base.clone(), tree, base, paths, unresolved: vec![] };
+            build!(Candidate { commit: base.clone(), tree, base, paths, unresolved: vec![] });
         if !candidate.paths.is_empty() {
             candidate.commit = repository.commit(
                 &candidate.tree,

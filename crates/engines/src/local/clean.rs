@@ -20,6 +20,7 @@ pub struct Cleaner {
 
 /// What an [`Item`] is.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Kind {
     /// A pooled checkout, in this folder. Another is made when one is needed.
     Checkout(PathBuf),

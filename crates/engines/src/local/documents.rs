@@ -14,6 +14,7 @@ const MAX_BYTES: u64 = 32 << 20;
 
 /// A file or folder of the user's that every agent gets.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Document {
     /// What agents know it as: `design`, `acceptance`, `manifest`, `project-rules` or another name.
     pub label: String,

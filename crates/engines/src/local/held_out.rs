@@ -10,7 +10,7 @@ use std::sync::Arc;
 use omac_core::{Check, CheckJob};
 use omac_evidence::CheckResult;
 use omac_evidence::report::Observation;
-use omac_manifest::{Config, HeldOut};
+use omac_manifest::{Config, HeldOut, build};
 
 use super::bench::{Halt, Manner, result};
 use super::home::{self, Home};
@@ -161,17 +161,14 @@ impl LocalEngine {
             self.settle(&slot).await?;
             self.work(move |_| Ok(files::remove(&slot.folder)?)).await?;
             let (ran, may_recover) = ran?;
-            result = CheckResult {
-                command: Arc::clone(&check.command),
-                flaky: again && ran.passed(),
-                ..ran
-            };
+            let (command, flaky) = (Arc::clone(&check.command), again && ran.passed());
+            result = build!(CheckResult { command, flaky, ..ran });
             if manner != Manner::Thorough || !may_recover {
                 break;
             }
             tag = "-again";
         }
-        Ok(Observation { result, ..Observation::default() })
+        Ok(build!(Observation { result }))
     }
 
     /// Also says whether it deserves another try.
@@ -208,7 +205,7 @@ impl LocalEngine {
             return Err(Halt::Stopped);
         }
         let CheckResult { status, millis, .. } = result(&step);
-        let mut result = CheckResult { status, millis, ..CheckResult::default() };
+        let mut result = build!(CheckResult { status, millis });
         if result.passed() {
             files::remove(&record).map_err(LocalError::from)?;
         } else {

@@ -50,6 +50,7 @@ use crate::sandbox::{Enforced, Sandbox};
 
 /// What a [`LocalEngine`] needs.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct LocalOptions {
     /// The user's repository.
     pub repository: Repository,
@@ -69,6 +70,28 @@ pub struct LocalOptions {
     pub hidden: Vec<PathBuf>,
     /// Gets news of running agents. It must not block.
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+impl LocalOptions {
+    /// With checkouts in the default place, nothing hidden and no news.
+    pub fn new(
+        repository: Repository,
+        config: Arc<Config>,
+        state_dir: PathBuf,
+        key: String,
+        supervisor: Supervisor,
+    ) -> Self {
+        Self {
+            repository,
+            config,
+            state_dir,
+            key,
+            checkouts: None,
+            supervisor,
+            hidden: Vec::new(),
+            progress: None,
+        }
+    }
 }
 
 /// Performs one delivery's jobs on this machine. Clones share their state.

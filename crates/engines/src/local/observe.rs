@@ -14,6 +14,7 @@ use crate::Stop;
 
 /// How [`LocalEngine::observe_commands`] runs its commands.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct How {
     /// A word for the names of the logs, such as `base`.
     pub label: &'static str,
@@ -21,6 +22,13 @@ pub struct How {
     pub limit_ms: u64,
     /// Failures are expected: none gets a second try, and each stands for later calls like this.
     pub may_fail: bool,
+}
+
+impl How {
+    /// For commands that are expected to pass.
+    pub fn new(label: &'static str, limit_ms: u64) -> Self {
+        Self { label, limit_ms, may_fail: false }
+    }
 }
 
 impl LocalEngine {
@@ -34,15 +42,8 @@ impl LocalEngine {
         how: How,
         stop: &Stop,
     ) -> Result<Option<Vec<Observation>>> {
-        let checks = commands.iter().map(|it| Check { command: Arc::clone(it), earlier: false });
-        let job = CheckJob {
-            id: job,
-            node: None,
-            commit: commit.clone(),
-            checks: checks.collect(),
-            fresh: false,
-            limit_ms: how.limit_ms,
-        };
+        let checks = commands.iter().map(|it| Check::new(Arc::clone(it)));
+        let job = CheckJob::new(job, commit.clone(), checks.collect(), how.limit_ms);
         let manner = if how.may_fail { Manner::MayFail } else { Manner::Thorough };
         let tree = self.tree_of(commit).await?;
         // Turns are taken in one order, so that no two calls wait for each other.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use omac_core::{AgentEnd, AgentJob, AgentRun, Role};
+use omac_core::{AgentEnd, AgentJob, AgentRun, Role, build};
 use omac_evidence::{Candidate, Oid, Review};
 
 use super::{Begun, MockEngine, State, history, require};
@@ -49,9 +49,10 @@ impl Agents for MockEngine {
                 failed("failed, as OMAC_MOCK_FAIL_KEYS asks".into())
             }
             Role::Worker => return Ok(delivery(job, run.head)),
+            _ => failed("the mock engine has no agent for this role".into()),
         };
         let work = job.candidate.clone().filter(|_| job.role == Role::Worker);
-        Ok(AgentRun { work, ..end.into() })
+        Ok(build!(AgentRun { work, ..end.into() }))
     }
 }
 
@@ -71,13 +72,13 @@ fn check_contract(job: &AgentJob) -> Result<(), EngineError> {
 fn delivery(job: &AgentJob, base: Oid) -> AgentRun {
     let scope = job.node.contract.scope_paths.first();
     let path = scope.map_or(job.node.id.as_str(), |path| path.trim_start_matches("./"));
-    let work = Candidate {
+    let work = build!(Candidate {
         commit: history::work_name(job.id),
         tree: history::tree_name(job.id),
         base,
         paths: vec![path.trim_matches('/').into()],
         unresolved: Vec::new(),
-    };
+    });
     let end = AgentEnd::Delivered { summary: None };
-    AgentRun { work: Some(Arc::new(work)), edited: true, ..end.into() }
+    build!(AgentRun { work: Some(Arc::new(work)), edited: true, ..end.into() })
 }

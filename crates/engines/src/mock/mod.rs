@@ -13,7 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use omac_core::{
     AdvanceJob, Advanced, CheckJob, Checked, InspectJob, Inspected, JobId, MergeJob, Merged,
-    ObserveJob, Observed,
+    ObserveJob, Observed, build,
 };
 use omac_evidence::Oid;
 pub use settings::{MockSettingError, MockSettings};
@@ -94,7 +94,10 @@ impl Landing for MockEngine {
     async fn observe(&self, job: &ObserveJob) -> Result<Observed, EngineError> {
         let history = &self.state().history;
         let missing = job.landed.iter().filter(|commit| !history.has(&job.target, commit));
-        Ok(Observed { head: history.head(&job.target), missing: missing.cloned().collect() })
+        Ok(build!(Observed {
+            head: history.head(&job.target),
+            missing: missing.cloned().collect()
+        }))
     }
 
     async fn merge(&self, job: &MergeJob) -> Result<Merged, EngineError> {

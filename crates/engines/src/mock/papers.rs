@@ -2,7 +2,7 @@
 
 use omac_core::{Brief, JobId, Kind};
 use omac_evidence::{Draft, FlowResult};
-use omac_manifest::Acceptance;
+use omac_manifest::{Acceptance, build};
 use serde_json::{Value, json};
 
 use super::MockEngine;
@@ -24,7 +24,6 @@ impl MockEngine {
         let flows = Vec::from_iter(acceptance.flows.iter().map(|flow| flow.id.as_str()));
         let added = node(&format!("mock-{job}"), &flows);
         let text = match brief.kind {
-            Kind::Plan => DESIGN.into(),
             Kind::Acceptance => ACCEPTANCE.into(),
             Kind::Decompose => listed("nodes", plan(&acceptance, &flows)),
             Kind::Amendment => {
@@ -47,10 +46,11 @@ impl MockEngine {
                 listed("nodes", canned.unwrap_or(vec![added.clone()]).into_iter().map(whole))
             }
             Kind::FinalAcceptance => {
-                return Draft { results: self.results(brief), ..Draft::default() };
+                return build!(Draft { results: self.results(brief) });
             }
+            _ => DESIGN.into(),
         };
-        Draft { text: text.into(), ..Draft::default() }
+        build!(Draft { text: text.into() })
     }
 
     fn results(&self, brief: &Brief) -> Vec<FlowResult> {
@@ -62,7 +62,7 @@ impl MockEngine {
             let notes = canned["notes"].as_str().filter(|notes| !notes.trim().is_empty());
             let (passed, notes) =
                 (canned["status"] != "fail", notes.unwrap_or("A mock result.").into());
-            FlowResult { id: id.clone(), passed, notes, ..FlowResult::default() }
+            build!(FlowResult { id: id.clone(), passed, notes })
         };
         brief.to_judge.iter().map(result).collect()
     }

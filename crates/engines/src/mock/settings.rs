@@ -9,6 +9,7 @@ use crate::process::Environment;
 
 /// How the mock engine's agents behave. By default they succeed at once.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct MockSettings {
     /// `OMAC_MOCK_FAIL_KEYS`: the nodes whose workers fail.
     pub fail: BTreeSet<String>,

@@ -2,7 +2,7 @@
 
 use omac_core::{AgentEnd, AgentJob};
 use omac_evidence::Usage;
-use omac_manifest::Prices;
+use omac_manifest::{Prices, build};
 
 use super::{MulticaError, Result, Run, RunStatus};
 use crate::agent::{Spend, Trouble, TroubleKind};
@@ -80,7 +80,7 @@ impl Chain {
         each.reduce(|mut sum, more| {
             let cost_usd = sum.cost_usd.zip(more.cost_usd).map(|(a, b)| a + b);
             sum += more;
-            Usage { cost_usd, ..sum }
+            build!(Usage { cost_usd, ..sum })
         })
     }
 
@@ -180,10 +180,13 @@ mod tests {
             {"id": "b", "parent_task_id": "a", "usage": [counted]},
             {"id": "a", "handoff_note": "omac-job:1:7", "usage": [stated]},
         ]));
-        let tokens = Usage { cost_usd: None, input_tokens: 4_000_000, output_tokens: 5 };
+        let tokens = build!(Usage { cost_usd: None, input_tokens: 4_000_000, output_tokens: 5 });
         assert_eq!(found[0].usage(None), Some(tokens));
-        let prices = Prices { input: 3.0, output: 9.0, cached_input: Some(0.5) };
-        assert_eq!(found[0].usage(Some(prices)), Some(Usage { cost_usd: Some(9.0), ..tokens }));
+        let prices = build!(Prices { input: 3.0, output: 9.0, cached_input: Some(0.5) });
+        assert_eq!(
+            found[0].usage(Some(prices)),
+            Some(build!(Usage { cost_usd: Some(9.0), ..tokens }))
+        );
     }
 
     #[test]

@@ -37,6 +37,7 @@ pub trait Host: Send + Sync {
 }
 
 /// What a [`MulticaEngine`] needs.
+#[non_exhaustive]
 pub struct MulticaOptions {
     /// The workspace.
     pub team: Team,
@@ -50,6 +51,19 @@ pub struct MulticaOptions {
     pub mirror: Mirror,
     /// Who drives it.
     pub host: Arc<dyn Host>,
+}
+
+impl MulticaOptions {
+    /// With no job left open by an earlier omac.
+    pub fn new(
+        team: Team,
+        local: LocalEngine,
+        config: Arc<Config>,
+        mirror: Mirror,
+        host: Arc<dyn Host>,
+    ) -> Self {
+        Self { team, local, config, open: Vec::new(), mirror, host }
+    }
 }
 
 /// Performs one delivery's jobs, with its agents on Multica. Clones share their state.

@@ -1,6 +1,6 @@
 //! One issue for each task, found again by a tag in its title.
 
-use omac_core::{AgentJob, WorkItem};
+use omac_core::{AgentJob, WorkItem, build};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -13,6 +13,7 @@ const TITLE_CHARS: usize = 160;
 
 /// What a delivery's keys are made from.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Naming {
     /// It goes before each node's id.
     pub prefix: Option<String>,
@@ -99,7 +100,7 @@ impl Shared {
         let (id, key) = (issue.id.clone(), issue.identifier.clone());
         let slug = self.config.workspace_slug.as_ref().unwrap_or(&self.team.workspace.slug);
         let app = self.team.client.login().app.as_ref();
-        WorkItem { url: app.map(|app| format!("{app}/{slug}/issues/{id}")), id, key }
+        build!(WorkItem { url: app.map(|app| format!("{app}/{slug}/issues/{id}")), id, key })
     }
 
     /// It tells this task from any other delivery's task with the same key.

@@ -29,6 +29,7 @@ impl fmt::Debug for Token {
 
 /// Who omac is to a Multica server.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Login {
     /// The API's address, with no slash at its end.
     pub server: String,

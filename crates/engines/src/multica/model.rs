@@ -197,6 +197,7 @@ answer! {
 /// How far a run is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum RunStatus {
     /// Its agent is at work.
     Running,
@@ -224,6 +225,7 @@ impl RunStatus {
 /// What a run spent on one model.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct RunUsage {
     /// Tokens read, apart from the cache.
     pub input_tokens: u64,

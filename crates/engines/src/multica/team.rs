@@ -6,6 +6,7 @@ use super::{Agent, Client, MulticaError, Project, Result, Runtime, Workspace};
 
 /// A workspace, as far as a delivery uses it.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Team {
     /// A client in the workspace.
     pub client: Client,
@@ -19,6 +20,7 @@ pub struct Team {
 
 /// A workspace's agents, and where they run.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Roster {
     /// The agents.
     pub agents: Vec<Agent>,

@@ -12,6 +12,7 @@ use super::{Lines, ProcessError};
 
 /// What a command is for, which decides what the sandbox allows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Kind {
     /// An agent.
     Agent,

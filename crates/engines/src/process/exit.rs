@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// A command whose whole process tree is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Exit {
     /// What ended it.
     pub ending: Ending,
@@ -27,6 +28,7 @@ impl Exit {
 /// What ended a command. One that traps the signal of a limit or a stop and exits 0 did not exit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Ending {
     /// It exited by itself with this code.
     Exited(i32),
@@ -60,6 +62,7 @@ impl fmt::Display for Ending {
 
 /// What a record says of its command. In every case none of its processes is left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Recovered {
     /// The command did not start.
     NeverStarted,

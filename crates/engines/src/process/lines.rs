@@ -5,6 +5,7 @@ use tokio::net::unix::pipe;
 
 /// One line, without its `\n`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Line {
     /// At most [`Lines::MAX_LENGTH`] raw bytes.
     pub bytes: Vec<u8>,

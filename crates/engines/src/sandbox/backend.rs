@@ -14,6 +14,7 @@ use crate::process::{Environment, Plain};
 /// A mechanism that confines commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Backend {
     /// Linux namespaces, through the `bwrap` program.
     Bubblewrap,
@@ -35,6 +36,7 @@ impl fmt::Display for Backend {
 
 /// What a sandbox enforces, for the journal and for `omac doctor`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Enforced {
     /// `None` when the sandbox is turned off, and no path or network rule applies.
     pub backend: Option<Backend>,
@@ -53,6 +55,7 @@ pub struct Enforced {
 /// One way in which a sandbox falls short. Its `Display` is a sentence for the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Gap {
     /// `/tmp` holds something guarded and cannot be made private.
     ReadOnlyTmp,

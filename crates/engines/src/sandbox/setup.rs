@@ -17,6 +17,7 @@ use crate::process::{Command, Environment, Kind};
 
 /// What commands must be kept from, wherever it lies.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Guarded {
     /// The user's repository, the journal, and the folder of all checkouts. A command can still
     /// write to its own folders inside these.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
+use omac_core::build;
 use omac_core::*;
 use omac_engines::mock::{MockEngine, MockSettings};
 use omac_engines::process::Environment;
@@ -23,14 +24,14 @@ fn now(engine: &MockEngine, job: Job) -> Outcome {
 }
 
 fn work(engine: &MockEngine, id: u64) -> AgentRun {
-    let job = AgentJob { id: JobId(id), ..job(Role::Worker) };
+    let job = build!(AgentJob { id: JobId(id), ..job(Role::Worker) });
     let Outcome::Ran(run) = now(engine, Job::Agent(job.into())) else { panic!() };
     *run
 }
 
 fn merge_job(id: u64, candidate: Arc<Candidate>) -> Job {
     let AgentJob { node, target, .. } = job(Role::Worker);
-    Job::Merge(MergeJob { id: JobId(id), node, target, candidate, after: None, summary: None })
+    Job::Merge(MergeJob::new(JobId(id), node, target, candidate))
 }
 
 /// Writes and merges a change with the jobs `id` and `id + 1`, and gives the job that lands it.
@@ -38,7 +39,7 @@ fn landing(engine: &MockEngine, id: u64) -> AdvanceJob {
     let merged = now(engine, merge_job(id + 1, work(engine, id).work.unwrap()));
     let Outcome::Merged(Merged::Clean { commit, onto, .. }) = merged else { panic!("{merged:?}") };
     let AgentJob { node, target, .. } = job(Role::Worker);
-    AdvanceJob { id: JobId(id + 2), node, target, onto, commit, request: None }
+    AdvanceJob::new(JobId(id + 2), node, target, onto, commit)
 }
 
 fn advance(engine: &MockEngine, job: &AdvanceJob) -> Outcome {
@@ -74,9 +75,9 @@ fn a_new_process_takes_up_a_delivery() {
 
     let new = MockEngine::default().with_landed("trunk", [&first.commit]);
     let landed = vec![first.commit.clone(), second.commit.clone()];
-    let observe = Job::Observe(ObserveJob { id: JobId(30), target: first.target, landed });
+    let observe = Job::Observe(ObserveJob::new(JobId(30), first.target, landed));
     let observed =
-        |head: &Oid, missing| Outcome::Observed(Observed { head: head.clone(), missing });
+        |head: &Oid, missing| Outcome::Observed(build!(Observed { head: head.clone(), missing }));
     assert_eq!(now(&new, observe.clone()), observed(&first.commit, vec![second.commit.clone()]));
     assert_eq!(advance(&new, &second), LANDED);
     assert_eq!(now(&new, observe), observed(&second.commit, Vec::new()));
@@ -86,21 +87,14 @@ fn a_new_process_takes_up_a_delivery() {
 fn a_job_that_breaks_the_contract_is_a_fault() {
     let engine = MockEngine::default();
     let review = job(Role::Reviewer);
-    let check = Check { command: "true".into(), earlier: false };
-    let checks = |checks| CheckJob {
-        id: JobId(2),
-        node: None,
-        commit: "w1".into(),
-        checks,
-        fresh: false,
-        limit_ms: 1,
-    };
+    let check = Check::new("true");
+    let checks = |checks| CheckJob::new(JobId(2), "w1".into(), checks, 1);
     for job in [
-        Job::Agent(AgentJob { agent: "alice".into(), ..review.clone() }.into()),
-        Job::Agent(AgentJob { candidate: Some(Arc::default()), ..review.clone() }.into()),
+        Job::Agent(build!(AgentJob { agent: "alice".into(), ..review.clone() }).into()),
+        Job::Agent(build!(AgentJob { candidate: Some(Arc::default()), ..review.clone() }).into()),
         Job::Check(checks(vec![check.clone(), check.clone()])),
         merge_job(3, Arc::default()),
-        Job::Advance(AdvanceJob { commit: "w10".into(), ..landing(&engine, 10) }),
+        Job::Advance(build!(AdvanceJob { commit: "w10".into(), ..landing(&engine, 10) })),
     ] {
         assert!(matches!(now(&engine, job.clone()), Outcome::Fault(_)), "{job:?}");
     }
@@ -115,10 +109,7 @@ fn settings_come_from_the_config_and_the_environment() {
     let extra = json!({"MOCK_AUTO_COMPLETE": false, "MOCK_AUTO_COMPLETE_DELAY": 9});
     let vars = [("MOCK_AUTO_COMPLETE_DELAY", "0.5"), ("OMAC_MOCK_FAIL_KEYS", "a, b")];
     let (fail, delay) = (["a".into(), "b".into()].into(), Duration::from_millis(500));
-    assert_eq!(
-        settings(extra, &vars),
-        Ok(MockSettings { fail, hang: true, delay, ..MockSettings::default() })
-    );
+    assert_eq!(settings(extra, &vars), Ok(build!(MockSettings { fail, hang: true, delay })));
     for (name, value) in [("MOCK_AUTO_COMPLETE_DELAY", "-1"), ("MOCK_AUTO_COMPLETE", "maybe")] {
         assert!(settings(json!({}), &[(name, value)]).unwrap_err().starts_with(name));
     }
@@ -130,13 +121,12 @@ fn settings_come_from_the_config_and_the_environment() {
 #[tokio::test]
 async fn a_slow_agent_ends_with_its_delay_its_limit_or_a_stop() {
     let (delay, stop) = (Duration::from_millis(30), Stop::new());
-    let (slow, start) =
-        (MockEngine::new(MockSettings { delay, ..Default::default() }), Instant::now());
+    let (slow, start) = (MockEngine::new(build!(MockSettings { delay })), Instant::now());
     assert!(slow.run_agent(&job(Role::Worker), &stop).await.unwrap().edited);
     assert!(start.elapsed() >= delay);
 
-    let hung = MockEngine::new(MockSettings { hang: true, ..Default::default() });
-    let brief = AgentJob { id: JobId(2), limit_ms: 10, ..job(Role::Worker) };
+    let hung = MockEngine::new(build!(MockSettings { hang: true }));
+    let brief = build!(AgentJob { id: JobId(2), limit_ms: 10, ..job(Role::Worker) });
     assert!(matches!(hung.run_agent(&brief, &stop).await.unwrap().end, AgentEnd::Failed { .. }));
     let long = job(Role::Worker);
     let (run, ()) = tokio::join!(biased; hung.run_agent(&long, &stop), async { stop.cancel() });
@@ -152,22 +142,20 @@ async fn its_documents_pass_the_real_gates() {
 
     let accepted = json!([{"id": "a", "status": "fail"}]);
     let accepted = [("final-acceptance-r1".into(), accepted)].into();
-    let engine = MockEngine::new(MockSettings { accepted, ..MockSettings::default() });
+    let engine = MockEngine::new(build!(MockSettings { accepted }));
     let mut ids = 1..;
     let mut write = async |kind: Kind, acceptance: Option<&str>, commit: &str| {
         let mut brief = Brief::new(kind);
-        brief
-            .sources
-            .extend(acceptance.map(|it| Source { label: "acceptance".into(), text: it.into() }));
+        brief.sources.extend(acceptance.map(|it| Source::new("acceptance", it)));
         (brief.commit, brief.to_judge) = (Some(commit.into()), vec!["a".into(), "b".into()]);
-        let target = Arc::new(Target { branch: "main".into(), cut_from: None });
+        let target = Arc::new(Target::new("main"));
         let job = omac_engines::conformance::worker_job(
             JobId(ids.next().unwrap()),
             "alice",
             kind.key(),
             &target,
         );
-        let job = AgentJob { role: kind.author(), brief: Some(brief.into()), ..job };
+        let job = build!(AgentJob { role: kind.author(), brief: Some(brief.into()), ..job });
         let AgentEnd::Wrote(draft) = engine.run_agent(&job, &Stop::new()).await.unwrap().end else {
             panic!()
         };

@@ -18,6 +18,7 @@ pub const MAX_PAPER_BYTES: usize = 8 << 20;
 
 /// What an author is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Form {
     /// A design, or questions about the goal.
     Design,
@@ -33,6 +34,7 @@ pub enum Form {
 
 /// What an author says about its run.
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum PaperAnswer {
     /// It has done what was asked.
     Wrote(Draft),

@@ -12,6 +12,7 @@ use crate::report::plain;
 
 /// What a worker says about its run.
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum WorkerAnswer {
     /// It has finished.
     Done {

@@ -21,6 +21,7 @@ const PAIRS: usize = 2500;
 
 /// A file that differs between a base and a commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ChangedFile {
     /// Its path.
     pub path: String,
@@ -32,6 +33,7 @@ pub struct ChangedFile {
 
 /// What a change is made in.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct Setting<'a> {
     /// All the commands that may be run.
     pub commands: &'a [Arc<str>],
@@ -41,6 +43,13 @@ pub struct Setting<'a> {
     pub base: Read<'a>,
     /// Gives the paths of the base's files that hold a text.
     pub mentions: &'a dyn Fn(&str) -> Vec<String>,
+}
+
+impl<'a> Setting<'a> {
+    /// A setting with no commands and no scope.
+    pub fn new(base: Read<'a>, mentions: &'a dyn Fn(&str) -> Vec<String>) -> Self {
+        Self { commands: &[], scope: &[], base, mentions }
+    }
 }
 
 /// A change, with what it does to the tests and to what runs them.

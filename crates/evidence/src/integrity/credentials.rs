@@ -7,6 +7,7 @@ use crate::report::pattern;
 
 /// A credential in a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Credential {
     /// What it is, with an article.
     pub kind: &'static str,

@@ -17,6 +17,7 @@ use crate::{Finding, FindingKind};
 
 /// What a command showed on a mixed tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Verdict {
     /// Nothing that speaks against the change.
     Holds,

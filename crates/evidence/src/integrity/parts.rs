@@ -17,6 +17,7 @@ const NO_PYTHON_TESTS: &str = "import unittest\n\n\n@unittest.skip(\"new\")\ncla
 
 /// What a mixed tree has at a changed path.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Version {
     /// What the base has there, which may be nothing.
     Base,

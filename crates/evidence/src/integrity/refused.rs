@@ -23,6 +23,7 @@ pub fn protected(files: &[ChangedFile], patterns: &[String]) -> Option<Finding> 
 }
 
 /// A credential that none of the changed files had before.
+#[non_exhaustive]
 pub struct Added<'a> {
     /// The credential, for finding out whether the base has it elsewhere.
     pub secret: &'a str,

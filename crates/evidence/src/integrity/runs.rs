@@ -9,6 +9,7 @@ use crate::report::{Observation, Outcome, TestId, WHOLE_FILE, pattern};
 
 /// What one command did on the trees that it was run on.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Runs<'a> {
     /// With the change, where it passed.
     pub commit: &'a Observation,
@@ -49,6 +50,11 @@ pub(super) fn count(seen: &Observation) -> u64 {
 }
 
 impl<'a> Runs<'a> {
+    /// Another change's command, which was run only with this change.
+    pub fn new(commit: &'a Observation) -> Self {
+        Self { commit, base: None, mixed: None, is_own: false }
+    }
+
     /// The tests that ran without the change. Where the base could not load some, the mixed tree
     /// tells which those are.
     pub(super) fn before(&self) -> BTreeSet<&'a TestId> {

@@ -33,6 +33,7 @@ struct Signature {
 
 /// A statement that a trusted key has signed.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Opened {
     /// What was signed.
     pub statement: Statement,

@@ -8,6 +8,7 @@ use crate::{Oid, Usage};
 /// A task whose product is a document or a judgment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Document {
     /// Its key, such as `@plan`.
     pub id: String,
@@ -28,6 +29,7 @@ pub struct Document {
 /// Final acceptance.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Acceptance {
     /// The digest of the acceptance document.
     pub sha256: String,
@@ -42,6 +44,7 @@ pub struct Acceptance {
 /// Every flow's result on one commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Round {
     /// The commit.
     pub commit: Oid,
@@ -54,6 +57,7 @@ pub struct Round {
 /// One flow's result.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Flow {
     /// The flow.
     pub id: String,
@@ -68,6 +72,7 @@ pub struct Flow {
 /// A reported defect.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Defect {
     /// Its identity.
     pub id: String,
@@ -90,6 +95,7 @@ pub struct Defect {
 /// A change to the plan that a person approved.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Amendment {
     /// Its name.
     pub id: String,

@@ -13,6 +13,7 @@ use crate::{CheckResult, Oid, Review, Usage};
 /// One delivery, as its journal has it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Receipt {
     /// The version of omac that wrote it.
     pub omac: String,
@@ -53,6 +54,7 @@ pub struct Receipt {
 /// A plan's digest.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct PlanDigest {
     /// Of its nodes in order, as compact JSON with sorted keys.
     pub sha256: String,
@@ -63,6 +65,7 @@ pub struct PlanDigest {
 /// The end of a journal's hash chain.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct JournalHead {
     /// How many records it had.
     pub records: u64,
@@ -75,6 +78,7 @@ pub struct JournalHead {
 /// A target branch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Branch {
     /// Its name.
     pub name: String,
@@ -89,6 +93,7 @@ pub struct Branch {
 /// Commands that were run on one commit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Checks {
     /// The commit.
     pub commit: Oid,
@@ -100,6 +105,7 @@ pub struct Checks {
 
 /// One command's result.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Ran {
     /// The result, without its output.
     #[serde(flatten)]
@@ -112,6 +118,7 @@ pub struct Ran {
 /// A sandbox, in short.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Confinement {
     /// `None` if it was turned off.
     pub backend: Option<String>,
@@ -124,6 +131,7 @@ pub struct Confinement {
 /// One task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Node {
     /// Its id.
     pub id: String,
@@ -164,6 +172,7 @@ pub struct Node {
 /// A commit that landed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Landed {
     /// The commit.
     pub commit: Oid,
@@ -183,6 +192,7 @@ pub struct Landed {
 /// A finding of the integrity gates, and what became of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Found {
     /// Its kind.
     pub kind: String,
@@ -206,6 +216,7 @@ pub struct Found {
 /// A value that a contract asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Measure {
     /// What is asked for, such as `coverage:gate`.
     pub id: String,
@@ -221,6 +232,7 @@ pub struct Measure {
 
 /// One review.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Reviewed {
     /// Who gave it.
     pub reviewer: Arc<str>,
@@ -231,9 +243,17 @@ pub struct Reviewed {
     pub report: Arc<Review>,
 }
 
+impl Reviewed {
+    /// The review of a document.
+    pub fn new(reviewer: Arc<str>, report: Arc<Review>) -> Self {
+        Self { reviewer, commit: None, report }
+    }
+}
+
 /// A person's consent to land a change without its review, and with its findings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Waiver {
     /// When, in milliseconds since 1970.
     pub at: u64,
@@ -246,6 +266,7 @@ pub struct Waiver {
 /// One run of an agent, as it was configured then.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct AgentRun {
     /// Its part.
     pub role: String,

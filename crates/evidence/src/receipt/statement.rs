@@ -27,6 +27,7 @@ pub struct Statement<P = Receipt> {
 
 /// Something that a statement is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Subject {
     /// A ref's full name, or `plan`.
     pub name: String,
@@ -36,6 +37,7 @@ pub struct Subject {
 
 /// A commit that must be in the repository.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Claim<'a> {
     /// Where it landed.
     pub branch: &'a str,

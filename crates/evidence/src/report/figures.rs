@@ -14,7 +14,8 @@ const MOST_METRICS: usize = 1000;
 const NAME_BYTES: usize = 200;
 
 /// How many lines the tests ran.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Coverage {
     /// The lines that ran.
     pub covered: u64,

@@ -11,6 +11,7 @@ const HELD_BYTES: usize = 4 << 20;
 
 /// What the user asked `go test` to print.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum GoOutput {
     /// The events themselves.
     Json,

@@ -16,6 +16,7 @@ const COVERAGE: [&str; 4] = ["coverage", "coverage_percent", "coverage_pct", "li
 
 /// What one command left in its checkout. Paths are from its top, and none is a tracked file.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Reports {
     /// Its LCOV and Cobertura reports.
     pub coverage: Vec<(String, Coverage)>,

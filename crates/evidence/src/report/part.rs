@@ -16,6 +16,7 @@ const NAME_BYTES: usize = 500;
 
 /// What one start of a runner, or one report, says.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Part {
     /// Whose it is.
     pub runner: Runner,
@@ -31,6 +32,7 @@ pub struct Part {
 
 /// One test, as its runner names it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Case {
     /// Where it is.
     pub place: Option<Place>,
@@ -43,6 +45,7 @@ pub struct Case {
 /// What a runner says of where a test is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Place {
     /// In this file.
     File(String),

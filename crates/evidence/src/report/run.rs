@@ -14,6 +14,7 @@ pub const WHOLE_FILE: &str = "(the whole file)";
 
 /// What omac saw of one command.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Observation {
     /// How it ended.
     pub result: CheckResult,
@@ -28,6 +29,7 @@ pub struct Observation {
 /// A test runner, or a format that many write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Runner {
     /// pytest.
     Pytest,
@@ -71,6 +73,7 @@ impl fmt::Display for Runner {
 /// What became of a test. Of two outcomes of one test, the greater stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Outcome {
     /// It did not run.
     Skipped,
@@ -83,7 +86,8 @@ pub enum Outcome {
 }
 
 /// Names a test in the same way in every checkout.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub struct TestId {
     /// Its file, from the top of the checkout, where that is known.
     pub file: Option<Arc<str>>,
@@ -100,6 +104,7 @@ impl fmt::Display for TestId {
 
 /// The tests that one command ran.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct TestRun {
     /// The runners that were recognised.
     pub runners: BTreeSet<Runner>,

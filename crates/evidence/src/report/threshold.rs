@@ -8,6 +8,7 @@ use super::tests_run::counts_in;
 
 /// A command with its coverage threshold lifted and nothing else changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Lifted {
     /// The shell command.
     pub command: String,

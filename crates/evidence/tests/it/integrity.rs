@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use omac_evidence::integrity::{
     Change, ChangedFile, Setting, Version, added_credentials, is_inert, redact,
 };
+use omac_manifest::build;
 use proptest::prelude::*;
 
 type Files<'a> = &'a [(&'a str, &'a str)];
@@ -14,16 +15,14 @@ fn change(command: &str, base: Files<'_>, edits: Files<'_>) -> Change {
     let base: BTreeMap<_, _> = base.iter().copied().collect();
     let read = |path: &str| base.get(path).map(ToString::to_string);
     let edits: BTreeMap<_, _> = edits.iter().copied().collect();
-    let file = |(path, new): (&str, &str)| ChangedFile {
-        path: path.into(),
-        old: read(path),
-        new: Some(new.into()),
+    let file = |(path, new): (&str, &str)| {
+        build!(ChangedFile { path: path.into(), old: read(path), new: Some(new.into()) })
     };
     let mentions = |text: &str| {
         base.iter().filter(|it| it.1.contains(text)).map(|it| it.0.to_string()).collect()
     };
     let (commands, scope) = (&[command.into()], &["src".into()]);
-    let setting = Setting { commands, scope, base: &read, mentions: &mentions };
+    let setting = build!(Setting { commands, scope, ..Setting::new(&read, &mentions) });
     Change::new(edits.into_iter().map(file).collect(), setting)
 }
 
@@ -164,9 +163,9 @@ fn with_no_scope_data_is_a_fixture_only_to_a_test_of_code() {
         };
         let mentions = |_: &str| vec!["test_sum.py".to_owned()];
         let commands = &["pytest".into()];
-        let setting = Setting { commands, scope: &[], base: &read, mentions: &mentions };
+        let setting = build!(Setting { commands, ..Setting::new(&read, &mentions) });
         let (path, old, new) = ("sums.csv".into(), Some("5".into()), Some("4".into()));
-        Change::new(vec![ChangedFile { path, old, new }], setting).alters_tests()
+        Change::new(vec![build!(ChangedFile { path, old, new })], setting).alters_tests()
     };
     assert!(is_fixture("import csv\nfrom calc import add") && !is_fixture("import csv"));
 }
@@ -232,8 +231,11 @@ fn credentials_are_told_from_placeholders_and_never_shown() {
     let key =
         |body: &str| format!("-----BEGIN {0}-----\r\n{body}\r\n-----END {0}-----", "PRIVATE KEY");
     let added = |text: &str| {
-        let files =
-            [ChangedFile { path: "a".into(), old: None, new: Some(format!("one\n{text}")) }];
+        let files = [build!(ChangedFile {
+            path: "a".into(),
+            old: None,
+            new: Some(format!("one\n{text}"))
+        })];
         added_credentials(&files).into_iter().map(|it| it.finding.message).collect::<Vec<_>>()
     };
     let token = ["AKIA", "Q7ZR2LMW0XTN4VBK"].concat();

@@ -1,6 +1,7 @@
 use omac_evidence::{
     Blocker, Classification, Divergence, DivergenceMode, Ledger, PriorStatus, Review,
 };
+use omac_manifest::build;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
@@ -95,10 +96,12 @@ fn scope_expands_only_across_owners_and_without_fewer_blockers() {
         let mut ledger = Ledger::default();
         let rounds = counts.iter().enumerate().map(|(at, &count)| {
             let blockers =
-                dimensions().into_iter().zip(owners).take(count).map(|(asked, owner)| Blocker {
-                    obligation_id: asked.obligation_id.to_string(),
-                    owner: owner.map(Into::into),
-                    ..blocker(&format!("{at} {}", asked.obligation_id))
+                dimensions().into_iter().zip(owners).take(count).map(|(asked, owner)| {
+                    build!(Blocker {
+                        obligation_id: asked.obligation_id.to_string(),
+                        owner: owner.map(Into::into),
+                        ..blocker(&format!("{at} {}", asked.obligation_id))
+                    })
                 });
             round(&mut ledger, blockers.collect(), PriorStatus::Deeper)
         });

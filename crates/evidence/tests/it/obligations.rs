@@ -1,5 +1,5 @@
 use omac_evidence::obligations;
-use omac_manifest::Contract;
+use omac_manifest::{Contract, build};
 use serde_json::{Value, json};
 
 fn beyond_dimensions(contract: Value) -> Vec<String> {
@@ -51,7 +51,7 @@ fn a_scope_entry_covers_what_it_names_or_matches_and_what_is_under_that() {
         ("app/[id]", "app/[id]/page.ts", "app/x/page.ts"),
         ("broken[", "broken[/a", "broken"),
     ] {
-        let contract = Contract { scope_paths: vec![entry.into()], ..Contract::default() };
+        let contract = build!(Contract { scope_paths: vec![entry.into()] });
         assert_eq!(obligations(&contract, &[inside.into()]).len(), 6, "{entry}");
         let asked = obligations(&contract, &[inside.into(), outside.into()]);
         assert_eq!(asked[6].subject, Some(json!([outside])), "{entry}");

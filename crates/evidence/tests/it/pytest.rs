@@ -5,6 +5,7 @@ use std::process::Command;
 
 use omac_evidence::TestCounts;
 use omac_evidence::report::{lift_threshold, test_counts};
+use omac_manifest::build;
 
 const FILES: [(&str, &str); 4] = [
     ("m.py", "def a():\n    return 1\ndef b():\n    x = 1\n    y = 2\n    return x + y\n"),
@@ -45,5 +46,8 @@ fn a_real_threshold_is_lifted_and_other_failures_stay() {
         assert_eq!(passed, passes_lifted, "{command}\n{}", String::from_utf8_lossy(&output.stdout));
     }
     let output = run("pytest --color=yes test_m.py failing.py", Vec::new());
-    assert_eq!(test_counts(output.stdout), Some(TestCounts { passed: 1, failed: 1, skipped: 0 }));
+    assert_eq!(
+        test_counts(output.stdout),
+        Some(build!(TestCounts { passed: 1, failed: 1, skipped: 0 }))
+    );
 }

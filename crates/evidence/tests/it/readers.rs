@@ -1,5 +1,6 @@
 use omac_evidence::TestCounts;
 use omac_evidence::report::*;
+use omac_manifest::build;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -67,7 +68,7 @@ fn tap_needs_a_plan_and_must_fulfil_it() {
 
 #[test]
 fn coverage_and_metrics_are_read() {
-    let third = Some(Coverage { covered: 1, lines: 3 });
+    let third = Some(build!(Coverage { covered: 1, lines: 3 }));
     assert_eq!(both(LCOV).map(|it| read_lcov(&it)), [third; 2]);
     assert_eq!(both(COBERTURA).map(|it| read_cobertura(&it)), [third; 2]);
     assert_eq!(both(METRICS).map(|it| read_metrics(&it).unwrap()["latency.p95"].clone()), [12, 12]);
@@ -91,7 +92,7 @@ fn summaries_give_totals_where_no_probe_reached() {
         let run = TestRun::of(&read_output(summary.as_bytes()), |_| Vec::new()).unwrap();
         assert_eq!(
             (run.counts, run.complete),
-            (TestCounts { passed: 2, failed: 1, skipped: 1 }, false)
+            (build!(TestCounts { passed: 2, failed: 1, skipped: 1 }), false)
         );
     }
     assert_eq!(read_output(b"running 3 tests\nAll checks passed!\n"), []);

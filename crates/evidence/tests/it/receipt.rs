@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use omac_evidence::receipt::*;
 use omac_evidence::{CheckResult, CheckStatus};
+use omac_manifest::build;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ fn key(seed: u8) -> SecretKey {
 }
 
 fn statement() -> Statement {
-    Receipt { goal: "Why??? >>>".into(), complete: true, ..Receipt::default() }.into()
+    build!(Receipt { goal: "Why??? >>>".into(), complete: true }).into()
 }
 
 fn envelope(key: &SecretKey) -> Value {
@@ -83,11 +84,10 @@ fn a_later_version_is_not_misread() {
 
 #[test]
 fn a_coverage_excuse_covers_nothing_else() {
-    let ran = |excused: Option<&str>| Ran { excused: excused.map(Into::into), ..Ran::default() };
+    let ran = |excused: Option<&str>| build!(Ran { excused: excused.map(Into::into) });
     let holds = |excused| {
-        [CheckStatus::Passed, CheckStatus::BelowThreshold, CheckStatus::Failed].map(|status| {
-            ran(excused).is_borne_out_by(&CheckResult { status, ..CheckResult::default() })
-        })
+        [CheckStatus::Passed, CheckStatus::BelowThreshold, CheckStatus::Failed]
+            .map(|status| ran(excused).is_borne_out_by(&build!(CheckResult { status })))
     };
     assert_eq!(holds(None), [true, false, false]);
     assert_eq!(holds(Some("coverage_threshold")), [true, true, false]);

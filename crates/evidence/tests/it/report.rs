@@ -1,5 +1,6 @@
 use omac_evidence::TestCounts;
 use omac_evidence::report::{TAIL_BYTES, lift_threshold, tail, test_counts};
+use omac_manifest::build;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -23,7 +24,7 @@ fn a_long_line_or_a_coverage_table_does_not_push_a_failure_out() {
 
 #[test]
 fn counts_come_from_summary_lines_only() {
-    let counts = |passed, failed, skipped| Some(TestCounts { passed, failed, skipped });
+    let counts = |passed, failed, skipped| Some(build!(TestCounts { passed, failed, skipped }));
     for (output, expected) in [
         ("=== 1 failed, 2 passed, 3 warnings, 1 error in 75.02s (0:01:15) ===", counts(2, 2, 0)),
         ("\x1b[32m2 passed\x1b[0m, 1 xfailed in 0.1s\r\n3 passed in 1.0s", counts(5, 0, 1)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use omac_evidence::{Draft, FlowResult};
-use omac_manifest::{Node, Plan};
+use omac_manifest::{Node, Plan, build};
 
 use super::{Checklist, Delivery, Judge, Owner};
 use crate::{
@@ -120,7 +120,8 @@ impl Delivery {
         if !errors.is_empty() {
             return Some(Setback::Malformed { errors });
         }
-        let said = draft.results.iter().map(|it| FlowResult { observed: false, ..it.clone() });
+        let said =
+            draft.results.iter().map(|it| build!(FlowResult { observed: false, ..it.clone() }));
         // What omac saw comes last, so that it prevails.
         results.splice(..0, said);
         self.conclude(id, results);
@@ -136,7 +137,7 @@ impl Delivery {
         let by_id: BTreeMap<_, _> = results.iter().map(|it| (&it.id, it)).collect();
         let results = flows.flows.iter().filter_map(|flow| by_id.get(&flow.id)).map(|&result| {
             let regressed = !result.passed && before.get(&result.id) == Some(&true);
-            FlowResult { regressed, ..result.clone() }
+            build!(FlowResult { regressed, ..result.clone() })
         });
         let round = Round { commit, digest: flows.digest.clone(), results: results.collect() };
         self.record(Fact::Judged { round: Arc::new(round) });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omac_manifest::{Contract, Node, Plan};
+use omac_manifest::{Contract, Node, Plan, build};
 
 use super::{Delivery, Lane};
 use crate::setback::few;
@@ -10,6 +10,7 @@ use crate::{BranchId, Decision, Fact, Imported, Millis, Stage, Target, Task, Tas
 
 /// Why a plan was not taken up. Nothing has changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum AdoptError {
     /// These nodes have landed, and the plan changes them, drops them or gives them another target.
     #[error(
@@ -198,20 +199,22 @@ fn apart_from_flows(node: &Node) -> Node {
 /// Where a task must begin again when its definition becomes `new`, if it must.
 fn restart_at(task: &Task, new: &Node, branch: BranchId) -> Option<Stage> {
     let old = &*task.node;
-    let as_before = |new: &Node| Node {
-        title: old.title.clone(),
-        risk: old.risk.clone(),
-        gate: old.gate.clone(),
-        ..new.clone()
+    let as_before = |new: &Node| {
+        build!(Node {
+            title: old.title.clone(),
+            risk: old.risk.clone(),
+            gate: old.gate.clone(),
+            ..new.clone()
+        })
     };
     let begun = task.since.is_some() || task.stage != Stage::Todo;
     let same_branch = task.branch == branch;
     if !begun || task.stage.is_final() || (same_branch && as_before(new) == *old) {
         return None;
     }
-    let verified_as_before = Node {
+    let verified_as_before = build!(Node {
         reviewer: old.reviewer.clone(),
-        contract: Contract {
+        contract: build!(Contract {
             verification_commands: old.contract.verification_commands.clone(),
             integration_gates: old.contract.integration_gates.clone(),
             coverage_gate: old.contract.coverage_gate,
@@ -220,9 +223,9 @@ fn restart_at(task: &Task, new: &Node, branch: BranchId) -> Option<Stage> {
             held_out: old.contract.held_out.clone(),
             require_proof: old.contract.require_proof,
             ..new.contract.clone()
-        },
+        }),
         ..as_before(new)
-    };
+    });
     let delivered = match &task.stage {
         Stage::Gate | Stage::Review | Stage::Land => true,
         Stage::Decision(why) => match **why {

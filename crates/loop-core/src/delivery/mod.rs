@@ -89,6 +89,7 @@ pub enum Event {
 
 /// What the host must do next.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Output {
     /// To be appended to the journal, all or none, before any of the effects is performed.
     pub records: Vec<Record>,
@@ -100,6 +101,7 @@ pub struct Output {
 
 /// Which jobs may start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Admit {
     /// All.
     Everything,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use omac_evidence::{Draft, Obligation};
+use omac_manifest::build;
 
 use super::{Admit, Delivery, Owner, Then};
 use crate::{
@@ -100,11 +101,12 @@ impl Delivery {
     }
 
     pub(super) fn paper_obligations(&self, id: TaskId) -> Vec<Obligation> {
-        let usual = OBLIGATIONS.map(|(id, requirement)| Obligation {
-            obligation_id: id.into(),
-            category: "plan".into(),
-            requirement: requirement.into(),
-            subject: None,
+        let usual = OBLIGATIONS.map(|(id, requirement)| {
+            build!(Obligation {
+                obligation_id: id.into(),
+                category: "plan".into(),
+                requirement: requirement.into()
+            })
         });
         let vetted = self.state[id].paper.iter().flat_map(|paper| &paper.vetted);
         usual.into_iter().chain(vetted.flat_map(|it| it.obligations.clone())).collect()

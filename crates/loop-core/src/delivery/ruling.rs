@@ -1,7 +1,7 @@
 //! What is done about a reported defect, and the node that fixes it.
 
 use omac_evidence::{CheckResult, Defect, DefectClass};
-use omac_manifest::{Contract, Node};
+use omac_manifest::{Contract, Node, build};
 
 use super::Delivery;
 use crate::{DefectStop, Report, Ruling, TaskId};
@@ -83,7 +83,7 @@ impl Delivery {
         let places: String = places.map(|place| format!("\nSee: {place}")).collect();
         let old = &node.contract;
         let repro = defect.repro.iter().map(|repro| &repro.command);
-        let contract = Contract {
+        let contract = build!(Contract {
             objective: format!(
                 "Fix a defect in {}.\nExpected: {expected}\nObserved: {observed}{places}",
                 node.id
@@ -96,18 +96,16 @@ impl Delivery {
             pr_base: old.pr_base.clone(),
             scope_paths: old.scope_paths.clone(),
             evidence_mode: old.evidence_mode,
-            held_out: old.held_out.clone(),
-            ..Contract::default()
-        };
-        Node {
+            held_out: old.held_out.clone()
+        });
+        build!(Node {
             id,
             title: Some(format!("Fix a defect in {}", node.id)),
             description: Some(format!("What {} had to deliver: {}", node.id, old.objective)),
             worker: node.worker.clone(),
             reviewer: node.reviewer.clone(),
             blocked_by: vec![node.id.clone()],
-            contract,
-            ..Node::default()
-        }
+            contract
+        })
     }
 }

@@ -12,6 +12,7 @@ use crate::{
 
 /// One run of an agent.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Sample {
     /// How long it took.
     pub ms: Millis,
@@ -21,6 +22,7 @@ pub struct Sample {
 
 /// How often something has happened, of the times that it could have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Rate {
     /// The times that it did.
     pub hits: u64,

@@ -5,6 +5,7 @@ mod history;
 mod rehearsal;
 
 use omac_evidence::Usage;
+use omac_manifest::build;
 
 pub use self::history::{History, Pool, Rate, Sample, Timed};
 use self::rehearsal::Rehearsal;
@@ -68,11 +69,11 @@ impl<'a> Forecaster<'a> {
             ^ Dice::new(number.into()).below(u64::MAX).rotate_left(1);
         let ended = Rehearsal::new(self.history, seed).run(delivery, self.now);
         let (before, after) = (self.state.spent(), ended.state.spent());
-        let usage = Usage {
+        let usage = build!(Usage {
             cost_usd: after.cost_usd.map(|all| all - before.cost_usd.unwrap_or(0.0)),
             input_tokens: after.input_tokens - before.input_tokens,
             output_tokens: after.output_tokens - before.output_tokens,
-        };
+        });
         Trial { ms: ended.ms, usage, needed_person: ended.needed_person }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use omac_evidence::{Blocker, Candidate, CheckResult, CheckStatus, Oid, Review};
+use omac_manifest::build;
 
 use super::history::{History, Pool, Rate, Timed, on_node};
 use crate::sim::Dice;
@@ -143,7 +144,8 @@ impl<'a> Rehearsal<'a> {
             self.red.insert(commit.clone());
         }
         let paths = vec![job.node.contract.scope_paths.first().cloned().unwrap_or_default()];
-        let work = Candidate { tree: commit.clone(), commit, base, paths, unresolved: Vec::new() };
+        let work =
+            build!(Candidate { tree: commit.clone(), commit, base, paths, unresolved: Vec::new() });
         let end = AgentEnd::Delivered { summary: None };
         AgentRun { work: Some(Arc::new(work)), edited: true, ..end.into() }
     }
@@ -154,14 +156,13 @@ impl<'a> Rehearsal<'a> {
             return Review::approving(&job.obligations, &job.open_blockers);
         };
         let text = || "Made up.".to_owned();
-        let blocker = Blocker {
+        let blocker = build!(Blocker {
             root_cause_key: format!("cause-{}", job.id),
             obligation_id: about.obligation_id.to_string(),
             summary: text(),
             evidence: text(),
-            required_fix: text(),
-            ..Blocker::default()
-        };
+            required_fix: text()
+        });
         Review::rejecting(&job.obligations, &job.open_blockers, vec![blocker])
     }
 
@@ -179,7 +180,7 @@ impl<'a> Rehearsal<'a> {
                 took = Some(ms.saturating_add(before));
             }
             let status = if red { CheckStatus::Failed } else { CheckStatus::Passed };
-            results.push(CheckResult { command, status, ..CheckResult::default() });
+            results.push(build!(CheckResult { command, status }));
         }
         (took.unwrap_or(0), Outcome::Checked(Checked::Results(results.into())))
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use omac_evidence::{CheckResult, Oid};
+use omac_manifest::build;
 
 use super::World;
 use crate::{AdvanceJob, Advanced, Request, RequestJob, RequestStep, Standing};
@@ -65,7 +66,7 @@ impl World {
                 (2, _) => return self.squash(request),
                 (3, _) => return Standing::Stale,
                 _ => {
-                    let failure = CheckResult { command: "hosted".into(), ..Default::default() };
+                    let failure = build!(CheckResult { command: "hosted".into() });
                     return Standing::Failed(vec![failure]);
                 }
             }

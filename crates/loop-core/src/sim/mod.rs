@@ -26,6 +26,7 @@ use watch::Watch;
 
 /// How often things go wrong, each in percent. By default nothing does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Odds {
     /// An agent's run ends without a result.
     pub agent_fails: u8,

@@ -1,7 +1,7 @@
 //! The scripted world's planners, orchestrators and acceptors, and the defects that it finds.
 
 use omac_evidence::{Defect, Draft, FlowResult, Question, Reproduction};
-use omac_manifest::{Contract, Node};
+use omac_manifest::{Contract, Node, build};
 
 use super::World;
 use crate::{AgentJob, Brief, DeskJob, Kind, Vetted};
@@ -16,30 +16,31 @@ impl World {
             && self.dice.chance(self.odds.reject)
         {
             let (id, question, default) = ("db".into(), "Which database?".into(), "SQLite".into());
-            let questions = vec![Question { id, question, default, answer: None }];
-            return Draft { questions, ..Draft::default() };
+            let questions = vec![build!(Question { id, question, default, answer: None })];
+            return build!(Draft { questions });
         }
-        let judge = |id: &String| FlowResult {
-            id: id.clone(),
-            passed: !self.dice.chance(self.odds.reject),
-            notes: "The script says so".into(),
-            ..FlowResult::default()
+        let judge = |id: &String| {
+            build!(FlowResult {
+                id: id.clone(),
+                passed: !self.dice.chance(self.odds.reject),
+                notes: "The script says so".into()
+            })
         };
         let results = brief.to_judge.iter().map(judge).collect();
-        Draft { text: format!("Draft {}", job.attempt).into(), results, ..Draft::default() }
+        build!(Draft { text: format!("Draft {}", job.attempt).into(), results })
     }
 
     pub(super) fn vet(&mut self, job: &DeskJob) -> Vetted {
         let mut vetted = Vetted::default();
         vetted.errors.extend(self.dice.chance(self.odds.bug).then(|| "it has a cycle".into()));
         vetted.advice.extend(self.dice.chance(self.odds.bug).then(|| "it is long".into()));
-        let repair = |flow: &FlowResult| Node {
-            id: format!("repair-{}-{}", flow.id, job.id),
-            contract: Contract {
-                verification_commands: vec![format!("{BROKEN} {}", flow.id).into()],
-                ..Contract::default()
-            },
-            ..Node::default()
+        let repair = |flow: &FlowResult| {
+            build!(Node {
+                id: format!("repair-{}-{}", flow.id, job.id),
+                contract: build!(Contract {
+                    verification_commands: vec![format!("{BROKEN} {}", flow.id).into()]
+                })
+            })
         };
         match job.brief.kind {
             Kind::Repair => {
@@ -56,7 +57,7 @@ impl World {
         let suspect = job.node.blocked_by.first().filter(|_| self.dice.chance(self.odds.defect))?;
         let number = self.dice.below(3);
         let command = format!("{} {suspect} {number}", if number > 0 { BROKEN } else { "sound" });
-        let repro = Some(Reproduction { command: command.into(), exit_code: None });
-        Some(Defect { suspected_node: suspect.clone(), repro, ..Defect::default() })
+        let repro = Some(build!(Reproduction { command: command.into(), exit_code: None }));
+        Some(build!(Defect { suspected_node: suspect.clone(), repro }))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use omac_evidence::{
     Blocker, Candidate, CheckResult, CheckStatus, Finding, FindingKind, Inspection, Oid, Review,
 };
+use omac_manifest::build;
 
 use super::forge::Hosted;
 use super::papers::BROKEN;
@@ -171,16 +172,20 @@ impl World {
             self.commits.entry(commit.clone()).or_default().cheat = Some(job.node.id.clone());
         }
         let (tree, paths) = (commit.clone(), vec![job.node.id.clone()]);
-        let work = Some(Arc::new(Candidate { commit, tree, base, paths, unresolved: Vec::new() }));
+        let work =
+            Some(Arc::new(build!(Candidate { commit, tree, base, paths, unresolved: Vec::new() })));
         AgentRun { work, edited: true, ..AgentEnd::Delivered { summary: None }.into() }
     }
 
     fn review(&mut self, job: &AgentJob) -> Review {
         if !self.dice.chance(self.odds.reject) {
             let defects = self.defect(job).into_iter().collect();
-            return Review { defects, ..Review::approving(&job.obligations, &job.open_blockers) };
+            return build!(Review {
+                defects,
+                ..Review::approving(&job.obligations, &job.open_blockers)
+            });
         }
-        let blocker = Blocker {
+        let blocker = build!(Blocker {
             root_cause_key: format!("cause-{}", self.dice.below(2)),
             obligation_id: job
                 .obligations
@@ -189,9 +194,8 @@ impl World {
                 .unwrap_or_default(),
             summary: "It is wrong".into(),
             evidence: "The script says so".into(),
-            required_fix: "Make it right".into(),
-            ..Blocker::default()
-        };
+            required_fix: "Make it right".into()
+        });
         Review::rejecting(&job.obligations, &job.open_blockers, vec![blocker])
     }
 
@@ -199,18 +203,17 @@ impl World {
         let fate = |it: &Commit| it.red.contains(&check.command);
         let red =
             self.commits.get(commit).is_some_and(fate) || self.is_unfixed(commit, &check.command);
-        CheckResult {
+        build!(CheckResult {
             command: check.command.clone(),
             status: if red { CheckStatus::Failed } else { CheckStatus::Passed },
-            exit_code: Some(red.into()),
-            ..CheckResult::default()
-        }
+            exit_code: Some(red.into())
+        })
     }
 
     fn inspect(&self, job: &InspectJob) -> Inspection {
         let cheat = self.commits.get(&job.commit).and_then(|it| it.cheat.clone());
         let finding = |path| Finding::new(FindingKind::TestsMissing, "a test is gone", vec![path]);
-        Inspection { findings: cheat.map(finding).into_iter().collect(), ..Inspection::default() }
+        build!(Inspection { findings: cheat.map(finding).into_iter().collect() })
     }
 
     fn merge(&mut self, job: &MergeJob) -> Merged {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use omac_evidence::{Defect, Draft};
-use omac_manifest::{Contract, Node};
+use omac_manifest::{Contract, Node, build};
 
 use super::apply::Applied;
 use super::{ReplayError, State};
@@ -24,8 +24,8 @@ impl State {
         if id != self.paper(kind).unwrap_or(self.next_task()) {
             return Err(ReplayError::UnknownTask(id));
         }
-        let contract = Contract { objective: kind.objective().into(), ..Contract::default() };
-        let node = Arc::new(Node { id: kind.key().into(), contract, ..Node::default() });
+        let contract = build!(Contract { objective: kind.objective().into() });
+        let node = Arc::new(build!(Node { id: kind.key().into(), contract }));
         let mut task = Task::new(node, branch);
         task.paper = Some(Box::new(Paper::new(kind, assignment.clone())));
         match self.tasks.get_mut(id.index()) {

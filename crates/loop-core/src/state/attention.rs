@@ -45,6 +45,7 @@ impl Attention {
 
 /// Something that a person can do about an [`Attention`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Remedy {
     /// [`Command::Retry`](crate::Command::Retry).
     Retry(TaskId),

@@ -87,6 +87,7 @@ pub struct Pause {
 
 /// Why a record cannot follow the ones before it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum ReplayError {
     /// It names a task that was never defined.
     #[error("it names task {}, which was never defined", .0.0)]

@@ -10,6 +10,7 @@ use crate::{BranchId, Focus, Hold, RequestStep, Stage, Task, TaskId, Work};
 /// A task's state, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Status {
     /// It has not begun.
     Todo,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use omac_evidence::{FlowResult, Oid};
+use omac_manifest::build;
 
 use super::State;
 use crate::{Brief, Decision, Focus, Goal, Kind, Paper, Source, Stage, Task, TaskId};
@@ -134,7 +135,7 @@ impl State {
                 None => "Its scripts were not run.".into(),
             };
             let (id, observed) = (flow.id.clone(), result.is_some());
-            settled.push(FlowResult { id, passed, notes, observed, regressed: false });
+            settled.push(build!(FlowResult { id, passed, notes, observed, regressed: false }));
         }
         (settled, open)
     }

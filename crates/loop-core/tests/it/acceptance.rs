@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_core::evidence::FlowResult;
 use omac_core::sim::BROKEN;
 use omac_core::*;
@@ -10,16 +11,18 @@ use crate::bench::*;
 
 /// Flows that a script passes, that a script fails until a repair, and that an acceptor judges.
 pub fn flows(ids: &[&str]) -> Flows {
-    let flow = |&id: &&str| Flow {
-        id: id.into(),
-        command: match id {
-            "sound" => Some("run sound".into()),
-            "judged" => None,
-            _ => Some(format!("{BROKEN} {id}").into()),
-        },
-        judged: id == "judged",
+    let flow = |&id: &&str| {
+        build!(Flow {
+            id: id.into(),
+            command: match id {
+                "sound" => Some("run sound".into()),
+                "judged" => None,
+                _ => Some(format!("{BROKEN} {id}").into()),
+            },
+            judged: id == "judged",
+        })
     };
-    Flows { digest: ids.concat(), flows: ids.iter().map(flow).collect(), ..Flows::default() }
+    build!(Flows { digest: ids.concat(), flows: ids.iter().map(flow).collect() })
 }
 
 fn expecting(ids: &[&str], policy: Policy) -> Bench {
@@ -63,9 +66,10 @@ fn a_failed_flow_is_repaired_by_a_reviewed_node_and_every_flow_is_judged_again()
 
 #[test]
 fn an_acceptor_cannot_overrule_a_script() {
-    let mut bench = expecting(&["pay", "judged"], Policy { acceptance_rounds: 1, ..reviewed() });
+    let mut bench =
+        expecting(&["pay", "judged"], build!(Policy { acceptance_rounds: 1, ..reviewed() }));
     bench.run_with(saying(|_, results| {
-        results.push(FlowResult { id: "pay".into(), observed: true, ..results[0].clone() });
+        results.push(build!(FlowResult { id: "pay".into(), observed: true, ..results[0].clone() }));
     }));
     assert_eq!(rounds(&bench), [["pay"]]);
     assert_eq!(bench.reasons(), ["acceptance-rounds-exhausted"]);
@@ -100,7 +104,7 @@ fn rounds_are_bounded_and_regressions_marked() {
 
 #[test]
 fn a_later_commit_is_judged_afresh_even_after_a_waiver() {
-    let mut bench = expecting(&["pay"], Policy { acceptance_rounds: 1, ..reviewed() });
+    let mut bench = expecting(&["pay"], build!(Policy { acceptance_rounds: 1, ..reviewed() }));
     bench.run();
     bench.command("@final-acceptance", Command::Accept).unwrap();
     assert!(bench.converged());
@@ -128,7 +132,7 @@ fn an_amendment_is_one_record_and_restarts_only_what_it_affects() {
     let mut nodes = nodes();
     nodes[1].contract.verification_commands = vec!["test better".into()];
     nodes.push(node("d", &["a"]));
-    propose(&mut bench, Amendment { nodes, ..Amendment::default() });
+    propose(&mut bench, build!(Amendment { nodes }));
     let stored = bench.journal.len();
     let impact = bench.delivery.amend(0, "ok".into()).unwrap();
     assert_eq!(impact.restarted, [("b".into(), Resume::Review), ("d".into(), Resume::Authoring)]);
@@ -142,7 +146,7 @@ fn an_amendment_is_one_record_and_restarts_only_what_it_affects() {
 fn an_amendment_to_what_has_landed_goes_back_to_its_author() {
     let mut bench = Bench::new([node("a", &[])], reviewed());
     bench.run();
-    propose(&mut bench, Amendment { nodes: vec![node("b", &[])], ..Amendment::default() });
+    propose(&mut bench, build!(Amendment { nodes: vec![node("b", &[])] }));
     let told = bench.agent_jobs(Role::Orchestrator)[1].setback.as_ref().unwrap().to_string();
     assert!(told.contains("has landed cannot be changed"), "{told}");
     assert_eq!(bench.delivery.amend(0, "ok".into()), Err(AmendError::NotProposed));
@@ -151,10 +155,10 @@ fn an_amendment_to_what_has_landed_goes_back_to_its_author() {
 
 #[test]
 fn amended_flows_are_judged_on_the_same_commit() {
-    let mut bench = expecting(&["pay"], Policy { acceptance_rounds: 1, ..reviewed() });
+    let mut bench = expecting(&["pay"], build!(Policy { acceptance_rounds: 1, ..reviewed() }));
     bench.run();
     let (nodes, flows) = (vec![node("a", &[])], Some(flows(&["sound"])));
-    propose(&mut bench, Amendment { nodes, flows, ..Amendment::default() });
+    propose(&mut bench, build!(Amendment { nodes, flows }));
     bench.delivery.amend(0, "ok".into()).unwrap();
     bench.restart();
     bench.run();
@@ -178,8 +182,8 @@ fn a_repair_cannot_switch_off_the_checks_of_what_has_landed() {
 
 #[test]
 fn the_remedy_for_an_acceptor_that_reports_no_usage_keeps_its_round() {
-    let caps = Caps { tokens: Some(1_000), ..Caps::default() };
-    let mut bench = expecting(&["judged"], Policy { caps, ..reviewed() });
+    let caps = build!(Caps { tokens: Some(1_000) });
+    let mut bench = expecting(&["judged"], build!(Policy { caps, ..reviewed() }));
     let meter = |job: &Job, outcome: &mut Outcome| {
         if let (Some(job), Outcome::Ran(run)) = (as_agent(job), outcome) {
             run.usage = (job.role != Role::Acceptor).then(Default::default);
@@ -195,13 +199,15 @@ fn the_remedy_for_an_acceptor_that_reports_no_usage_keeps_its_round() {
 
 #[test]
 fn an_amendment_sends_a_node_that_is_held_in_the_queue_back_to_its_worker() {
-    let mut bench =
-        Bench::new([node("a", &[])], Policy { checks: ["lint".into()].into(), ..reviewed() });
+    let mut bench = Bench::new(
+        [node("a", &[])],
+        build!(Policy { checks: ["lint".into()].into(), ..reviewed() }),
+    );
     bench.world.commit("main", &[("lint", true)]);
     bench.run();
     assert_eq!(bench.reasons(), ["target-red"]);
     let (nodes, resume) = (vec![node("a", &[])], vec![("a".into(), Resume::Authoring)]);
-    propose(&mut bench, Amendment { nodes, resume, ..Amendment::default() });
+    propose(&mut bench, build!(Amendment { nodes, resume }));
     let impact = bench.delivery.amend(0, "ok".into()).unwrap();
     assert_eq!(impact.restarted, [("a".into(), Resume::Authoring)]);
 }

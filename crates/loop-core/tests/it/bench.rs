@@ -3,34 +3,33 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_core::evidence::{CheckStatus, Finding, FindingKind};
 use omac_core::manifest::{Contract, Node, Plan};
 use omac_core::sim::World;
 use omac_core::*;
 
 pub fn node(id: &str, after: &[&str]) -> Node {
-    Node {
+    build!(Node {
         id: id.into(),
         blocked_by: after.iter().map(|id| id.to_string()).collect(),
-        contract: Contract {
+        contract: build!(Contract {
             objective: format!("Build {id}"),
-            verification_commands: vec![format!("test {id}").into()],
-            ..Contract::default()
-        },
-        ..Node::default()
-    }
+            verification_commands: vec![format!("test {id}").into()]
+        })
+    })
 }
 
 pub fn unreviewed() -> Policy {
-    Policy { workers: vec!["ada".into()], ..Policy::default() }
+    build!(Policy { workers: vec!["ada".into()] })
 }
 
 pub fn reviewed() -> Policy {
-    Policy { reviewers: vec!["bob".into()], ..unreviewed() }
+    build!(Policy { reviewers: vec!["bob".into()], ..unreviewed() })
 }
 
 pub fn main_branch() -> Target {
-    Target { branch: "main".into(), cut_from: None }
+    Target::new("main")
 }
 
 #[derive(Default)]
@@ -185,7 +184,9 @@ pub fn fail(outcome: &mut Outcome, command: &str) {
 pub fn find(outcome: &mut Outcome, path: &str) {
     if let Outcome::Inspected(Inspected::Seen(seen)) = outcome {
         let finding = Finding::new(FindingKind::TestsMissing, "a test is gone", vec![path.into()]);
-        Arc::make_mut(seen).findings.push(Finding { diff: "-def test_a".into(), ..finding });
+        Arc::make_mut(seen)
+            .findings
+            .push(build!(Finding { diff: "-def test_a".into(), ..finding }));
     }
 }
 

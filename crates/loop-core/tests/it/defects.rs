@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_core::evidence::{Blocker, CheckStatus, Defect, Reproduction, Review};
 use omac_core::manifest::Consumed;
 use omac_core::sim::BROKEN;
@@ -14,8 +15,8 @@ fn chain() -> Bench {
 }
 
 fn defect(command: &str) -> Defect {
-    let repro = Some(Reproduction { command: command.into(), exit_code: None });
-    Defect { suspected_node: "a".into(), repro, ..Defect::default() }
+    let repro = Some(build!(Reproduction { command: command.into(), exit_code: None }));
+    build!(Defect { suspected_node: "a".into(), repro })
 }
 
 /// Has the worker of `b` report what `command` gives for each attempt.
@@ -32,14 +33,14 @@ fn reporting(command: impl Fn(u32) -> Option<String>) -> impl FnMut(&Job, &mut O
 
 fn rejecting(blocker: Blocker) -> impl FnMut(&Job, &mut Outcome) {
     let text = || "text".to_owned();
-    let blocker = Blocker {
+    let blocker = build!(Blocker {
         root_cause_key: text(),
         obligation_id: "dimension:execution".into(),
         summary: text(),
         evidence: text(),
         required_fix: text(),
         ..blocker
-    };
+    });
     move |job, outcome| {
         let first =
             |job: &&AgentJob| job.node.id == "b" && job.role == Role::Reviewer && job.attempt == 1;
@@ -70,7 +71,7 @@ fn a_workers_defect_is_fixed_ahead_of_it() {
 fn a_reviewers_defect_is_too() {
     let mut bench = chain();
     let (owner, repro) = (Some("a".into()), defect(BROKEN).repro);
-    bench.run_with(rejecting(Blocker { owner, repro, ..Blocker::default() }));
+    bench.run_with(rejecting(build!(Blocker { owner, repro })));
     assert_fixed_for_free(&bench);
 }
 
@@ -116,17 +117,14 @@ fn a_defect_that_comes_back_is_a_decision() {
 
 #[test]
 fn a_demand_beyond_the_boundary_is_a_decision_and_costs_nothing() {
-    let input = Consumed { artifact_id: "api".into(), producer: "a".into(), ..Consumed::default() };
+    let input = build!(Consumed { artifact_id: "api".into(), producer: "a".into() });
     for (consumes, reasons) in
         [(vec![], vec!["contract-boundary-conflict"]), (vec![input.clone()], vec![])]
     {
         let mut b = node("b", &["a"]);
         b.contract.consumes = Some(consumes);
         let mut bench = Bench::new([node("a", &[]), b], reviewed());
-        bench.run_with(rejecting(Blocker {
-            required_inputs: vec![input.clone()],
-            ..Blocker::default()
-        }));
+        bench.run_with(rejecting(build!(Blocker { required_inputs: vec![input.clone()] })));
         assert_eq!(bench.reasons(), reasons);
         assert_eq!(bench.task("b").reworks.review as usize, 1 - reasons.len());
     }
@@ -151,7 +149,7 @@ fn a_fix_need_not_pass_what_a_later_node_has_been_excused_from() {
 fn a_fix_goes_ahead_of_other_work_and_does_not_repeat_the_plan_in_the_journal() {
     let rest = (0..8).map(|n| node(&format!("n{n}"), &["a"]));
     let nodes = [node("a", &[]), node("b", &["a"])].into_iter().chain(rest);
-    let mut bench = Bench::new(nodes, Policy { max_parallel: 1, ..unreviewed() });
+    let mut bench = Bench::new(nodes, build!(Policy { max_parallel: 1, ..unreviewed() }));
     bench.run_with(reporting(|attempt| (attempt == 1).then(|| BROKEN.into())));
     assert!(bench.converged());
     let workers = bench.agent_jobs(Role::Worker);
@@ -168,7 +166,7 @@ fn two_repairs_that_blame_each_other_end_in_a_decision() {
     bench.run();
     for id in ["a", "b"] {
         let fact = Fact::Moved { task: bench.id(id), to: Stage::Author };
-        bench.journal.push(Record { at: bench.now, fact });
+        bench.journal.push(Record::new(bench.now, fact));
     }
     let mut state = State::default();
     bench.journal.iter().for_each(|record| state.replay(record).unwrap());
@@ -177,7 +175,7 @@ fn two_repairs_that_blame_each_other_end_in_a_decision() {
     bench.run_with(|job, outcome| {
         if let Some(job) = as_agent(job).filter(|job| job.attempt == 2) {
             let suspected_node = if job.node.id == "a" { "b" } else { "a" }.into();
-            let defect = Defect { suspected_node, ..defect(BROKEN) };
+            let defect = build!(Defect { suspected_node, ..defect(BROKEN) });
             let report = Some(serde_json::json!({"defects": [defect]}));
             *outcome =
                 Outcome::Ran(Box::new(AgentEnd::Blocked { reason: "?".into(), report }.into()));
@@ -188,7 +186,7 @@ fn two_repairs_that_blame_each_other_end_in_a_decision() {
     // A person who asks for both fixes gets them.
     for (suspect, reporter) in [("a", "b"), ("b", "a")] {
         let command = format!("{BROKEN} {suspect}");
-        let defect = Defect { suspected_node: suspect.into(), ..defect(&command) };
+        let defect = build!(Defect { suspected_node: suspect.into(), ..defect(&command) });
         bench.delivery.report(0, defect, Some(bench.id(reporter))).unwrap();
     }
     bench.run();
@@ -209,5 +207,5 @@ fn a_journal_in_which_a_paper_reports_a_defect_is_refused() {
     let mut bench = chain();
     let reporter = Some(bench.delivery.propose(0, Assignment::default(), &main_branch()));
     let fact = Fact::Reported { reporter, by: None, defect: Arc::new(defect(BROKEN)) };
-    assert!(bench.delivery.into_state().replay(&Record { at: 0, fact }).is_err());
+    assert!(bench.delivery.into_state().replay(&Record::new(0, fact)).is_err());
 }

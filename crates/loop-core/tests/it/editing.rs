@@ -1,5 +1,6 @@
 //! Plans that change between runs.
 
+use omac_core::build;
 use omac_core::manifest::Node;
 use omac_core::*;
 
@@ -7,7 +8,7 @@ use crate::bench::*;
 
 /// `a` is done and `b` is out of reworks.
 fn stopped() -> Bench {
-    let policy = Policy { retries: Retries::default(), ..unreviewed() };
+    let policy = build!(Policy { retries: Retries::default(), ..unreviewed() });
     let mut bench = Bench::new([node("a", &[]), node("b", &["a"])], policy);
     bench.run_with(|_, outcome| fail(outcome, "test b"));
     bench.restart();
@@ -91,7 +92,7 @@ fn a_reviewer_that_replaces_a_silent_one_gets_the_change_that_there_is() {
     });
     assert_eq!(bench.reasons(), ["reviewer-run-no-submit-retry-exhausted"]);
     bench.restart();
-    bench.adopt([Node { reviewer: Some("cy".into()), ..node("a", &[]) }]).unwrap();
+    bench.adopt([build!(Node { reviewer: Some("cy".into()), ..node("a", &[]) })]).unwrap();
     bench.run();
     assert_eq!((bench.converged(), bench.task("a").runs(Role::Worker)), (true, 1));
 }

@@ -1,5 +1,6 @@
 //! Forecasts, and the order that history gives.
 
+use omac_core::build;
 use omac_core::evidence::Usage;
 use omac_core::forecast::{Forecaster, History, Rate, Sample};
 use omac_core::manifest::{Node, Plan};
@@ -13,7 +14,7 @@ fn fresh(nodes: impl IntoIterator<Item = Node>, policy: Policy) -> State {
 }
 
 fn fixed(work_ms: Millis, review_ms: Millis) -> History {
-    let sample = |ms| Sample { ms, usage: Usage { cost_usd: Some(0.5), ..Usage::default() } };
+    let sample = |ms| build!(Sample { ms, usage: build!(Usage { cost_usd: Some(0.5) }) });
     let mut history = History::default();
     history.work = [sample(work_ms)].into_iter().collect();
     history.reviews = [sample(review_ms)].into_iter().collect();
@@ -46,7 +47,7 @@ fn fixed_durations_give_the_time_that_arithmetic_does() {
 #[test]
 fn rework_costs_what_its_rate_says_and_a_seed_repeats() {
     let mut history = fixed(1000, 1000);
-    history.failures = Rate { hits: 1, tries: 2 };
+    history.failures = build!(Rate { hits: 1, tries: 2 });
     let forecaster = Forecaster::new(fresh(layers(50), unreviewed()), &history, 0);
     let trials = |seed| Vec::from_iter((0..20).map(|number| forecaster.trial(4, seed, number)));
     let mean = trials(0).iter().filter_map(|it| it.usage.cost_usd).sum::<f64>() / 20.0;
@@ -60,10 +61,10 @@ fn rework_costs_what_its_rate_says_and_a_seed_repeats() {
 #[test]
 fn a_forecast_from_one_delivery_fits_the_next() {
     let run = |seed| {
-        let odds = Odds { bug: 20, reject: 20, ..Odds::default() };
-        let retries = Retries { worker: 9, ci: 9, review: 9, merge: 9 };
-        let policy = Policy { retries, ..reviewed() };
-        let nodes = layers(200).into_iter().map(|it| Node { blocked_by: Vec::new(), ..it });
+        let odds = build!(Odds { bug: 20, reject: 20 });
+        let retries = build!(Retries { worker: 9, ci: 9, review: 9, merge: 9 });
+        let policy = build!(Policy { retries, ..reviewed() });
+        let nodes = layers(200).into_iter().map(|it| build!(Node { blocked_by: Vec::new(), ..it }));
         let mut sim = Simulation::new(Plan::new(nodes).unwrap(), policy, odds, seed);
         sim.run().unwrap();
         sim
@@ -91,7 +92,7 @@ fn only_what_is_left_is_forecast() {
 #[test]
 fn with_history_a_slow_node_goes_before_a_longer_chain_of_quick_ones() {
     let nodes = || [node("quick", &[]), node("after", &["quick"]), node("slow", &[])];
-    let policy = Policy { max_parallel: 1, ..unreviewed() };
+    let policy = build!(Policy { max_parallel: 1, ..unreviewed() });
     let mut past = Bench::new(nodes(), policy.clone());
     while !past.converged() {
         past.poll();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_core::evidence::{Finding, FindingKind, Inspection, Measured};
 use omac_core::manifest::Node;
 use omac_core::*;
@@ -77,7 +78,7 @@ fn a_person_may_leave_a_finding_to_the_reviewer() {
 fn no_scope_lets_a_reviewer_approve_a_credential() {
     let findings = vec![Finding::new(FindingKind::Credential, "a key", vec!["src/a".into()])];
     let mut bench = Bench::new([scoped(&["."])], reviewed());
-    bench.run_with(seeing(Inspection { findings, ..Inspection::default() }));
+    bench.run_with(seeing(build!(Inspection { findings })));
     assert!(bench.landed().is_empty() && bench.agent_jobs(Role::Reviewer).is_empty());
 }
 
@@ -98,10 +99,10 @@ fn what_was_measured_is_not_asked_of_the_reviewer() {
     let mut node = scoped(&[]);
     node.contract.coverage_gate = Some(80.0);
     let (obligation_id, report) = ("coverage:gate".into(), "lcov.info".into());
-    let measured = vec![Measured { obligation_id, value: 91.into(), report }];
+    let measured = vec![build!(Measured { obligation_id, value: 91.into(), report })];
     for (seen, asked) in [(Vec::new(), true), (measured, false)] {
         let mut bench = Bench::new([node.clone()], reviewed());
-        bench.run_with(seeing(Inspection { measured: seen, ..Inspection::default() }));
+        bench.run_with(seeing(build!(Inspection { measured: seen })));
         let obligations = &bench.agent_jobs(Role::Reviewer)[0].obligations;
         assert_eq!(obligations.iter().any(|it| it.category == "coverage"), asked);
     }
@@ -109,7 +110,7 @@ fn what_was_measured_is_not_asked_of_the_reviewer() {
 
 #[test]
 fn an_inspection_knows_the_commands_of_all_that_has_landed() {
-    let policy = Policy { checks: ["lint".into()].into(), ..unreviewed() };
+    let policy = build!(Policy { checks: ["lint".into()].into(), ..unreviewed() });
     let mut bench = Bench::new([node("a", &[]), node("b", &["a"]), node("c", &["b"])], policy);
     bench.run();
     let last = bench.issued.iter().rev().find_map(|job| match job {
@@ -149,7 +150,7 @@ fn an_amendment_does_not_take_a_finding_past_a_person() {
     bench.run_with(tamper_once_merged);
     assert_eq!(bench.reasons(), ["integrity-finding"]);
     let (nodes, resume) = (vec![scoped(&[])], vec![("a".into(), Resume::Merging)]);
-    crate::acceptance::propose(&mut bench, Amendment { nodes, resume, ..Amendment::default() });
+    crate::acceptance::propose(&mut bench, build!(Amendment { nodes, resume }));
     bench.delivery.amend(0, "ok".into()).unwrap();
     bench.run_with(tamper_once_merged);
     assert_eq!((bench.landed().len(), bench.reasons()), (0, vec!["integrity-finding".into()]));

@@ -1,5 +1,6 @@
 //! The merge queue, blame and the closing run.
 
+use omac_core::build;
 use omac_core::evidence::CheckStatus;
 use omac_core::manifest::Node;
 use omac_core::*;
@@ -11,7 +12,7 @@ fn chain() -> [Node; 4] {
 }
 
 fn with_project_check() -> Policy {
-    Policy { checks: ["make lint".into()].into(), ..unreviewed() }
+    build!(Policy { checks: ["make lint".into()].into(), ..unreviewed() })
 }
 
 #[test]
@@ -79,7 +80,8 @@ fn an_innocent_change_waits_for_the_repair_and_pays_nothing() {
 
 #[test]
 fn a_regression_that_cannot_be_repaired_never_converges_unless_accepted() {
-    let mut bench = Bench::new(chain(), Policy { retries: Retries::default(), ..unreviewed() });
+    let mut bench =
+        Bench::new(chain(), build!(Policy { retries: Retries::default(), ..unreviewed() }));
     let mut tweak = regression("c", "test a", CheckStatus::Failed);
     bench.run_with(&mut tweak);
     assert_eq!((bench.converged(), bench.status("c")), (false, Status::Blocked));

@@ -2,19 +2,14 @@
 
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_core::evidence::{Draft, Question};
 use omac_core::*;
 
 use crate::bench::*;
 
 pub fn goal() -> Goal {
-    Goal {
-        text: "Bill people".into(),
-        acceptance: true,
-        review: true,
-        confirm: true,
-        ..Goal::default()
-    }
+    build!(Goal { text: "Bill people".into(), acceptance: true, review: true, confirm: true })
 }
 
 fn planning(goal: Goal, policy: Policy) -> Bench {
@@ -40,13 +35,15 @@ fn ask_first(job: &Job, outcome: &mut Outcome) {
     let first =
         |job: &AgentJob| job.node.id == "@plan" && job.role == Role::Planner && job.attempt == 1;
     if as_agent(job).is_some_and(first) {
-        let question = |id: &str| Question {
-            id: id.into(),
-            question: format!("Which {id}?"),
-            default: format!("The usual {id}."),
-            answer: None,
+        let question = |id: &str| {
+            build!(Question {
+                id: id.into(),
+                question: format!("Which {id}?"),
+                default: format!("The usual {id}."),
+                answer: None,
+            })
         };
-        let draft = Draft { questions: ["db", "port"].map(question).into(), ..Draft::default() };
+        let draft = build!(Draft { questions: ["db", "port"].map(question).into() });
         *outcome = Outcome::Ran(Box::new(AgentEnd::Wrote(Arc::new(draft)).into()));
     }
 }
@@ -72,7 +69,7 @@ fn each_document_waits_for_the_one_before_and_is_written_from_it() {
 
 #[test]
 fn the_flags_skip_stages_reviews_and_people() {
-    let bare = Goal { design: Some("Mine".into()), text: "Bill".into(), ..Goal::default() };
+    let bare = build!(Goal { design: Some("Mine".into()), text: "Bill".into() });
     let mut bench = planning(bare, reviewed());
     bench.run();
     assert_eq!(published(&bench).len(), 1);
@@ -97,7 +94,7 @@ fn a_design_lists_the_defaults_that_nobody_overruled() {
 
 #[test]
 fn with_nobody_to_ask_the_defaults_stand() {
-    let mut bench = planning(Goal { confirm: false, ..goal() }, reviewed());
+    let mut bench = planning(build!(Goal { confirm: false, ..goal() }), reviewed());
     bench.run_with(ask_first);
     assert_eq!(bench.delivery.state().planning(), None);
     assert!(published(&bench)[0].draft.as_ref().unwrap().text.contains("The usual db."));
@@ -117,9 +114,11 @@ fn a_persons_rejection_reaches_the_author_and_costs_no_round() {
 
 #[test]
 fn an_exhausted_review_can_be_given_exactly_one_more_round() {
-    let retries = Retries { review: 0, ..Policy::default().retries };
-    let mut bench =
-        planning(Goal { design: Some("Mine".into()), ..goal() }, Policy { retries, ..reviewed() });
+    let retries = build!(Retries { review: 0, ..Policy::default().retries });
+    let mut bench = planning(
+        build!(Goal { design: Some("Mine".into()), ..goal() }),
+        build!(Policy { retries, ..reviewed() }),
+    );
     bench.world.odds.reject = 100;
     for rounds in 1..=2 {
         bench.run();
@@ -156,7 +155,7 @@ fn advice_is_given_once_for_free_and_then_goes_to_the_reviewer() {
 
 #[test]
 fn a_planner_never_reviews_its_own_design() {
-    let mut bench = planning(goal(), Policy { designer: Some("bob".into()), ..reviewed() });
+    let mut bench = planning(goal(), build!(Policy { designer: Some("bob".into()), ..reviewed() }));
     bench.run();
     assert_eq!(&*bench.agent_jobs(Role::Reviewer)[0].agent, "ada");
 }

@@ -1,5 +1,6 @@
 //! Random graphs in a world where everything goes wrong. The simulator checks the promises.
 
+use omac_core::build;
 use omac_core::manifest::{Node, Plan};
 use omac_core::sim::{Odds, Simulation};
 use omac_core::*;
@@ -23,13 +24,15 @@ fn scoped(n: usize) -> Node {
 fn nodes() -> impl Strategy<Value = Vec<Node>> {
     let edges = prop::collection::vec(prop::collection::vec(any::<Index>(), 0..3), 1..12);
     let nodes = edges.prop_map(|edges| {
-        let make = |(n, before): (usize, Vec<Index>)| Node {
-            blocked_by: before
-                .iter()
-                .filter(|_| n > 0)
-                .map(|it| format!("n{}", it.index(n)))
-                .collect(),
-            ..scoped(n)
+        let make = |(n, before): (usize, Vec<Index>)| {
+            build!(Node {
+                blocked_by: before
+                    .iter()
+                    .filter(|_| n > 0)
+                    .map(|it| format!("n{}", it.index(n)))
+                    .collect(),
+                ..scoped(n)
+            })
         };
         edges.into_iter().enumerate().map(make).collect::<Vec<_>>()
     });
@@ -41,15 +44,14 @@ fn policy() -> impl Strategy<Value = Policy> {
     let team = (1..4usize, prop_oneof![Just(0), Just(3)]);
     (1..5u32, [0..4u32, 0..4, 0..4, 0..4], team, any::<bool>(), prop::bool::weighted(0.3)).prop_map(
         move |(max_parallel, [worker, ci, review, merge], (workers, reviewers), lint, forge)| {
-            Policy {
+            build!(Policy {
                 max_parallel,
-                retries: Retries { worker, ci, review, merge },
+                retries: build!(Retries { worker, ci, review, merge }),
                 workers: agents(workers),
                 reviewers: agents(reviewers),
                 checks: lint.then(|| "make lint".into()).into_iter().collect(),
-                requests: forge.then_some(Requests { ci_ms: 60_000, merge_ms: 60_000 }),
-                ..Policy::default()
-            }
+                requests: forge.then_some(build!(Requests { ci_ms: 60_000, merge_ms: 60_000 }))
+            })
         },
     )
 }
@@ -60,7 +62,7 @@ fn odds() -> impl Strategy<Value = Odds> {
     (work, [some(4), some(50), some(4), some(30), some(30), some(60)]).prop_map(|(work, engine)| {
         let [agent_fails, bug, regression, reject, conflict, race, cheat, defect] = work;
         let [fault, duplicate, late, crash, outage, forge] = engine;
-        Odds {
+        build!(Odds {
             agent_fails,
             bug,
             regression,
@@ -76,7 +78,7 @@ fn odds() -> impl Strategy<Value = Odds> {
             crash,
             outage,
             steer: 0,
-        }
+        })
     })
 }
 
@@ -96,6 +98,7 @@ fn command_for(remedy: Remedy) -> Option<(TaskId, Command)> {
         Remedy::OneMoreRound(task) => (task, Command::OneMoreRound(None)),
         Remedy::Release(task) => (task, Command::Release),
         Remedy::RunAgain | Remedy::Amend(_) | Remedy::Report(_) => return None,
+        _ => panic!("this test cannot follow {remedy:?}"),
     })
 }
 
@@ -141,7 +144,7 @@ fn amend(sim: &mut Simulation, act: u8, pick: Index) -> Result<(), TestCaseError
         _ => amendment.flows = Some(flows(&["sound", "judged", &new])),
     }
     let before = sim.state().clone();
-    let applied = sim.amend(Amendment { nodes, ..amendment })?;
+    let applied = sim.amend(build!(Amendment { nodes, ..amendment }))?;
     let restarted = applied.map(|impact| impact.restarted).unwrap_or_default();
     for (id, task) in before.tasks().filter(|it| sim.state().find(it.1.key()).is_some()) {
         // A landing that was in doubt may have been settled meanwhile.
@@ -176,7 +179,7 @@ proptest! {
         let mut sim = simulation(nodes, policy.clone(), odds, seed);
         prop_assert_eq!(sim.run(), Ok(()));
         // Counted from the journal, apart from the core's own counters.
-        let Retries { worker, ci, review, merge } = policy.retries;
+        let Retries { worker, ci, review, merge, .. } = policy.retries;
         for (id, _) in sim.state().tasks() {
             let failed = sim.journal().iter().filter(|record| {
                 let Fact::SetBack { task, role: Role::Worker, setback, .. } = &record.fact else {
@@ -194,7 +197,7 @@ proptest! {
     fn the_promises_hold_through_commands_during_a_run(
         nodes in nodes(), policy in policy(), odds in odds(), steer in 1..30u8, seed: u64,
     ) {
-        let mut sim = simulation(nodes, policy, Odds { steer, ..odds }, seed);
+        let mut sim = simulation(nodes, policy, build!(Odds { steer, ..odds }), seed);
         for _ in 0..3 {
             prop_assert_eq!(sim.run(), Ok(()));
             remedy(&mut sim, None)?;
@@ -206,7 +209,7 @@ proptest! {
         nodes in nodes(), policy in policy(), crash in 0..60u8, seed: u64,
     ) {
         let count = nodes.len();
-        let odds = Odds { crash, duplicate: 30, race: 10, outage: 10, ..Odds::default() };
+        let odds = build!(Odds { crash, duplicate: 30, race: 10, outage: 10 });
         let mut sim = simulation(nodes, policy, odds, seed);
         prop_assert_eq!(sim.run(), Ok(()));
         prop_assert!(sim.state().overview().converged);
@@ -232,7 +235,7 @@ proptest! {
         acts in prop::collection::vec((0..24u8, any::<Index>()), 12),
     ) {
         let mut sim = simulation(nodes, policy, odds, seed);
-        sim.goal = Some(Goal { review, confirm, ..goal() });
+        sim.goal = Some(build!(Goal { review, confirm, ..goal() }));
         sim.flows = Some(flows(&["sound", "pay", "judged"]));
         for (act, pick) in acts {
             prop_assert_eq!(sim.run(), Ok(()));
@@ -248,9 +251,9 @@ proptest! {
     fn crashes_alone_never_keep_a_goal_from_being_accepted(
         nodes in nodes(), policy in policy(), crash in 0..60u8, seed: u64,
     ) {
-        let odds = Odds { crash, duplicate: 30, race: 10, outage: 10, ..Odds::default() };
+        let odds = build!(Odds { crash, duplicate: 30, race: 10, outage: 10 });
         let mut sim = simulation(nodes, policy, odds, seed);
-        sim.goal = Some(Goal { confirm: false, ..goal() });
+        sim.goal = Some(build!(Goal { confirm: false, ..goal() }));
         sim.flows = Some(flows(&["sound", "pay", "judged"]));
         prop_assert_eq!(sim.run(), Ok(()));
         prop_assert!(sim.state().overview().converged);

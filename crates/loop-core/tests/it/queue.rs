@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use omac_core::build;
 use omac_core::evidence::{CheckStatus, Oid};
 use omac_core::*;
 
@@ -10,7 +11,8 @@ use crate::bench::*;
 const SLOW: &str = "make slow";
 
 fn crowd(count: usize, policy: Policy) -> Bench {
-    let policy = Policy { max_parallel: count as u32, checks: [SLOW.into()].into(), ..policy };
+    let policy =
+        build!(Policy { max_parallel: count as u32, checks: [SLOW.into()].into(), ..policy });
     Bench::new((0..count).map(|n| node(&format!("n{n}"), &[])), policy)
 }
 
@@ -83,7 +85,7 @@ fn a_red_batch_is_split_and_only_the_culprit_pays() {
 
 #[test]
 fn two_changes_that_are_red_only_together_never_both_land() {
-    let mut bench = crowd(8, Policy { retries: Retries::default(), ..unreviewed() });
+    let mut bench = crowd(8, build!(Policy { retries: Retries::default(), ..unreviewed() }));
     bench.run_with(by_content(|nodes, outcome| {
         if nodes.contains("n2") && nodes.contains("n6") {
             fail(outcome, SLOW);

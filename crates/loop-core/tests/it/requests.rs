@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_core::evidence::CheckResult;
 use omac_core::*;
 
 use crate::bench::*;
 
 fn policy() -> Policy {
-    Policy { requests: Some(Requests { ci_ms: 1000, merge_ms: 1000 }), ..reviewed() }
+    build!(Policy {
+        requests: Some(build!(Requests { ci_ms: 1000, merge_ms: 1000 })),
+        ..reviewed()
+    })
 }
 
 fn pair() -> Bench {
@@ -42,7 +46,7 @@ fn run_seeing(bench: &mut Bench, standing: Standing, mut times: u32) {
 }
 
 fn red() -> Standing {
-    Standing::Failed(vec![CheckResult { command: "build".into(), ..CheckResult::default() }])
+    Standing::Failed(vec![build!(CheckResult { command: "build".into() })])
 }
 
 #[test]
@@ -66,7 +70,7 @@ fn the_reviewed_commit_is_offered_with_its_evidence_and_the_merged_one_is_checke
 #[test]
 fn slow_ci_holds_no_slot_and_no_queue() {
     let nodes = [node("a", &[]), node("b", &[]), node("c", &["b"])];
-    let mut bench = Bench::new(nodes, Policy { max_parallel: 1, ..policy() });
+    let mut bench = Bench::new(nodes, build!(Policy { max_parallel: 1, ..policy() }));
     bench.run_except(|job| watches(job, "a"));
     assert_eq!((bench.status("a"), bench.landed()), (Status::CiCheck, vec!["b", "c"]));
     bench.run();
@@ -216,7 +220,7 @@ fn a_request_that_the_worker_opened_is_taken_over_with_the_reviewed_commit() {
             if let Outcome::Ran(run) = outcome {
                 run.request = run.work.as_ref().map(|work| {
                     let (url, change) = ("theirs".into(), work.commit.clone());
-                    Arc::new(Request { url, head: "pushed".into(), change, ..Request::default() })
+                    Arc::new(build!(Request { url, head: "pushed".into(), change }))
                 });
             }
         },
@@ -229,7 +233,7 @@ fn a_request_that_the_worker_opened_is_taken_over_with_the_reviewed_commit() {
 
 #[test]
 fn an_engine_that_skips_a_step_is_at_fault() {
-    let elsewhere = Request { head: "other".into(), ..Request::default() };
+    let elsewhere = build!(Request { head: "other".into() });
     for standing in [Standing::Passed, Standing::Open(Arc::new(elsewhere))] {
         let mut bench = pair();
         bench.run_with(|job, outcome| {
@@ -243,7 +247,7 @@ fn an_engine_that_skips_a_step_is_at_fault() {
 
 #[test]
 fn a_merge_onto_someone_elses_red_commit_is_done_once_the_target_is_mended() {
-    let policy = Policy { checks: ["lint".into()].into(), ..policy() };
+    let policy = build!(Policy { checks: ["lint".into()].into(), ..policy() });
     let (mut bench, mut red) = (Bench::new([node("a", &[]), node("b", &["a"])], policy), vec![]);
     let mut slipped_in = |job: &Job, outcome: &mut Outcome| match (job, &*outcome) {
         (_, Outcome::Advanced(Advanced::Request(Standing::Merged { commit, onto, .. })))

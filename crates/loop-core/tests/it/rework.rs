@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_core::evidence::{Blocker, Review, Verdict};
 use omac_core::*;
 
 use crate::bench::*;
 
 fn allowing(reworks: u32) -> Policy {
-    let retries = Retries { worker: reworks, ci: reworks, review: reworks, merge: reworks };
-    Policy { retries, ..reviewed() }
+    let retries = build!(Retries { worker: reworks, ci: reworks, review: reworks, merge: reworks });
+    build!(Policy { retries, ..reviewed() })
 }
 
 /// Replaces how each run in `role` ends.
@@ -24,14 +25,13 @@ pub fn ending(role: Role, end: impl Fn(&AgentJob) -> AgentEnd) -> impl FnMut(&Jo
 }
 
 fn rejection(job: &AgentJob, cause: &str) -> AgentEnd {
-    let blocker = Blocker {
+    let blocker = build!(Blocker {
         root_cause_key: cause.into(),
         obligation_id: "dimension:execution".into(),
         summary: "Off by one".into(),
         evidence: "line 3".into(),
-        required_fix: "Count from 0".into(),
-        ..Blocker::default()
-    };
+        required_fix: "Count from 0".into()
+    });
     let review = Review::rejecting(&job.obligations, &job.open_blockers, vec![blocker]);
     AgentEnd::Reviewed(Arc::new(review))
 }
@@ -71,7 +71,7 @@ fn a_new_run_does_not_reset_budgets_but_a_retry_does() {
     bench.run();
     assert_eq!(bench.task("a").runs(Role::Worker), 2);
 
-    let retry = Retry { note: Some("Look at the fixture".into()), ..Retry::default() };
+    let retry = build!(Retry { note: Some("Look at the fixture".into()) });
     bench.command("a", Command::Retry(retry)).unwrap();
     bench.run_with(|_, outcome| fail(outcome, "test a"));
     let jobs = bench.agent_jobs(Role::Worker);
@@ -92,7 +92,8 @@ fn a_raised_budget_lets_an_exhausted_node_go_on() {
 
 #[test]
 fn iterations_count_failures_of_every_kind() {
-    let mut bench = Bench::new([node("a", &[])], Policy { max_iterations: Some(2), ..reviewed() });
+    let mut bench =
+        Bench::new([node("a", &[])], build!(Policy { max_iterations: Some(2), ..reviewed() }));
     bench.run_with(|_, outcome| fail(outcome, "test a"));
     assert_eq!(
         (bench.task("a").runs(Role::Worker), bench.reasons()),
@@ -113,7 +114,7 @@ fn runs_that_are_always_cut_off_are_bounded() {
 #[test]
 fn a_planner_plans_once_and_every_worker_run_gets_the_plan() {
     let mut bench =
-        Bench::new([node("a", &[])], Policy { planner: Some("cy".into()), ..allowing(1) });
+        Bench::new([node("a", &[])], build!(Policy { planner: Some("cy".into()), ..allowing(1) }));
     bench.run_with(|_, outcome| fail(outcome, "test a"));
     assert_eq!(bench.agent_jobs(Role::Planner).len(), 1);
     let plans: Vec<_> =
@@ -194,10 +195,11 @@ fn an_incomplete_review_is_never_a_pass() {
 #[test]
 fn nits_pass_unless_the_policy_leaves_them_to_a_person() {
     for decide_nits in [false, true] {
-        let mut bench = Bench::new([node("a", &[])], Policy { decide_nits, ..reviewed() });
+        let mut bench = Bench::new([node("a", &[])], build!(Policy { decide_nits, ..reviewed() }));
         bench.run_with(ending(Role::Reviewer, |job| {
             let (verdict, nits) = (Verdict::PassWithNits, vec!["Rename x".into()]);
-            let review = Review { verdict, nits, ..Review::approving(&job.obligations, &[]) };
+            let review =
+                build!(Review { verdict, nits, ..Review::approving(&job.obligations, &[]) });
             AgentEnd::Reviewed(Arc::new(review))
         }));
         assert_eq!(bench.converged(), !decide_nits);
@@ -215,7 +217,7 @@ fn a_blocked_worker_is_a_decision_and_gets_its_answer() {
     bench.run_with(ending(Role::Worker, blocked));
     assert_eq!(bench.reasons(), ["worker-decision-required"]);
 
-    let answer = || Command::Retry(Retry { answer: Some("8080".into()), ..Retry::default() });
+    let answer = || Command::Retry(build!(Retry { answer: Some("8080".into()) }));
     assert_eq!(bench.command("b", answer()), Err(CommandError::NotAsked));
     bench.command("a", answer()).unwrap();
     bench.run();
@@ -230,7 +232,7 @@ fn accepting_lands_the_last_candidate_as_a_recorded_waiver() {
     bench.command("a", Command::Accept).unwrap();
     bench.run_with(|_, outcome| fail(outcome, "test a"));
     assert!(bench.converged());
-    let waived = [Excused { command: "test a".into(), excuse: Excuse::Waived }];
+    let waived = [Excused::new("test a", Excuse::Waived)];
     assert_eq!(bench.landings()[0].excused, waived);
     assert_eq!(bench.task("a").runs(Role::Reviewer), 0);
 }

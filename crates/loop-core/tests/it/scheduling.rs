@@ -1,5 +1,6 @@
 //! What starts when.
 
+use omac_core::build;
 use omac_core::manifest::{Consumed, Node};
 use omac_core::*;
 
@@ -12,7 +13,7 @@ fn started(bench: &Bench) -> Vec<&str> {
 #[test]
 fn the_longest_path_starts_first_and_ties_go_by_manifest_order() {
     let nodes = [node("x", &[]), node("y", &[]), node("a", &[]), node("b", &["a"])];
-    let mut bench = Bench::new(nodes, Policy { max_parallel: 2, ..unreviewed() });
+    let mut bench = Bench::new(nodes, build!(Policy { max_parallel: 2, ..unreviewed() }));
     bench.run_except(|job| as_agent(job).is_some());
     assert_eq!(started(&bench), ["a", "x"]);
 }
@@ -21,7 +22,7 @@ fn the_longest_path_starts_first_and_ties_go_by_manifest_order() {
 fn jobs_that_a_crash_left_open_keep_to_a_lowered_max_parallel() {
     let mut bench = Bench::new(["a", "b", "c"].map(|id| node(id, &[])), unreviewed());
     bench.run_except(|job| as_agent(job).is_some());
-    bench.restart_with(Policy { max_parallel: 1, ..unreviewed() });
+    bench.restart_with(build!(Policy { max_parallel: 1, ..unreviewed() }));
     bench.poll();
     assert_eq!(bench.pending.iter().filter_map(as_agent).count(), 1);
     bench.run();
@@ -31,7 +32,7 @@ fn jobs_that_a_crash_left_open_keep_to_a_lowered_max_parallel() {
 
 #[test]
 fn a_node_in_its_checks_holds_no_slot() {
-    let policy = Policy { max_parallel: 1, ..unreviewed() };
+    let policy = build!(Policy { max_parallel: 1, ..unreviewed() });
     let mut bench = Bench::new([node("a", &[]), node("b", &[])], policy);
     bench.run_except(|job| matches!(job, Job::Check(_)));
     assert_eq!(started(&bench), ["a", "b"]);
@@ -43,7 +44,7 @@ fn a_slot_is_kept_for_a_critical_successor_but_not_for_long() {
     let chain = [node("a", &[]), node("b", &["a"]), node("c", &["b"]), node("d", &["c"])];
     let rest = [node("e", &["d"]), node("x", &[]), node("y", &[]), node("z", &[])];
     let nodes = chain.into_iter().chain(rest);
-    let mut bench = Bench::new(nodes, Policy { max_parallel: 2, ..unreviewed() });
+    let mut bench = Bench::new(nodes, build!(Policy { max_parallel: 2, ..unreviewed() }));
     let finish = |bench: &mut Bench, key: &str| {
         bench.now += 100_000;
         let is_it = |job: &Job| as_agent(job).is_some_and(|job| job.node.id == key);
@@ -67,7 +68,7 @@ fn a_slot_is_kept_for_a_critical_successor_but_not_for_long() {
 #[test]
 fn reviews_make_way_for_the_last_nodes_and_for_no_earlier_ones() {
     let nodes = ["a", "b", "c", "d", "e", "f"].map(|id| node(id, &[]));
-    let mut bench = Bench::new(nodes, Policy { max_parallel: 1, ..reviewed() });
+    let mut bench = Bench::new(nodes, build!(Policy { max_parallel: 1, ..reviewed() }));
     let mut order = Vec::new();
     loop {
         bench.run_except(|job| as_agent(job).is_some());
@@ -94,8 +95,7 @@ fn a_failure_blocks_its_dependants_only() {
 #[test]
 fn abandoning_releases_dependants_but_not_consumers() {
     let mut consumer = node("c", &["b"]);
-    let artifact =
-        Consumed { artifact_id: "api".into(), producer: "a".into(), ..Consumed::default() };
+    let artifact = build!(Consumed { artifact_id: "api".into(), producer: "a".into() });
     consumer.contract.consumes = Some(vec![artifact]);
     let mut bench = Bench::new([node("a", &[]), node("b", &["a"]), consumer], unreviewed());
     bench.command("a", Command::Abandon).unwrap();
@@ -122,14 +122,14 @@ fn an_abandoned_node_still_passes_on_its_own_prerequisites() {
 #[test]
 fn nobody_reviews_their_own_work() {
     let both = || vec!["ada".into(), "bob".into()];
-    let policy = Policy { workers: both(), reviewers: both(), ..Policy::default() };
+    let policy = build!(Policy { workers: both(), reviewers: both() });
     let mut bench = Bench::new([node("a", &[]), node("b", &[])], policy);
     bench.run();
     let pairs = bench.agent_jobs(Role::Reviewer).into_iter();
     let pairs: Vec<_> = pairs.map(|job| (job.worker.as_deref().unwrap(), &*job.agent)).collect();
     assert_eq!(pairs, [("ada", "bob"), ("bob", "ada")]);
 
-    let alone = Node { worker: Some("bob".into()), ..node("a", &[]) };
+    let alone = build!(Node { worker: Some("bob".into()), ..node("a", &[]) });
     let mut bench = Bench::new([alone], reviewed());
     bench.run();
     assert_eq!(bench.reasons(), ["no-independent-reviewer"]);

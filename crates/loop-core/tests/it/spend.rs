@@ -1,5 +1,6 @@
 //! Caps, outages, logins and escalation.
 
+use omac_core::build;
 use omac_core::evidence::Usage;
 use omac_core::*;
 
@@ -7,11 +8,11 @@ use crate::bench::*;
 use crate::rework::ending;
 
 fn capped(dollars: f64) -> Policy {
-    Policy { caps: Caps { cost_usd: Some(dollars), tokens: None }, ..unreviewed() }
+    build!(Policy { caps: build!(Caps { cost_usd: Some(dollars), tokens: None }), ..unreviewed() })
 }
 
 fn dollars(cost: f64) -> Usage {
-    Usage { cost_usd: Some(cost), ..Usage::default() }
+    build!(Usage { cost_usd: Some(cost) })
 }
 
 fn costing(cost: f64) -> impl FnMut(&Job, &mut Outcome) {
@@ -38,7 +39,7 @@ fn outage(retry_after_ms: Option<u64>) -> AgentEnd {
 #[test]
 fn no_agent_starts_past_the_cap_even_after_a_restart() {
     let nodes = || (0..12).map(|n| node(&format!("n{n}"), &[]));
-    let mut bench = Bench::new(nodes(), Policy { max_parallel: 1, ..capped(1.0) });
+    let mut bench = Bench::new(nodes(), build!(Policy { max_parallel: 1, ..capped(1.0) }));
     bench.run_with(costing(0.1));
     bench.restart();
     bench.run_with(costing(0.1));
@@ -69,7 +70,7 @@ fn running_agents_are_stopped_when_together_they_reach_the_cap() {
 #[test]
 fn an_agent_that_reports_no_cost_is_not_run_again_under_a_cap() {
     let nodes = [node("a", &[]), node("b", &[])];
-    let mut bench = Bench::new(nodes, Policy { max_parallel: 1, ..capped(1.0) });
+    let mut bench = Bench::new(nodes, build!(Policy { max_parallel: 1, ..capped(1.0) }));
     bench.run();
     bench.restart();
     bench.run();
@@ -82,9 +83,12 @@ fn an_agent_that_reports_no_cost_is_not_run_again_under_a_cap() {
 
 #[test]
 fn an_outage_pauses_the_provider_for_everyone_and_costs_no_attempt() {
-    let shared = || Profile { provider: Some("cloud".into()), ..Profile::default() };
-    let policy =
-        Policy { max_parallel: 1, workers: vec!["ada".into(), "cy".into()], ..unreviewed() };
+    let shared = || build!(Profile { provider: Some("cloud".into()) });
+    let policy = build!(Policy {
+        max_parallel: 1,
+        workers: vec!["ada".into(), "cy".into()],
+        ..unreviewed()
+    });
     let policy = with_profile("ada", shared(), with_profile("cy", shared(), policy));
     let mut bench = Bench::new([node("a", &[]), node("b", &[])], policy);
     bench.run_except(|job| as_agent(job).is_some());
@@ -110,7 +114,7 @@ fn an_outage_that_never_ends_is_waited_out_for_a_limited_time() {
 
 #[test]
 fn a_fallback_stands_in_during_an_outage() {
-    let profile = Profile { fallback: Some("cy".into()), ..Profile::default() };
+    let profile = build!(Profile { fallback: Some("cy".into()) });
     let mut bench = Bench::new([node("a", &[])], with_profile("ada", profile, unreviewed()));
     bench.run_with(ending(Role::Worker, |job| match &*job.agent {
         "ada" => outage(None),
@@ -132,7 +136,7 @@ fn a_refused_login_ends_the_run_at_once() {
 #[test]
 fn a_stronger_agent_takes_over_after_two_failures_unless_it_must_review() {
     for (stronger, expected) in [("cy", ["ada", "ada", "cy", "cy"]), ("bob", ["ada"; 4])] {
-        let profile = Profile { escalate_to: Some(stronger.into()), ..Profile::default() };
+        let profile = build!(Profile { escalate_to: Some(stronger.into()) });
         let mut bench = Bench::new([node("a", &[])], with_profile("ada", profile, reviewed()));
         bench.run_with(|_, outcome| fail(outcome, "test a"));
         assert_eq!(workers(&bench), expected);

@@ -40,6 +40,7 @@ impl PartialEq for Written {
 /// The version of an acceptance document's format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub enum AcceptanceVersion {
     /// Actions need no `id` or `kind`.
     #[default]
@@ -57,6 +58,7 @@ pub enum AcceptanceVersion {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Flow {
     /// Unique in the document.
     pub id: String,
@@ -70,6 +72,7 @@ pub struct Flow {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Action {
     /// Unique in its flow. In v1 it may be left out.
     pub id: String,
@@ -91,6 +94,7 @@ pub struct Action {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum ActionKind {
     /// A step of the procedure, such as starting the server.
     #[default]
@@ -103,6 +107,7 @@ pub enum ActionKind {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Requirement {
     /// Unique in the document: letters, digits, `.`, `_` and `-`.
     pub id: String,
@@ -122,6 +127,7 @@ pub struct Requirement {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Disposition {
     /// It does.
     #[default]
@@ -136,6 +142,7 @@ pub enum Disposition {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Verification {
     /// By an action of a flow.
     Action,

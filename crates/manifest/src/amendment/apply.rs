@@ -13,6 +13,7 @@ use crate::{Acceptance, Context, Contract, Diagnostics, Level, Manifest, Node, S
 
 /// The documents of a delivery, as they are on disk.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Documents<'a> {
     /// The manifest's text.
     pub manifest: &'a str,
@@ -24,8 +25,16 @@ pub struct Documents<'a> {
     pub acceptance_file: &'a Path,
 }
 
+impl<'a> Documents<'a> {
+    /// A manifest that has no acceptance document yet.
+    pub fn new(manifest: &'a str, manifest_file: &'a Path, acceptance_file: &'a Path) -> Self {
+        Self { manifest, manifest_file, acceptance: None, acceptance_file }
+    }
+}
+
 /// The documents after an amendment. They have passed the lint.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Amended {
     /// The manifest's new text.
     pub manifest_text: String,
@@ -41,6 +50,7 @@ pub struct Amended {
 
 /// What an operation asks of the run. Whether the node's state allows it is for the caller to say.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct NodeChange {
     /// The node.
     pub node: String,

@@ -36,6 +36,7 @@ pub struct Amendment {
 /// The version of an amendment's format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub enum AmendmentVersion {
     /// The first.
     #[serde(rename = "omac.dag-amendment/v1")]
@@ -46,6 +47,7 @@ pub enum AmendmentVersion {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum OperationKind {
     /// Adds the node `value`.
     #[default]
@@ -66,6 +68,7 @@ pub enum OperationKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum ResumeStage {
     /// With its worker.
     Authoring,
@@ -80,6 +83,7 @@ pub enum ResumeStage {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(extend("required" = ["op"])))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Operation {
     /// What it does.
     pub op: OperationKind,
@@ -125,6 +129,7 @@ pub struct Operation {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct NodeKeys {
     /// The agent that writes the change.
     pub worker: Option<String>,
@@ -148,6 +153,7 @@ pub struct NodeKeys {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Migration {
     /// Must be true.
     pub ownership_transfer: bool,
@@ -159,6 +165,7 @@ pub struct Migration {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct GatePatch {
     /// The gate.
     pub name: String,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct AgentConfig {
     /// The kind of program. Without it, `command` is any program that reads a prompt.
     pub runtime: Option<Runtime>,
@@ -41,6 +42,7 @@ impl AgentConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Runtime {
     /// Claude Code.
     Claude,
@@ -58,6 +60,7 @@ pub enum Runtime {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Template {
     /// For designs and acceptance documents.
     Planner,
@@ -87,6 +90,7 @@ pub enum Template {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(extend("required" = ["input", "output"])))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Prices {
     /// For input.
     pub input: f64,
@@ -100,6 +104,7 @@ pub struct Prices {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Roles {
     /// They write the nodes that name no worker.
     pub workers: Vec<String>,

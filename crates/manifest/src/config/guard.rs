@@ -12,6 +12,7 @@ use crate::yaml::{Report, at};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct McpPolicy {
     /// The only tools that may be called, beside omac's own. Left out, that is all of them.
     pub allow: Option<Vec<String>>,
@@ -33,6 +34,7 @@ impl McpPolicy {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct AuditConfig {
     /// Findings that a person has accepted: for each rule, the paths or globs in which.
     pub ignore: BTreeMap<String, Vec<String>>,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Landing {
     /// The way. The local engine's default is `local`.
     pub via: Option<Via>,
@@ -29,6 +30,7 @@ impl Default for Landing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Via {
     /// On a branch of this repository. Nothing is pushed or fetched.
     Local,
@@ -42,6 +44,7 @@ pub enum Via {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Ci {
     /// A shell command that exits 0 if they pass, in which `{pr_url}` is replaced.
     pub check_command: Option<String>,
@@ -57,6 +60,7 @@ pub struct Ci {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Merge {
     /// A shell command, in which `{pr_url}` and `{commit}` are replaced.
     pub command: Option<String>,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Limits {
     /// The most that a delivery may cost, in US dollars.
     pub cost_usd: Option<f64>,
@@ -37,6 +38,7 @@ impl Default for Limits {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct MemoryConfig {
     /// The most tokens in a worker's brief. With 0, workers get none.
     pub brief_tokens: usize,
@@ -52,6 +54,7 @@ impl Default for MemoryConfig {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct CheckoutConfig {
     /// Shell commands that make a checkout ready. Left out is not the same as `[]`, which runs none.
     pub setup: Option<Vec<Arc<str>>>,
@@ -65,6 +68,7 @@ pub struct CheckoutConfig {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct SandboxConfig {
     /// Whether they run in a sandbox.
     pub enabled: bool,
@@ -84,6 +88,7 @@ impl Default for SandboxConfig {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Defaults {
     /// How many agents run at once.
     pub max_parallel: usize,
@@ -101,6 +106,7 @@ impl Default for Defaults {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Retry {
     /// Reworks after a worker's run ended without a result.
     pub worker: u32,
@@ -126,6 +132,7 @@ impl Default for Retry {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct ReviewConfig {
     /// What follows a `pass-with-nits`.
     pub node_nits: NodeNits,
@@ -135,6 +142,7 @@ pub struct ReviewConfig {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum NodeNits {
     /// The node lands and the nits are recorded.
     #[default]
@@ -147,6 +155,7 @@ pub enum NodeNits {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Dispatch {
     /// Whether a node with `evidence_mode: live` waits to be released.
     pub hold_live: bool,
@@ -156,6 +165,7 @@ pub struct Dispatch {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Notify {
     /// A shell command that is run on a decision, and at the end of a run.
     pub command: Option<String>,
@@ -165,6 +175,7 @@ pub struct Notify {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Traces {
     /// The address of a collector that takes OTLP over HTTP, for `omac dag log --otlp-send`.
     pub endpoint: Option<String>,

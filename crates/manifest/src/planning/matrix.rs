@@ -11,6 +11,7 @@ const MOST_UPSTREAM: usize = 16;
 
 /// Who answers for one flow.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct MatrixRow {
     /// The flow.
     pub flow_id: String,

@@ -25,6 +25,7 @@ use crate::{
 
 /// A planner's acceptance document that has passed its gate.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct PlannedAcceptance {
     /// The document.
     pub acceptance: Acceptance,
@@ -34,6 +35,7 @@ pub struct PlannedAcceptance {
 
 /// An orchestrator's manifest that has passed its gate.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Decomposition {
     /// The manifest. Its `meta.plan_scale` is [`Self::scale`].
     pub manifest: Manifest,
@@ -49,6 +51,7 @@ pub struct Decomposition {
 
 /// An orchestrator's repair nodes that have passed their gate.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Increment {
     /// The new nodes, in the order written.
     pub nodes: Vec<Node>,

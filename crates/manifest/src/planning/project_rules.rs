@@ -9,6 +9,7 @@ pub const RULES_END: &str = "<!-- OMAC:PROJECT_RULES:END -->";
 
 /// Why project rules cannot go into `AGENTS.md`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum RulesError {
     /// There are no rules.
     #[error("`project_rules` is blank; write the rules that hold for the whole repository")]

@@ -10,6 +10,7 @@ use crate::{Diagnostics, PlanScale};
 
 /// What planning knows about a plan.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Stamp {
     /// The delivery's name.
     pub name: String,
@@ -24,6 +25,11 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// The stamp of a plan that has no design and no acceptance document.
+    pub fn new(name: String, plan_id: String, scale: PlanScale) -> Self {
+        Self { name, plan_id, acceptance_file: None, design_file: None, scale }
+    }
+
     /// `text`, a manifest, with these values in its `meta` in place of any that it had. The rest
     /// stays as written. `file` names it in diagnostics.
     pub fn apply(&self, text: &str, file: &Path) -> Result<String, Diagnostics> {

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use omac_manifest::{Amended, Amendment, Diagnostics, Documents, ResumeStage};
+use omac_manifest::{Amended, Amendment, Diagnostics, Documents, ResumeStage, build};
 use serde_json::json;
 
 use crate::{ACCEPTANCE, FULL, assert_errors, context};
@@ -16,8 +16,13 @@ pub fn amend(
     operations: &str,
 ) -> Result<Amended, Diagnostics> {
     let (manifest_file, acceptance_file) = (Path::new("plan.yaml"), Path::new("flows.yaml"));
-    proposal(operations)?
-        .apply(Documents { manifest, manifest_file, acceptance, acceptance_file }, &context())
+    proposal(operations)?.apply(
+        build!(Documents {
+            acceptance,
+            ..Documents::new(manifest, manifest_file, acceptance_file)
+        }),
+        &context(),
+    )
 }
 
 fn shop(operations: &str) -> Result<Amended, Diagnostics> {

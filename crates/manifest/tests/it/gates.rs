@@ -1,15 +1,20 @@
 use std::path::Path;
 
 use omac_manifest::{
-    Decomposition, Diagnostics, Increment, PlanConfig, PlanScale, Profile, Stamp, gate_acceptance,
-    gate_increment, gate_manifest,
+    Decomposition, Diagnostics, Increment, PlanConfig, PlanScale, Profile, Stamp, build,
+    gate_acceptance, gate_increment, gate_manifest,
 };
 use serde_json::json;
 
 use crate::{ACCEPTANCE, FULL, assert_errors, context, parse, parse_acceptance};
 
-const STANDARD: PlanConfig =
-    PlanConfig { profile: Profile::Standard, light_max_nodes: 12, light_max_business_actions: 20 };
+fn standard() -> PlanConfig {
+    build!(PlanConfig {
+        profile: Profile::Standard,
+        light_max_nodes: 12,
+        light_max_business_actions: 20
+    })
+}
 
 fn shop(text: &str, config: &PlanConfig) -> Result<Decomposition, Diagnostics> {
     let acceptance = parse_acceptance(ACCEPTANCE).unwrap();
@@ -29,7 +34,7 @@ fn node(id: &str, blocked_by: &str, scope: &str, more: &str) -> String {
 
 fn plan(nodes: &[String]) -> Result<Decomposition, Diagnostics> {
     let text = format!("nodes:\n{}", nodes.concat());
-    let light = PlanConfig { profile: Profile::Light, ..STANDARD };
+    let light = build!(PlanConfig { profile: Profile::Light, ..standard() });
     gate_manifest(&text, Path::new("plan.yaml"), None, &light, &context())
 }
 
@@ -40,16 +45,16 @@ fn advice(nodes: &[String]) -> Vec<String> {
 #[test]
 fn an_acceptance_document_is_v2_or_later() {
     let gate = |text: &str, config| gate_acceptance(text, Path::new("a.yaml"), &config);
-    let scripts = gate(ACCEPTANCE, STANDARD).unwrap().scripts;
+    let scripts = gate(ACCEPTANCE, standard()).unwrap().scripts;
     assert_eq!(
         scripts[0].syntax_error("bash: unexpected end\nmore").one_line(),
         "action buy/add-item: the command is not valid shell: bash: unexpected end; correct its syntax (a.yaml:20)"
     );
     let flows = "flows: [{id: f, name: F, actions: [{id: a, kind: flow-step, step: s, how: h, expected: e}]}]";
-    assert_errors(gate(flows, STANDARD), &["`schema` must be `omac.acceptance/v2`"]);
-    assert_errors(gate(&format!("schema: omac.acceptance/v2\n{flows}"), STANDARD), &[]);
+    assert_errors(gate(flows, standard()), &["`schema` must be `omac.acceptance/v2`"]);
+    assert_errors(gate(&format!("schema: omac.acceptance/v2\n{flows}"), standard()), &[]);
     let v3 = format!("schema: omac.acceptance/v3\n{flows}");
-    assert_errors(gate(&v3, STANDARD), &["`requirements` is missing"]);
+    assert_errors(gate(&v3, standard()), &["`requirements` is missing"]);
     assert_errors(gate(&v3, PlanConfig::default()), &[]);
 }
 
@@ -74,8 +79,8 @@ fn a_manifest_comes_with_its_matrix_and_commands() {
 fn the_config_decides_the_scale_and_the_agent_does_not() {
     let text = FULL.replace("standard", "light").replace("  closeout_node: checkout\n", "");
     assert_eq!(shop(&text, &PlanConfig::default()).unwrap().scale, PlanScale::Light);
-    let tiny = PlanConfig { light_max_nodes: 1, ..PlanConfig::default() };
-    for config in [STANDARD, tiny] {
+    let tiny = build!(PlanConfig { light_max_nodes: 1 });
+    for config in [standard(), tiny] {
         assert_errors(shop(&text, &config), &["`meta.closeout_node` is missing"]);
     }
 }
@@ -92,7 +97,7 @@ fn an_agent_cannot_read_the_environment_or_write_run_state() {
         ("worker: ada", "status: done", &["node cart: `status` is run state"]),
         ("worker: ada", "status: todo\n    work_item_id: null", &[]),
     ] {
-        assert_errors(shop(&FULL.replace(old, new), &STANDARD), errors);
+        assert_errors(shop(&FULL.replace(old, new), &standard()), errors);
     }
 }
 
@@ -138,7 +143,7 @@ fn a_long_path_is_questioned_where_its_edges_have_no_reason() {
 
 #[test]
 fn a_repair_is_linted_with_the_existing_nodes() {
-    let old = shop(FULL, &STANDARD).unwrap().manifest;
+    let old = shop(FULL, &standard()).unwrap().manifest;
     let gate = |nodes: &str| -> Result<Increment, Diagnostics> {
         let (text, file) = (format!("nodes:\n{nodes}"), Path::new("fix.yaml"));
         gate_increment(
@@ -172,13 +177,10 @@ fn a_repair_is_linted_with_the_existing_nodes() {
 
 #[test]
 fn a_stamp_keeps_the_text_and_overrides_the_agent() {
-    let stamp = Stamp {
-        name: "010".into(),
-        plan_id: "p-1".into(),
-        acceptance_file: None,
+    let stamp = build!(Stamp {
         design_file: Some("docs/a b.md".into()),
-        scale: PlanScale::Light,
-    };
+        ..Stamp::new("010".into(), "p-1".into(), PlanScale::Light)
+    });
     let nodes = "nodes: # all\n- {id: a, contract: {objective: o}}";
     let stamped = |text: &str| stamp.apply(text, Path::new("plan.yaml")).unwrap();
     assert_eq!(

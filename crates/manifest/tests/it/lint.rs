@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use omac_manifest::{Context, Diagnostics, Level, Manifest};
+use omac_manifest::{Context, Diagnostics, Level, Manifest, build};
 use proptest::prelude::*;
 
 use crate::hostile::seeded;
@@ -11,7 +11,8 @@ use crate::{ACCEPTANCE, FULL, assert_errors, context, parse, parse_acceptance, s
 fn edited(from: &str, to: &str, level: Level) -> Result<Manifest, Diagnostics> {
     assert!(FULL.contains(from), "{from}");
     let acceptance = parse_acceptance(ACCEPTANCE).ok();
-    let context = Context { level, root: Some(env!("CARGO_MANIFEST_DIR").into()), ..context() };
+    let context =
+        build!(Context { level, root: Some(env!("CARGO_MANIFEST_DIR").into()), ..context() });
     Manifest::parse(&FULL.replacen(from, to, 1), Path::new("plan.yaml"), acceptance, &context)
 }
 
@@ -166,12 +167,12 @@ fn ids_must_be_usable() {
 
 #[test]
 fn a_written_node_needs_an_objective_a_worker_and_a_verifier() {
-    let alone = Context { project_checks: false, ..context() };
-    let reviewed = Context { reviewers: vec!["bob".into()], ..alone.clone() };
-    let mock = Context { mock: true, ..alone.clone() };
-    let no_workers = Context { workers: Vec::new(), ..context() };
-    let one_agent = Context { reviewers: vec!["ada".into()], ..context() };
-    let stranger = Context { reviewers: vec!["zed".into()], ..context() };
+    let alone = build!(Context { project_checks: false, ..context() });
+    let reviewed = build!(Context { reviewers: vec!["bob".into()], ..alone.clone() });
+    let mock = build!(Context { mock: true, ..alone.clone() });
+    let no_workers = build!(Context { workers: Vec::new(), ..context() });
+    let one_agent = build!(Context { reviewers: vec!["ada".into()], ..context() });
+    let stranger = build!(Context { reviewers: vec!["zed".into()], ..context() });
     let task = "contract: {objective: x}";
     let cases: &[(&str, &Context, &[&str])] = &[
         ("contract: {objective: x, verification_commands: make}", &alone, &[]),

@@ -19,7 +19,7 @@ mod schema;
 use std::path::Path;
 use std::sync::Arc;
 
-use omac_manifest::{Acceptance, Config, Context, Diagnostics, Level, Manifest};
+use omac_manifest::{Acceptance, Config, Context, Diagnostics, Level, Manifest, build};
 
 /// Three agents, of which `ada` works by default, and project checks. `SET` and `EMPTY` are set.
 fn context() -> Context {
@@ -28,18 +28,18 @@ fn context() -> Context {
         "EMPTY" => Some(String::new()),
         _ => None,
     };
-    Context {
+    build!(Context {
         variables: Arc::new(lookup),
         agents: Some(["ada", "bob", "cy"].map(String::from).into()),
         workers: vec!["ada".into()],
         project_checks: true,
         ..Context::new(&Config::default())
-    }
+    })
 }
 
 /// Asks only that what is written is well formed.
 fn shape() -> Context {
-    Context { level: Level::Shape, ..context() }
+    build!(Context { level: Level::Shape, ..context() })
 }
 
 fn parse(text: &str, context: &Context) -> Result<Manifest, Diagnostics> {

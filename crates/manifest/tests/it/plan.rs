@@ -1,12 +1,13 @@
-use omac_manifest::{Node, Plan, PlanError};
+use omac_manifest::{Node, Plan, PlanError, build};
 
 use crate::{FULL, context, parse};
 
 fn plan(nodes: &[(&str, &[&str])]) -> Result<Plan, PlanError> {
-    Plan::new(nodes.iter().map(|(id, blocked_by)| Node {
-        id: id.to_string(),
-        blocked_by: blocked_by.iter().map(|id| id.to_string()).collect(),
-        ..Node::default()
+    Plan::new(nodes.iter().map(|(id, blocked_by)| {
+        build!(Node {
+            id: id.to_string(),
+            blocked_by: blocked_by.iter().map(|id| id.to_string()).collect()
+        })
     }))
 }
 
@@ -26,7 +27,7 @@ fn ids_are_distinct_and_known() {
 
 #[test]
 fn the_json_of_a_node_is_compact_and_round_trips() {
-    let bare = Node { id: "a".into(), ..Node::default() };
+    let bare = build!(Node { id: "a".into() });
     assert_eq!(serde_json::to_string(&bare).unwrap(), r#"{"id":"a"}"#);
     for node in parse(FULL, &context()).unwrap().plan.nodes() {
         let json = serde_json::to_string(node).unwrap();

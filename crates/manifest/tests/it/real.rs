@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use omac_manifest::{Amendment, Config, Context, Documents, ImportedStatus, Manifest, schema};
+use omac_manifest::{
+    Amendment, Config, Context, Documents, ImportedStatus, Manifest, build, schema,
+};
 use serde_json::json;
 
 use crate::schema::assert_valid;
@@ -23,7 +25,7 @@ fn the_webhook_inbox_files_load_and_validate() {
     let (config, notices) = Config::load(&path("config.yaml")).unwrap();
     assert_eq!(notices.len(), 1);
     let agents = [&config.roles.workers[..], &config.roles.reviewers].concat();
-    let context = Context { agents: Some(agents), ..Context::new(&config) };
+    let context = build!(Context { agents: Some(agents), ..Context::new(&config) });
     let manifest = Manifest::load(&path("webhook-inbox.yaml"), &context)
         .unwrap_or_else(|found| panic!("{found}"));
     assert!(manifest.notices.is_empty() && manifest.acceptance.is_some());
@@ -59,12 +61,10 @@ fn amending_the_webhook_inbox_files_keeps_their_folded_text() {
     operations.push(json!({"op": "update-acceptance", "flows": wanted.flows}));
     let proposal =
         json!({"schema": "omac.dag-amendment/v1", "reason": "r", "operations": operations});
-    let before = Documents {
-        manifest: &manifest,
-        manifest_file: &files[0],
+    let before = build!(Documents {
         acceptance: Some(&acceptance),
-        acceptance_file: &files[1],
-    };
+        ..Documents::new(&manifest, &files[0], &files[1])
+    });
     let amendment = Amendment::parse(&proposal.to_string(), "a.json".as_ref()).unwrap();
     let amended = amendment.apply(before, &context).unwrap_or_else(|found| panic!("{found}"));
 

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use omac_manifest::{Amendment, Context, Documents, schema};
+use omac_manifest::{Amendment, Context, Documents, build, schema};
 use serde_json::Value;
 
 use crate::config::OLD;
@@ -81,7 +81,7 @@ fn the_file_reference_names_every_key_and_its_examples_load() {
     parse(examples[1], &shape()).unwrap();
     parse_acceptance(examples[2]).unwrap();
     let (file, manifest, acceptance) = (Path::new("a"), examples[1], Some(examples[2]));
-    let before = Documents { manifest, manifest_file: file, acceptance, acceptance_file: file };
+    let before = build!(Documents { acceptance, ..Documents::new(manifest, file, file) });
     Amendment::parse(examples[3], file).unwrap().apply(before, &context).unwrap();
     assert_valid(&schema::amendment(), examples[3]);
 }

@@ -36,6 +36,7 @@ const MOST_PARSED: usize = 5;
 
 /// A regular file of a tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct File {
     /// From the top of the repository, with `/`.
     pub path: String,
@@ -43,8 +44,16 @@ pub struct File {
     pub key: String,
 }
 
+impl File {
+    /// The file at `path`, whose content has this key.
+    pub fn new(path: String, key: String) -> Self {
+        Self { path, key }
+    }
+}
+
 /// A commit, less what it changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Commit {
     /// The ids of its parents.
     pub parents: Vec<String>,
@@ -67,6 +76,7 @@ pub trait Repository: Clone + Send {
 
 /// The files to look in.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Tree {
     /// Its files, sorted by path.
     pub files: Vec<File>,

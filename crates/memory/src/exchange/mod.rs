@@ -37,6 +37,7 @@ const SOURCES: &[&str] = &[
 /// What an export writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Format {
     /// Every record, in the `.agent-memory/` format.
     AgentMemory,

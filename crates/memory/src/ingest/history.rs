@@ -22,6 +22,7 @@ const SWEEPING: usize = 50;
 
 /// Commits, parents first.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Commits {
     /// Those since the [last tip](last_tip).
     Added(Vec<String>),

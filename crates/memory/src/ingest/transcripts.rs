@@ -24,6 +24,7 @@ const LONGEST_LINE: u64 = 4 << 20;
 const HEAD: usize = 50;
 
 /// Where the transcripts of a repository's sessions are.
+#[non_exhaustive]
 pub struct Transcripts<'a> {
     /// Claude Code's folder, such as `~/.claude`.
     pub claude: Option<PathBuf>,
@@ -33,6 +34,13 @@ pub struct Transcripts<'a> {
     pub top: &'a Path,
     /// Masks the secrets that only the caller knows.
     pub mask: &'a dyn Fn(&str) -> String,
+}
+
+impl<'a> Transcripts<'a> {
+    /// With no agent's folder yet.
+    pub fn new(top: &'a Path, mask: &'a dyn Fn(&str) -> String) -> Self {
+        Self { claude: None, codex: None, top, mask }
+    }
 }
 
 impl Transcripts<'_> {

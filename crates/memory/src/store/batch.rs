@@ -19,6 +19,7 @@ pub struct Batch<'a> {
 /// What became of a record that was put.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Put {
     /// It is new.
     Added,

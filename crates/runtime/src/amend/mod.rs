@@ -21,6 +21,7 @@ use crate::{Journal, Result};
 
 /// What a person asks for. With no report and no node, it is the amendment that is under way.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct AmendRequest {
     /// A file that says what is wrong.
     pub report: Option<PathBuf>,

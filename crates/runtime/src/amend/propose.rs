@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use omac_core::{Admit, Assignment, Delivery, Focus, Kind, Policy, Source, State};
+use omac_core::{Admit, Assignment, Delivery, Focus, Kind, Policy, Source, State, build};
 use omac_engines::Stop;
 
 use super::{AmendRequest, Proposed, Texts, Waiting, default_file, open};
@@ -68,7 +68,8 @@ impl Project {
     ) -> Result<Option<String>> {
         let Some((task, paper)) = open(state) else { return Ok(Some("there is none".into())) };
         let earlier = &paper.assignment;
-        let asked = Assignment { sources: Texts::others(&earlier.sources), ..(**earlier).clone() };
+        let asked =
+            build!(Assignment { sources: Texts::others(&earlier.sources), ..(**earlier).clone() });
         if asked != *wanted || (anew && task.decision().is_some()) {
             return Ok(Some("this is another request".into()));
         }
@@ -107,11 +108,11 @@ fn check_free(file: &Path) -> Result<()> {
 fn assignment(request: &AmendRequest, snapshot: &Snapshot) -> Result<Assignment> {
     let mut assignment = match open(&snapshot.state) {
         _ if request.report.is_some() || !request.blocked.is_empty() => {
-            Assignment { sources: sources(request, snapshot)?, ..Assignment::default() }
+            build!(Assignment { sources: sources(request, snapshot)? })
         }
         Some((_, paper)) if request.docs.is_empty() => {
             let sources = Texts::others(&paper.assignment.sources);
-            Assignment { sources, ..(*paper.assignment).clone() }
+            build!(Assignment { sources, ..(*paper.assignment).clone() })
         }
         _ => {
             let said = "say what is to be amended, with --report-file or --blocked-node";
@@ -148,6 +149,6 @@ fn sources(request: &AmendRequest, snapshot: &Snapshot) -> Result<Vec<Source>> {
     }
     texts.extend([("blocked-nodes", blocked), ("failed-flows", failed)]);
     texts.retain(|(_, text)| !text.is_empty());
-    let source = |(label, text): (&str, String)| Source { label: label.into(), text: text.into() };
+    let source = |(label, text): (&str, String)| Source::new(label, text);
     Ok(texts.into_iter().map(source).collect())
 }

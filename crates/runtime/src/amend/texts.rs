@@ -6,7 +6,7 @@ use std::sync::Arc;
 use omac_core::{Resume, Source, Target};
 use omac_manifest::{
     Acceptance, Amended, Amendment, Context, Diagnostics, Documents, Level, Manifest, ResumeStage,
-    read_text,
+    build, read_text,
 };
 
 use crate::{Project, Result};
@@ -25,7 +25,7 @@ pub(crate) struct Texts {
 
 impl Texts {
     fn new(project: &Project, path: &Path, manifest: Arc<str>) -> Result<Self> {
-        let context = Context { level: Level::Shape, ..Context::new(&project.config) };
+        let context = build!(Context { level: Level::Shape, ..Context::new(&project.config) });
         let shape = Manifest::parse(&manifest, path, None, &context)?;
         Ok(Self { shape, manifest, acceptance: None })
     }
@@ -51,7 +51,7 @@ impl Texts {
             (MANIFEST, self.manifest.clone()),
             (ACCEPTANCE, self.acceptance.clone().unwrap_or_default()),
         ]
-        .map(|(label, text)| Source { label: label.into(), text })
+        .map(|(label, text)| Source::new(label, text))
     }
 
     /// Those of `sources` that are not these two documents.
@@ -76,12 +76,11 @@ impl Texts {
         project: &Project,
         amendment: &Amendment,
     ) -> Result<Amended, Diagnostics> {
-        let documents = Documents {
-            manifest: &self.manifest,
-            manifest_file: &self.shape.path,
+        let acceptance_file = self.shape.acceptance_file();
+        let documents = build!(Documents {
             acceptance: self.acceptance.as_deref(),
-            acceptance_file: &self.shape.acceptance_file(),
-        };
+            ..Documents::new(&self.manifest, &self.shape.path, &acceptance_file)
+        });
         amendment.apply(documents, &project.context())
     }
 
@@ -114,13 +113,13 @@ impl Texts {
         });
         let migrated = amended.changes.iter().filter(|it| it.has_migration);
         let flows = || crate::acceptance::flows(&amended.manifest, target);
-        omac_core::Amendment {
+        build!(omac_core::Amendment {
             id: super::id_of(amendment),
             reason: amendment.reason.clone(),
             nodes: amended.manifest.plan.nodes().iter().map(|it| (**it).clone()).collect(),
             resume: resume.collect(),
             migrated: migrated.map(|it| it.node.clone()).collect(),
             flows: amended.acceptance_text.as_ref().and_then(|_| flows()),
-        }
+        })
     }
 }

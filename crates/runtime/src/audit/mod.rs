@@ -46,6 +46,7 @@ use crate::{Error, Project, Result};
 
 /// What to audit.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct AuditRequest {
     /// The lowest level that fails. With `None`, nothing does.
     pub fail_on: Option<Level>,

@@ -17,6 +17,7 @@ pub struct ToolCall {
 
 /// What the policy says of a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Ruling {
     /// It has no objection. The agent's own permissions still apply.
     Allow,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use omac_core::{DeskJob, Vetted};
 use omac_engines::Stop;
-use omac_manifest::{Amended, EngineKind, Node, NodeChange, OperationKind};
+use omac_manifest::{Amended, EngineKind, Node, NodeChange, OperationKind, build};
 
 use super::{Desk, capped, refused};
 use crate::amend::{self, Texts};
@@ -31,7 +31,7 @@ pub(super) async fn vet(desk: &Desk, job: &DeskJob, text: &str, stop: &Stop) -> 
         }
     }
     let advice = capped(strays(&amended));
-    Ok(Vetted { errors, advice, amendment: Some(effect), ..Vetted::default() })
+    Ok(build!(Vetted { errors, advice, amendment: Some(effect) }))
 }
 
 /// Advice on each added node that would land on a branch where no other node does.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use omac_core::{DeskJob, Job, Kind, Outcome, Published, Vetted};
 use omac_engines::process::{self, Command};
 use omac_engines::{Engine, Stop};
-use omac_manifest::{Diagnostics, EngineKind, Node, Script};
+use omac_manifest::{Diagnostics, EngineKind, Node, Script, build};
 
 use crate::landing::Requests;
 use crate::planning::Files;
@@ -76,6 +76,9 @@ impl Desk {
             Kind::Repair => repair::vet(self, job, text, stop).await,
             Kind::Amendment => amendment::vet(self, job, text, stop).await,
             Kind::FinalAcceptance => Ok(Vetted::default()),
+            _ => Err(crate::Error::Engine(
+                "this kind of document is unknown here; upgrade omac-runtime".into(),
+            )),
         }
     }
 
@@ -128,7 +131,7 @@ fn text_of(job: &DeskJob) -> &str {
 
 /// The verdict on a document with these errors.
 fn refused(found: &Diagnostics) -> Vetted {
-    Vetted { errors: capped(found.error_lines()), ..Vetted::default() }
+    build!(Vetted { errors: capped(found.error_lines()) })
 }
 
 fn capped(mut errors: Vec<String>) -> Vec<String> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use omac_core::evidence::Obligation;
 use omac_core::{Brief, DeskJob, ObserveJob, Vetted};
 use omac_engines::Stop;
-use omac_manifest::{Decomposition, EngineKind, Manifest, check_rules, gate_acceptance};
+use omac_manifest::{Decomposition, EngineKind, Manifest, build, check_rules, gate_acceptance};
 use serde_json::json;
 
 use super::{Desk, refused};
@@ -22,7 +22,7 @@ const MOST_NAMED: usize = 10;
 pub(super) fn design(brief: &Brief) -> Vetted {
     let rules = brief.draft.as_ref().and_then(|draft| draft.project_rules.as_deref());
     let errors = rules.and_then(|rules| check_rules(rules).err()).map(|error| error.to_string());
-    Vetted { errors: Vec::from_iter(errors), ..Vetted::default() }
+    build!(Vetted { errors: Vec::from_iter(errors) })
 }
 
 pub(super) async fn acceptance(
@@ -40,13 +40,12 @@ pub(super) async fn acceptance(
         "requirements:extraction",
         "Its `requirements` list all that the goal and the design ask for.",
     );
-    Ok(Vetted {
+    Ok(build!(Vetted {
         errors: desk.syntax_errors(&planned.scripts, stop).await?,
         obligations: Vec::from_iter(
             (!planned.acceptance.requirements.is_empty()).then_some(extraction),
-        ),
-        ..Vetted::default()
-    })
+        )
+    }))
 }
 
 pub(super) async fn manifest(
@@ -64,7 +63,7 @@ pub(super) async fn manifest(
     if is_real {
         let mut target = omac_core::Target::clone(&job.target);
         if let Some(branch) = manifest.meta.pr_base.clone() {
-            target = omac_core::Target { branch, cut_from: None };
+            target = omac_core::Target::new(branch);
         }
         match desk.project.check_targets(&manifest, &target, stop) {
             Err(Error::Invalid(found)) => return Ok(refused(&found)),
@@ -73,7 +72,7 @@ pub(super) async fn manifest(
     }
     let errors = desk.syntax_errors(&scripts, stop).await?;
     if !errors.is_empty() {
-        return Ok(Vetted { errors, ..Vetted::default() });
+        return Ok(build!(Vetted { errors }));
     }
     let mut advice: Vec<_> = advice.iter().map(|it| it.one_line()).collect();
     if is_real {
@@ -84,22 +83,22 @@ pub(super) async fn manifest(
         let requirement = "Each flow's owner can prove it end to end, and each business action is \
                            implemented by the node that says so.";
         let subject = Some(json!({"flows": matrix}));
-        obligations.push(Obligation {
+        obligations.push(build!(Obligation {
             subject,
             ..obligation("acceptance-responsibility:matrix", requirement)
-        });
+        }));
     }
     if manifest.plan.nodes().iter().any(|it| it.contract.consumes.iter().flatten().next().is_some())
     {
         let requirement = "What each node consumes is what its producer is bound to make.";
         obligations.push(obligation("interface:matrix", requirement));
     }
-    Ok(Vetted { advice, obligations, ..Vetted::default() })
+    Ok(build!(Vetted { advice, obligations }))
 }
 
 fn obligation(id: &'static str, requirement: &'static str) -> Obligation {
     let (obligation_id, requirement) = (id.into(), requirement.into());
-    Obligation { obligation_id, category: "plan".into(), requirement, subject: None }
+    build!(Obligation { obligation_id, category: "plan".into(), requirement, subject: None })
 }
 
 /// Advice on each node whose commands all pass before any work is done.
@@ -109,7 +108,7 @@ async fn green_already(
     manifest: &Manifest,
     stop: &Stop,
 ) -> Result<Vec<String>> {
-    let look = ObserveJob { id: OUTSIDE_THE_CORE, target: job.target.clone(), landed: Vec::new() };
+    let look = ObserveJob::new(OUTSIDE_THE_CORE, job.target.clone(), Vec::new());
     let base = desk.engine.observe(&look).await.map_err(baseline::fault)?.head;
     let (started, mut red, mut advice) = (Instant::now(), HashSet::new(), Vec::new());
     for node in manifest.plan.nodes().iter().take(MOST_TRIED) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use omac_core::{DeskJob, Vetted};
 use omac_engines::Stop;
-use omac_manifest::{Acceptance, gate_increment};
+use omac_manifest::{Acceptance, build, gate_increment};
 
 use super::{Desk, refused};
 use crate::Result;
@@ -22,5 +22,5 @@ pub(super) async fn vet(desk: &Desk, job: &DeskJob, text: &str, stop: &Stop) -> 
         };
     let mut errors = desk.syntax_errors(&increment.scripts, stop).await?;
     errors.extend(desk.missing_held_out(&increment.nodes));
-    Ok(Vetted { errors, nodes: increment.nodes, ..Vetted::default() })
+    Ok(build!(Vetted { errors, nodes: increment.nodes }))
 }

@@ -38,6 +38,7 @@ pub trait Files {
 
 /// The files in a folder on disk.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Disk<'a> {
     /// The project's top.
     pub top: &'a Path,

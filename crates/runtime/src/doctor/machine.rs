@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use omac_core::build;
 use omac_engines::Stop;
 use omac_engines::local::{self, LocalError};
 use omac_engines::process::{Command, Kind, Record, Supervisor};
@@ -56,7 +57,7 @@ pub(super) async fn sandbox(project: &Project) -> Finding {
 /// Runs a command as a check would be run, and sees what it can write.
 async fn try_sandbox(project: &Project) -> Result<Enforced> {
     let repository = project.repository().ok().map(|it| it.work_tree().to_owned());
-    let guarded = Guarded { read_only: Vec::from_iter(repository), hidden: Vec::new() };
+    let guarded = build!(Guarded { read_only: Vec::from_iter(repository), hidden: Vec::new() });
     let environment = project.environment();
     let sandbox = Sandbox::new(&project.config.sandbox, &guarded, &environment);
     let sandbox = sandbox.map_err(LocalError::from)?;

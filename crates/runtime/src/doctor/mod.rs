@@ -41,6 +41,7 @@ pub struct Finding {
 
 /// What kind of failure stops a run. The first that applies counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Trouble {
     /// Something here must be changed.
     Invalid,
@@ -54,6 +55,7 @@ pub enum Trouble {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "each is named for what it is")]
+#[non_exhaustive]
 pub enum Subject {
     Git,
     Repository,
@@ -70,6 +72,7 @@ pub enum Subject {
 /// How something is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Health {
     /// In order.
     Ok,

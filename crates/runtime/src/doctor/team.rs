@@ -47,7 +47,7 @@ pub(super) fn agents(project: &Project) -> Vec<Finding> {
     match project.config.engine {
         EngineKind::Mock => return vec![Subject::Agent.ok("the mock engine needs none")],
         EngineKind::Multica => return Vec::new(),
-        EngineKind::Local => {}
+        _ => {}
     }
     let mut all = project.config.agents.clone();
     let mut needed = project.with_stand_ins(cast(project).iter().map(|it| &**it.1));
@@ -84,7 +84,7 @@ fn examine(project: &Project, name: &str, agent: &AgentConfig, is_needed: bool) 
                 Login::Missing { fix } => {
                     Some(Subject::Login.fail(format!("{name} has none"), fix))
                 }
-                Login::Unknown => agent.runtime.map(|_| Subject::Login.ok(uses + " (not checked)")),
+                _ => agent.runtime.map(|_| Subject::Login.ok(uses + " (not checked)")),
             };
             [Subject::Agent.ok(format!("{name}: {program}"))].into_iter().chain(login).collect()
         }

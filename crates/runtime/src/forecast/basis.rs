@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use omac_core::Millis;
 use omac_core::evidence::Usage;
 use omac_core::forecast::{History, Rate, Sample};
+use omac_core::{Millis, build};
 use serde::Serialize;
 
 use crate::{Journal, Project};
@@ -15,6 +15,7 @@ const MOST_RECORDS: u64 = 50_000;
 
 /// What to forecast from. Whatever is set here replaces what the journals say.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Assumptions {
     /// How long any agent runs.
     pub agent: Option<Duration>,
@@ -94,9 +95,8 @@ impl Assumptions {
             (false, false) => "defaults",
         };
         let ms = |time: Duration| time.as_millis().try_into().unwrap_or(Millis::MAX);
-        let minutes = |list: &[Millis]| {
-            list.iter().map(|it| Sample { ms: it * 60_000, ..Sample::default() }).collect()
-        };
+        let minutes =
+            |list: &[Millis]| list.iter().map(|it| build!(Sample { ms: it * 60_000 })).collect();
         if history.work.all().is_empty() {
             history.work = minutes(&[2, 3, 4, 5, 6, 8, 12]);
         }
@@ -112,16 +112,18 @@ impl Assumptions {
             ),
         ];
         for (pool, time, cost) in pools {
-            pool.change(|it| Sample {
-                ms: time.map_or(it.ms, ms),
-                usage: Usage { cost_usd: cost.or(it.usage.cost_usd), ..it.usage },
+            pool.change(|it| {
+                build!(Sample {
+                    ms: time.map_or(it.ms, ms),
+                    usage: build!(Usage { cost_usd: cost.or(it.usage.cost_usd), ..it.usage }),
+                })
             });
         }
         let assumed = |value| (source == "defaults").then_some(value);
         if let Some(time) = self.check.map(ms).or(assumed(30.0).map(|it| it as Millis * 1000)) {
             history.commands = [time].into_iter().collect();
         }
-        let rate = |share: f64| Rate { hits: (share * 1e6) as u64, tries: 1_000_000 };
+        let rate = |share: f64| build!(Rate { hits: (share * 1e6) as u64, tries: 1_000_000 });
         history.failures = self.fail_rate.or(assumed(0.2)).map_or(history.failures, rate);
         history.rejections = self.reject_rate.or(assumed(0.2)).map_or(history.rejections, rate);
         Basis {

@@ -19,6 +19,7 @@ const EFFORT: (usize, u32, u32) = (50_000, 5, 500);
 
 /// How to forecast.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct ForecastOptions {
     /// What to forecast from.
     pub assumptions: Assumptions,

@@ -31,6 +31,7 @@ const NODE: &str = "task";
 
 /// What a person asks for.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct GoalRequest {
     /// What to do. It may be left out to continue the delivery that `name` names.
     pub goal: Option<String>,
@@ -46,6 +47,7 @@ pub struct GoalRequest {
 
 /// What to do about the user's uncommitted edits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Edits {
     /// Start from a commit of the working tree.
     Include,
@@ -57,6 +59,7 @@ pub enum Edits {
 /// comes from the config and the project.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Choices {
     /// The commands that must pass.
     pub verify: Vec<Arc<str>>,

@@ -32,6 +32,7 @@ pub struct GoalPlan {
 /// How far a goal has come before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Standing {
     /// It is a new delivery.
     New,

@@ -3,6 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use omac_core::build;
 use omac_core::evidence::{CheckResult, Finding, FindingKind, Oid};
 use omac_engines::Stop;
 use serde::{Deserialize, Serialize};
@@ -100,7 +101,7 @@ impl Call<'_> {
             _ => {
                 begins()?;
                 let verdict = self.verify(terms, stop).await?;
-                let brief = |it: &Finding| Finding { diff: String::new(), ..it.clone() };
+                let brief = |it: &Finding| build!(Finding { diff: String::new(), ..it.clone() });
                 Seen {
                     failures: verdict.failures().take(KEPT).cloned().collect(),
                     findings: verdict.findings.iter().take(KEPT).map(brief).collect(),

@@ -43,6 +43,7 @@ use crate::{Project, Result};
 /// When a hook is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Event {
     /// A person has sent a prompt.
     Prompt,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use omac_core::build;
 use omac_core::evidence::{CheckResult, Finding};
 use omac_engines::agent::text::{fence, finding, transcript};
 use omac_memory::Record;
@@ -67,7 +68,8 @@ fn failing(failures: &[CheckResult]) -> String {
     let (shown, others) = failures.split_at(failures.len().min(SHOWN));
     for check in shown {
         let tail = end(&check.tail, FAILURE_BYTES / shown.len() - LINE_BYTES);
-        let check = CheckResult { tail, command: line(&check.command).into(), ..check.clone() };
+        let check =
+            build!(CheckResult { tail, command: line(&check.command).into(), ..check.clone() });
         text += &format!("{}\n\n", fence(&transcript(&check)));
     }
     if !others.is_empty() {
@@ -95,8 +97,9 @@ pub(super) fn findings_for_person(findings: &[Finding]) -> Option<String> {
 }
 
 fn listed(findings: &[Finding]) -> String {
-    let brief =
-        |it: &Finding| finding(&Finding { output: end(&it.output, LINE_BYTES), ..it.clone() });
+    let brief = |it: &Finding| {
+        finding(&build!(Finding { output: end(&it.output, LINE_BYTES), ..it.clone() }))
+    };
     let all: String = findings.iter().map(brief).collect();
     format!("omac has these integrity findings:\n\n{}", fence(&start(&all, FINDING_BYTES)))
 }

@@ -21,6 +21,7 @@ use crate::{Error, Project, Result, detect};
 /// An agent is a configured name, a runtime, `runtime:model`, or a number that counts from 1 in
 /// [`Init::agents`].
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct InitRequest {
     /// The engine.
     pub engine: Option<EngineKind>,
@@ -70,9 +71,8 @@ impl Init {
         let is_new = replace || !path.exists();
         let mut project = if is_new { Project::unconfigured(dir)? } else { Project::open(dir)? };
         project.config.engine = engine.unwrap_or(project.config.engine);
-        match project.config.engine {
-            EngineKind::Local | EngineKind::Multica => drop(project.repository()?),
-            EngineKind::Mock => {}
+        if project.config.engine != EngineKind::Mock {
+            project.repository()?;
         }
         Ok(Self { project, path, is_new, pool: None })
     }

@@ -3,7 +3,7 @@
 use omac_engines::agent::guide::Topic;
 use omac_engines::git::Remote;
 use omac_engines::multica::{Client, MulticaError, Project, Runtime, Team, Workspace};
-use omac_manifest::{Config, EngineKind, Template};
+use omac_manifest::{Config, EngineKind, Template, build};
 
 use super::{Init, InitRequest, Written};
 use crate::text::tag;
@@ -14,6 +14,7 @@ const SEARCHED: usize = 50;
 
 /// What a person asks of Multica. Each name may also be an id.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct MulticaRequest {
     /// The workspace. Default: the config's, the login's or the only one.
     pub workspace: Option<String>,
@@ -160,7 +161,7 @@ impl Platform {
     /// The workspace with this name, or else the default one.
     pub fn team(&self, workspace: Option<&str>) -> Result<Team> {
         let workspace = workspace.map(String::from).or_else(|| self.config.workspace.clone());
-        let config = Config { workspace, ..Config::default() };
+        let config = build!(Config { workspace });
         self.runtime.block_on(Team::find(&self.client, &config)).map_err(as_flags)
     }
 

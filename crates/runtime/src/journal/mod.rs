@@ -94,7 +94,7 @@ impl Journal {
     /// Adds records. They are stored, all or none, by the next [`commit`](Self::commit).
     pub fn append(&mut self, records: &[Record]) -> Result<(), JournalError> {
         self.feed.iter_mut().for_each(|feed| feed.appended(records));
-        let append = |Record { at, fact }: &Record| {
+        let append = |Record { at, fact, .. }: &Record| {
             self.json.clear();
             serde_json::to_writer(&mut self.json, fact)
                 .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;

@@ -125,7 +125,7 @@ pub(super) fn parse(head: Head, at: u64, json: &[u8]) -> Result<Record, Cause> {
     // Checking all of the text at once is faster than string by string.
     let json = str::from_utf8(json).map_err(|error| damaged(head.records, error))?;
     let fact = serde_json::from_str(json).map_err(|error| damaged(head.records, error))?;
-    Ok(Record { at, fact })
+    Ok(Record::new(at, fact))
 }
 
 pub(super) fn read(

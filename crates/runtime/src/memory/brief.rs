@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use omac_core::evidence::Oid;
 use omac_core::{Fact, Note, Recalled, Role, Work};
-use omac_manifest::Node;
+use omac_manifest::{Node, build};
 use omac_memory::Files;
 use omac_memory::brief::{Brief, recall};
 use omac_memory::code::{Index, Tree};
@@ -143,13 +143,13 @@ impl Memory<'_> {
         let tree = work.as_ref().map(|work| git.with_work(landed.clone(), work)).transpose()?;
         let files = (tree.as_ref().unwrap_or(landed), &Committed(&git, landed) as &dyn Files);
         let brief = self.brief(index, &git, &task_of(node), files, most_tokens)?;
-        Ok(Recalled {
+        Ok(build!(Recalled {
             text: brief.to_string().into(),
             records: brief.records.into_iter().map(|it| it.id).collect(),
             files: brief.files.into_iter().map(|it| it.path).collect(),
             base,
             work,
-        })
+        }))
     }
 
     fn brief(

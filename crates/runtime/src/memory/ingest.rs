@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use omac_core::build;
 use omac_core::evidence::Oid;
 use omac_memory::Store;
 use omac_memory::ingest::{self, Ingested, Transcripts};
@@ -37,12 +38,12 @@ impl Memory<'_> {
                     |name| environment.get(name).filter(|it| !it.is_empty()).map(PathBuf::from);
                 set(variable).or_else(|| Some(set("HOME")?.join(name)))
             };
-            let transcripts = Transcripts {
+            let mask = |text: &str| environment.mask(text);
+            let transcripts = build!(Transcripts {
                 claude: home("CLAUDE_CONFIG_DIR", ".claude"),
                 codex: home("CODEX_HOME", ".codex"),
-                top: &self.top,
-                mask: &|text| environment.mask(text),
-            };
+                ..Transcripts::new(&self.top, &mask)
+            });
             transcripts.ingest(&mut store, &tree, &mut done)?;
         }
         done.files = self.index().update(&git, &tree);

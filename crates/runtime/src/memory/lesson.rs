@@ -24,6 +24,7 @@ const AGENT_SIGNS: &[&str] = &[
 
 /// Who is calling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Author {
     /// A person.
     Person,
@@ -41,6 +42,7 @@ impl Author {
 
 /// Something to remember.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Lesson {
     /// What was learned.
     pub text: String,

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
+use omac_core::build;
 use omac_core::evidence::Oid;
 use omac_engines::git::{self, Reader};
 use omac_memory::code::{self, Commit, File, LARGEST_FILE, Tree};
@@ -30,8 +31,8 @@ impl Git {
 
     /// The files of `commit`.
     pub fn tree_of(&self, commit: &Oid) -> Result<Tree> {
-        let files = self.reader.files(commit)?.into_iter().map(|(path, key)| File { path, key });
-        Ok(overlaid(Tree { files: Vec::new(), head: Some(commit.to_string()) }, &[], files))
+        let files = self.reader.files(commit)?.into_iter().map(|(path, key)| File::new(path, key));
+        Ok(overlaid(build!(Tree { files: Vec::new(), head: Some(commit.to_string()) }), &[], files))
     }
 
     /// `tree`, with the files that `commit` changed as they are there.
@@ -68,7 +69,7 @@ impl Git {
                 about.ctime(),
                 about.ctime_nsec()
             );
-            Some(File { path: path.clone(), key })
+            Some(File::new(path.clone(), key))
         });
         Ok(overlaid(committed?, &edited, on_disk))
     }
@@ -101,11 +102,11 @@ impl code::Repository for Git {
 
     fn commit(&self, id: &str) -> Option<Commit> {
         let logged = self.reader.commit(id)?;
-        Some(Commit {
+        Some(build!(Commit {
             parents: logged.parents.iter().map(ToString::to_string).collect(),
             at: logged.seconds.max(0).unsigned_abs().saturating_mul(1000),
             message: logged.message,
-        })
+        }))
     }
 
     fn changed_by(&self, commits: &[String]) -> Result<Vec<Vec<String>>, String> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use omac_core::{Assignment, Goal, Kind, Policy, Stage, State};
-use omac_manifest::EngineKind;
+use omac_manifest::{EngineKind, build};
 
 use super::files::{Notes, fingerprint};
 use super::{Files, PlanRequest, design};
@@ -30,7 +30,7 @@ impl Project {
     /// The goal that `request` comes to, for the plan whose journal holds `state`.
     pub(super) fn aim(&self, name: &str, request: &PlanRequest, state: &State) -> Result<Goal> {
         let workflow = &self.config.workflow;
-        let mut goal = Goal { name: name.into(), ..Goal::default() };
+        let mut goal = build!(Goal { name: name.into() });
         let mut notes = Notes::default();
         match (&request.doc, &request.goal, state.goal()) {
             (Some(doc), ..) => {
@@ -73,7 +73,7 @@ impl Project {
         }
         goal.extra = serde_json::json!(notes);
         self.clear_the_way(&goal, &mut notes, request.overwrite, state)?;
-        Ok(Goal { extra: serde_json::json!(notes), ..goal })
+        Ok(build!(Goal { extra: serde_json::json!(notes), ..goal }))
     }
 
     /// Refuses files that the plan would have to replace, or notes that it may.

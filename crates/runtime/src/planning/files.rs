@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use omac_core::{Brief, Goal, Kind, Published, Source};
 use omac_manifest::{
-    Acceptance, Decomposition, Diagnostics, Manifest, Stamp, find_rules, gate_manifest,
+    Acceptance, Decomposition, Diagnostics, Manifest, Stamp, build, find_rules, gate_manifest,
     merge_rules, save_atomically,
 };
 use serde::{Deserialize, Serialize};
@@ -117,7 +117,7 @@ impl<'a> Files<'a> {
         for (label, text) in current {
             match brief.sources.iter_mut().find(|source| source.label == label) {
                 Some(source) => source.text = text.into(),
-                None => brief.sources.push(Source { label: label.into(), text: text.into() }),
+                None => brief.sources.push(Source::new(label, text)),
             }
         }
         Ok(())
@@ -140,13 +140,11 @@ impl<'a> Files<'a> {
         let design = std::path::absolute(&self.design).map_err(Error::at(&self.design))?;
         Ok(gate_manifest(text, file, acceptance.as_ref(), config, &context).and_then(|found| {
             let name = &self.goal.name;
-            let stamp = Stamp {
-                name: name.clone(),
-                plan_id: self.notes.plan_id.clone(),
+            let stamp = build!(Stamp {
                 acceptance_file: acceptance.as_ref().map(|_| format!("{name}.acceptance.yaml")),
                 design_file: design.strip_prefix(top).ok().map(|it| it.display().to_string()),
-                scale: found.scale,
-            };
+                ..Stamp::new(name.clone(), self.notes.plan_id.clone(), found.scale)
+            });
             let stamped = stamp.apply(text, file)?;
             // What is saved must be fit to run, which asks for someone to do each node.
             Manifest::parse(&stamped, file, acceptance, &context)?;

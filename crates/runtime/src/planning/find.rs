@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use omac_core::{Kind, State};
-use omac_manifest::{Context, Level, Manifest};
+use omac_manifest::{Context, Level, Manifest, build};
 
 use super::files::{Notes, manifest_path};
 use crate::folder::Folder;
@@ -17,6 +17,7 @@ const STAGES: [Kind; 3] = [Kind::Plan, Kind::Acceptance, Kind::Decompose];
 
 /// Which plan is meant. With nothing set, it is the only one that is unfinished.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Selector {
     /// `<stage>-<plan id>`. It goes before the others.
     pub dag_key: Option<String>,
@@ -122,7 +123,7 @@ impl Project {
     /// A manifest with no nodes, which stands for the one that the plan `name` is to produce.
     pub(super) fn stand_in(&self, name: &str) -> Result<Manifest> {
         check_name(name)?;
-        let context = Context { level: Level::Shape, ..Context::new(&self.config) };
+        let context = build!(Context { level: Level::Shape, ..Context::new(&self.config) });
         let mut manifest =
             Manifest::parse("nodes: []", &manifest_path(self, name), None, &context)?;
         manifest.notices = Default::default();

@@ -19,6 +19,7 @@ pub use view::{PlanView, Planned};
 
 /// What a person asks for. What is left out stays as the plan's earlier runs had it.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct PlanRequest {
     /// The requirement. If it differs from the one before, planning starts again.
     pub goal: Option<String>,

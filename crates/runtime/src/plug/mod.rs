@@ -24,6 +24,7 @@ use crate::{Project, Result};
 
 /// What to plug or unplug.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct PlugRequest {
     /// The programs.
     pub targets: Vec<Target>,
@@ -68,6 +69,7 @@ pub struct Change {
 /// What becomes of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Action {
     /// It is made.
     Create,

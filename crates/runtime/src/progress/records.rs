@@ -51,6 +51,7 @@ impl Progress {
                         }
                     }
                     Role::Acceptor => doing("acceptance_dispatch", "judging the flows"),
+                    _ => doing("dispatch", "working"),
                 };
                 (*task, progress)
             }
@@ -68,6 +69,7 @@ impl Progress {
                     Purpose::Acceptance => format!("running the flows' scripts on {commit}"),
                     Purpose::Defect => format!("reproducing a reported defect on {commit}"),
                     Purpose::Closing => format!("running every check on the final commit {commit}"),
+                    _ => format!("running checks on {commit}"),
                 };
                 (task.or(batch.first().copied().filter(|_| batch.len() == 1)), info("check", doing))
             }
@@ -190,6 +192,7 @@ impl Progress {
                     Ruling::Fixed(fix) => format!("{} has fixed the defect", state[*fix].key()),
                     Ruling::NotReproduced(_) => "its reproduction does not show the defect".into(),
                     Ruling::Stop(why) => format!("the defect needs a person: {}", why.describe().1),
+                    _ => "the defect has a ruling".into(),
                 };
                 (state.reports().get(*report)?.reporter, info("defect_ruled", said))
             }
@@ -221,5 +224,6 @@ pub fn document(kind: Kind) -> &'static str {
         Kind::Amendment => "the amendment",
         Kind::FinalAcceptance => "the final acceptance",
         Kind::Repair => "the plan of repairs",
+        _ => "the document",
     }
 }

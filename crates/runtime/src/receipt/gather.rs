@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use omac_core::{
     Advanced, BranchId, Checked, Excused, Fact, Inspected, JobId, Landing, OpenJob, Outcome,
-    Purpose, Record, State, TaskId, Work,
+    Purpose, Record, State, TaskId, Work, build,
 };
 use omac_evidence::receipt::{AgentRun, Checks, Confinement, Landed, Node, Ran, Waiver};
 use omac_evidence::{CheckResult, Oid};
@@ -51,7 +51,7 @@ impl Gathered {
     }
 
     pub fn follow(&mut self, Entry { record, ended, .. }: Entry, state: &State) {
-        let Record { at, fact } = record;
+        let Record { at, fact, .. } = record;
         match fact {
             Fact::Configured { policy } => {
                 self.simulated |= policy.simulated;
@@ -61,7 +61,7 @@ impl Gathered {
             }
             Fact::Started { job, task: Some(task), work: Work::Agent { role, agent, .. } } => {
                 let profile = state.policy().agents.get(&agent).cloned().unwrap_or_default();
-                let run = AgentRun {
+                let run = build!(AgentRun {
                     role: role.as_str().into(),
                     agent,
                     runtime: profile.runtime,
@@ -69,7 +69,7 @@ impl Gathered {
                     sandbox: self.sandbox.clone(),
                     outcome: "running".into(),
                     usage: None,
-                };
+                });
                 let agents = &mut self.node(task).agents;
                 let place = agents.len();
                 agents.push(run);
@@ -88,15 +88,15 @@ impl Gathered {
             Fact::Reviewed { task } => node::reviewed(self.node(task), &state[task]),
             Fact::Waived { task, commands } => {
                 let commit = node::change(&state[task]);
-                self.node(task).waivers.push(Waiver {
+                self.node(task).waivers.push(build!(Waiver {
                     at,
                     commit,
                     commands: commands.into_iter().collect(),
-                });
+                }));
             }
             Fact::Closed { branch, commit, excused } => {
                 let ran = self.seen.get(&commit).map(|seen| seen.checks(&excused, |_| true));
-                self.closings.insert(branch, ran.unwrap_or(Checks { commit, ..Checks::default() }));
+                self.closings.insert(branch, ran.unwrap_or(build!(Checks { commit })));
             }
             _ => {}
         }
@@ -160,7 +160,7 @@ impl Gathered {
         let checks = self.seen.get(&checked_on).map(|seen| seen.checks(&excused, matters));
         self.landed.insert(
             commit.clone(),
-            Landed { commit, tree, onto, checked_on, checks, pr_url: None },
+            build!(Landed { commit, tree, onto, checked_on, checks, pr_url: None }),
         );
         node::landed(self.node(landing.task), task, landing);
     }
@@ -168,17 +168,19 @@ impl Gathered {
 
 impl Seen {
     fn checks(&self, excused: &[Excused], wanted: impl Fn(&CheckResult) -> bool) -> Checks {
-        let results = self.results.iter().filter(|result| wanted(result)).map(|result| Ran {
-            result: without_output(result),
-            excused: excused
-                .iter()
-                .find(|it| it.command == result.command)
-                .map(|it| tag(&it.excuse)),
+        let results = self.results.iter().filter(|result| wanted(result)).map(|result| {
+            build!(Ran {
+                result: without_output(result),
+                excused: excused
+                    .iter()
+                    .find(|it| it.command == result.command)
+                    .map(|it| tag(&it.excuse)),
+            })
         });
-        Checks {
+        build!(Checks {
             commit: self.commit.clone(),
             sandbox: self.sandbox.clone(),
             results: results.collect(),
-        }
+        })
     }
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use omac_core::{BranchId, State, TaskId};
 use omac_evidence::CheckResult;
 pub use omac_evidence::receipt::*;
-use omac_manifest::{EngineKind, Manifest, Plan, save_atomically};
+use omac_manifest::{EngineKind, Manifest, Plan, build, save_atomically};
 
 pub use self::caveats::caveats;
 use self::gather::Gathered;
@@ -97,7 +97,7 @@ impl Project {
                 let branch = state[task.branch].target.branch.clone();
                 nodes.push((
                     id,
-                    Node { status: status.into(), branch, ..node::finish(history, task) },
+                    build!(Node { status: status.into(), branch, ..node::finish(history, task) }),
                 ));
             }
         }
@@ -108,14 +108,18 @@ impl Project {
         let name = manifest.meta.name.clone().unwrap_or_else(|| {
             manifest.path.file_stem().unwrap_or_default().to_string_lossy().into()
         });
-        Ok(Receipt {
+        Ok(build!(Receipt {
             omac: env!("CARGO_PKG_VERSION").into(),
             goal: self.goal_of(&manifest, state).unwrap_or_else(|| name.clone()),
             name,
             complete,
             unfinished: if complete { Vec::new() } else { why_unfinished(&today) },
             plan: plan_digest(state),
-            journal: JournalHead { records: head.records, head: head.hash(), at: state.now() },
+            journal: build!(JournalHead {
+                records: head.records,
+                head: head.hash(),
+                at: state.now()
+            }),
             usage: state.spent(),
             branches: branches.collect(),
             nodes: nodes.into_iter().map(|(_, node)| node).collect(),
@@ -126,7 +130,7 @@ impl Project {
             simulated: gathered.simulated || self.config.engine == EngineKind::Mock,
             sandboxes: gathered.sandboxes,
             setup: self.config.checkout.setup.clone().unwrap_or_default(),
-        })
+        }))
     }
 
     pub(crate) fn goal_of(&self, manifest: &Manifest, state: &State) -> Option<String> {
@@ -143,12 +147,12 @@ impl Project {
         let commit = branch.closed.as_ref().map(|it| &it.commit).or(last.map(|it| &it.commit))?;
         // Someone else may have made the final commit.
         let tree = last.filter(|it| it.commit == *commit).map(|it| it.tree.clone());
-        Some(Branch {
+        Some(build!(Branch {
             name: branch.target.branch.clone(),
             commit: commit.clone(),
             tree: tree.or_else(|| self.repository().ok()?.find_tree_of(commit)),
             closing: gathered.closings.remove(&id).filter(|_| branch.closed.is_some()),
-        })
+        }))
     }
 }
 
@@ -166,7 +170,7 @@ fn plan_digest(state: &State) -> PlanDigest {
     // Replaying has shown that they form a plan.
     let plan = Plan::new(state.tasks().map(|(_, task)| (*task.node).clone()));
     let sha256 = plan.map(|plan| plan.digest()).unwrap_or_default();
-    PlanDigest { sha256, nodes: state.tasks().len() as u64 }
+    build!(PlanDigest { sha256, nodes: state.tasks().len() as u64 })
 }
 
 fn why_unfinished(today: &Snapshot) -> Vec<String> {
@@ -179,5 +183,5 @@ fn why_unfinished(today: &Snapshot) -> Vec<String> {
 }
 
 fn without_output(result: &CheckResult) -> CheckResult {
-    CheckResult { tail: String::new(), log: None, ..result.clone() }
+    build!(CheckResult { tail: String::new(), log: None, ..result.clone() })
 }

@@ -1,6 +1,6 @@
 //! A node's part of a receipt: its reviews, its findings and what became of them.
 
-use omac_core::{Excuse, Landing, Role, Task};
+use omac_core::{Excuse, Landing, Role, Task, build};
 use omac_evidence::receipt::{Found, Measure, Node, Reviewed};
 use omac_evidence::{Finding, ObligationResult, ObligationStatus, Oid, Proof, obligations};
 
@@ -31,21 +31,23 @@ pub(super) fn inspected(node: &mut Node, task: &Task) {
 }
 
 pub(super) fn found(node: &mut Node, task: &Task, findings: &[Finding]) {
-    node.findings.extend(findings.iter().map(|finding| Found {
-        kind: finding.kind.as_str().into(),
-        message: finding.message.clone(),
-        paths: finding.paths.clone(),
-        tests: finding.tests.clone(),
-        commit: change(task).unwrap_or_default(),
-        outcome: OPEN.into(),
-        ..Found::default()
+    node.findings.extend(findings.iter().map(|finding| {
+        build!(Found {
+            kind: finding.kind.as_str().into(),
+            message: finding.message.clone(),
+            paths: finding.paths.clone(),
+            tests: finding.tests.clone(),
+            commit: change(task).unwrap_or_default(),
+            outcome: OPEN.into()
+        })
     }));
 }
 
 pub(super) fn reviewed(node: &mut Node, task: &Task) {
     let run = node.agents.iter().rfind(|run| run.role == Role::Reviewer.as_str());
     let Some((run, report)) = run.zip(task.review.clone()) else { return };
-    let review = Reviewed { reviewer: run.agent.clone(), commit: change(task), report };
+    let review =
+        build!(Reviewed { commit: change(task), ..Reviewed::new(run.agent.clone(), report) });
     let mut asked = Vec::new();
     task.inspection.iter().for_each(|inspection| inspection.revise(&mut asked));
     for (finding, obligation) in task.findings().iter().zip(asked) {
@@ -80,17 +82,18 @@ pub(super) fn finish(history: Node, task: &Task) -> Node {
         Some(Proof::Unproven) => (Some("unproven".into()), Vec::new()),
         None => (None, Vec::new()),
     };
-    Node {
+    let measures = measures(&history, task);
+    build!(Node {
         id: task.key().into(),
         objective: task.node.contract.objective.clone(),
         added: task.added,
         imported: task.imported.as_ref().and_then(|it| serde_json::to_value(it).ok()),
         proof,
         proven_by,
-        measures: measures(&history, task),
+        measures,
         usage: task.spent,
         ..history
-    }
+    })
 }
 
 /// What the contract asks for and no report showed, and then what was measured.
@@ -102,24 +105,24 @@ fn measures(history: &Node, task: &Task) -> Vec<Measure> {
         let id = String::from(obligation.obligation_id);
         let result = review.and_then(|review| result_of(review, &id));
         let attests = result.is_some_and(|it| it.status == ObligationStatus::Pass);
-        Measure {
+        build!(Measure {
             id,
             required: obligation.subject,
             basis: if attests { "attested" } else { "unverified" }.into(),
             value: None,
             source: review.filter(|_| attests).map(|review| review.reviewer.to_string()),
-        }
+        })
     }));
     for seen in task.inspection.iter().flat_map(|it| &it.measured) {
         let asked = measures.iter().position(|it| it.id == seen.obligation_id);
         let required = asked.and_then(|place| measures.remove(place).required);
-        measures.push(Measure {
+        measures.push(build!(Measure {
             id: seen.obligation_id.clone(),
             required,
             basis: "observed".into(),
             value: Some(seen.value.clone()),
             source: Some(seen.report.clone()),
-        });
+        }));
     }
     measures
 }

@@ -8,7 +8,7 @@ use omac_core::{Check, CheckJob, Checked, JobId, State};
 use omac_engines::Stop;
 use omac_evidence::CheckResult;
 use omac_evidence::receipt::{self, Claim, MOST_BYTES, Opened, Receipt, Refusal};
-use omac_manifest::EngineKind;
+use omac_manifest::{EngineKind, build};
 use serde::Serialize;
 
 use crate::text::label;
@@ -16,6 +16,7 @@ use crate::{Error, Project, Result};
 
 /// What to do beyond checking a receipt against the user's and the project's keys.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct VerifyOptions {
     /// Further public keys to trust, each as text or as the path of a file.
     pub keys: Vec<String>,
@@ -46,7 +47,7 @@ impl Project {
         stop: &Stop,
     ) -> Result<Verified> {
         let trusted = self.trusted_keys(&options.keys)?;
-        let Opened { statement, key } = receipt::open(&read(file)?, &trusted)?;
+        let Opened { statement, key, .. } = receipt::open(&read(file)?, &trusted)?;
         let receipt = statement.predicate;
         self.find_commits(&receipt.claims()?)?;
         let rerun = match options.rerun {
@@ -90,18 +91,21 @@ impl Project {
         let started = project.engine("receipt", records.path().into(), &State::default()).await?;
         let mut all = Vec::new();
         for (id, closing) in (1..).zip(receipt.last_checks()) {
-            let checks = closing.results.iter().map(|ran| Check {
-                command: ran.result.command.clone(),
-                earlier: ran.may_miss_threshold(),
+            let checks = closing.results.iter().map(|ran| {
+                build!(Check {
+                    earlier: ran.may_miss_threshold(),
+                    ..Check::new(ran.result.command.clone())
+                })
             });
-            let job = CheckJob {
-                id: JobId(id),
-                node: None,
-                commit: closing.commit.clone(),
-                checks: checks.collect(),
+            let job = build!(CheckJob {
                 fresh: true,
-                limit_ms: self.config.limits.check_seconds.saturating_mul(1000),
-            };
+                ..CheckJob::new(
+                    JobId(id),
+                    closing.commit.clone(),
+                    checks.collect(),
+                    self.config.limits.check_seconds.saturating_mul(1000)
+                )
+            });
             let results = match started.engine.run_checks(&job, stop).await {
                 Ok(Checked::Results(results)) if results.len() == job.checks.len() => results,
                 Ok(_) => return Err(Refusal::NotRun("they were stopped".into()).into()),

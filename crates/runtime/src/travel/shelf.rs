@@ -156,7 +156,7 @@ impl Shelf {
 
     /// Moves the ref, if it is still at `from`.
     pub fn swap(&mut self, from: Option<&Oid>, to: Option<&Oid>) -> Result<()> {
-        match self.remote.push(&[Update { name: &self.names[self.chosen], from, to }])? {
+        match self.remote.push(&[Update::new(&self.names[self.chosen], from, to)])? {
             Pushed::Done => Ok(()),
             Pushed::Moved(_) => Err(TravelError::Displaced.into()),
             Pushed::Refused(_) if from.is_none() && self.chosen == 0 => {

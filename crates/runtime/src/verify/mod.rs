@@ -21,7 +21,7 @@ mod verdict;
 use std::sync::Arc;
 
 use omac_core::evidence::{CheckResult, Inspection, Oid};
-use omac_core::{Check, CheckJob, Checked, Commands, InspectJob, Inspected, JobId};
+use omac_core::{Check, CheckJob, Checked, Commands, InspectJob, Inspected, JobId, build};
 use omac_engines::{Engine, Stop};
 
 pub use self::base::Base;
@@ -39,6 +39,7 @@ const KEY: &str = "verify";
 
 /// What to verify the working tree against.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct VerifyRequest {
     /// The revision that the change is meant for. The default is the repository's main branch.
     pub base: Option<String>,
@@ -146,15 +147,8 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     async fn check(&self, commands: &[Arc<str>]) -> Result<Vec<CheckResult>> {
-        let checks = commands.iter().map(|it| Check { command: it.clone(), earlier: false });
-        let job = CheckJob {
-            id: job_id(0),
-            node: None,
-            commit: self.commit.clone(),
-            checks: checks.collect(),
-            fresh: false,
-            limit_ms: self.limit_ms,
-        };
+        let checks = commands.iter().map(|it| Check::new(it.clone()));
+        let job = CheckJob::new(job_id(0), self.commit.clone(), checks.collect(), self.limit_ms);
         match self.engine.run_checks(&job, self.stop).await.map_err(fault)? {
             Checked::Results(results) => Ok(results.to_vec()),
             _ => Err(stopped()),
@@ -163,16 +157,11 @@ impl Trial<'_> {
 
     /// Red checks prove nothing either way, so after one only the gates that run nothing are used.
     async fn inspect(&self, checks: &[CheckResult]) -> Result<Arc<Inspection>> {
-        let job = InspectJob {
-            id: job_id(1),
-            node: None,
-            base: self.base.clone(),
-            commit: self.commit.clone(),
+        let job = build!(InspectJob {
             checked: if checks.iter().all(CheckResult::passed) { checks.into() } else { [].into() },
             others: Commands::default(),
-            merged: false,
-            limit_ms: self.limit_ms,
-        };
+            ..InspectJob::new(job_id(1), self.base.clone(), self.commit.clone(), self.limit_ms)
+        });
         match self.engine.inspect(&job, self.stop).await.map_err(fault)? {
             Inspected::Seen(inspection) => Ok(inspection),
             Inspected::Interrupted => Err(stopped()),

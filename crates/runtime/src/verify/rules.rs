@@ -31,6 +31,7 @@ pub struct Rules {
 /// Where the config that a change is held to came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum RuleSource {
     /// The base.
     Base,

@@ -26,6 +26,7 @@ pub struct AcceptanceView<'a> {
 /// The result of final acceptance on the final commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum AcceptanceStatus {
     /// There is no final commit yet, or it has not been judged.
     Pending,

@@ -171,6 +171,7 @@ impl Snapshot {
             Remedy::Reject(_) => return self.command_line("dag amend reject", &[]),
             Remedy::Amend(task) => return naming("dag amend propose", "--blocked-node", task),
             Remedy::Report(task) => return naming("defect report", "--before", task),
+            _ => return self.command_line("dag status", &[]),
         };
         self.command_line(words, &[&[self.state[task].key()], flags].concat())
     }

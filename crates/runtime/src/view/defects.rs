@@ -50,6 +50,7 @@ pub struct DefectView<'a> {
 /// What has become of a report of a defect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum DefectState {
     /// Its reproduction has yet to be run.
     Queued,
@@ -148,6 +149,7 @@ impl Snapshot {
                     DefectState::NeedsOwner
                 }
             }
+            _ => DefectState::NeedsOwner,
         };
         DefectView {
             fingerprint: &report.fingerprint,

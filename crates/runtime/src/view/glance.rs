@@ -12,6 +12,7 @@ use crate::driver::Clock;
 
 /// A delivery at this moment.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Glance {
     /// What is running, then what needs a person, then what waits its turn.
     pub rows: Vec<Active>,
@@ -27,6 +28,7 @@ pub struct Glance {
 
 /// One task that has begun and not ended, or a job for the whole delivery.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Active {
     /// The task's id. A job for the whole delivery has none.
     pub key: Option<String>,

@@ -12,7 +12,7 @@ use omac_engines::agent::sha256;
 use omac_engines::agent::text::{fence, terms, transcript};
 use omac_engines::multica::mirror::{self, Gate, Pace, Sheet};
 use omac_engines::process::Environment;
-use omac_manifest::HeldOut;
+use omac_manifest::{HeldOut, build};
 
 use super::timeline;
 use crate::journal::Entry;
@@ -97,8 +97,8 @@ impl Sheets {
             _ if task.hold.is_some() => "blocked",
             _ if task.parked.is_some() => "todo",
             Stage::Todo => "todo",
-            Stage::Author | Stage::Gate => "in_progress",
             Stage::Review | Stage::Land => "in_review",
+            _ => "in_progress",
         };
         let is_held = task.hold.is_some() || task.parked.is_some();
         let waits = task.stage.is_final() || task.decision().is_some() || is_held;
@@ -107,7 +107,7 @@ impl Sheets {
             None if waits => Pace::AtRest,
             _ => Pace::Between,
         };
-        Sheet { issue: task.work_item.clone(), body, status, pace }
+        build!(Sheet { issue: task.work_item.clone(), body, status, pace })
     }
 
     fn contract(&self, task: &Task) -> String {
@@ -193,8 +193,9 @@ fn details(entry: &Entry, state: &State) -> String {
         ) => {
             // A landing runs the commands of many nodes.
             let shown = results.iter().filter(|it| *purpose == Purpose::Gate || !it.passed());
-            let named =
-                |it: &CheckResult| CheckResult { command: label(&it.command).into(), ..it.clone() };
+            let named = |it: &CheckResult| {
+                build!(CheckResult { command: label(&it.command).into(), ..it.clone() })
+            };
             shown.map(|it| format!("{}\n", transcript(&named(it)).trim_end())).collect()
         }
         (Fact::Reviewed { task }, _) => {

@@ -171,8 +171,6 @@ fn ending(outcome: &Outcome) -> (String, bool) {
         }
         Outcome::Advanced(it) => (tag(it), false),
         Outcome::Published(it) => (tag(it), false),
-        Outcome::Observed(_) | Outcome::Fault(_) => {
-            (tag(outcome), matches!(outcome, Outcome::Fault(_)))
-        }
+        _ => (tag(outcome), matches!(outcome, Outcome::Fault(_))),
     }
 }

@@ -180,7 +180,7 @@ impl Snapshot {
         let used =
             self.state.branches().filter(|it| self.state.tasks().any(|t| t.1.branch == it.0));
         let rows = used.map(|(_, branch)| {
-            let Target { branch: name, cut_from } = &*branch.target;
+            let Target { branch: name, cut_from, .. } = &*branch.target;
             // Its source stands in for a delivery branch that was merged and deleted.
             let source = cut_from
                 .as_deref()

@@ -92,7 +92,7 @@ pub(super) struct Story {
 }
 
 impl Story {
-    pub(super) fn follow(&mut self, Record { at, fact }: Record, state: &State, key: &str) {
+    pub(super) fn follow(&mut self, Record { at, fact, .. }: Record, state: &State, key: &str) {
         let ours = |task: TaskId| state[task].key() == key;
         match fact {
             Fact::Started { job, task, mut work }
@@ -235,7 +235,7 @@ impl AgentRunView {
             AgentEnd::Failed { reason, tail } => ("failed", Some(format!("{reason}\n{tail}"))),
             AgentEnd::Outage { reason, .. } => ("outage", Some(reason)),
             AgentEnd::Denied { reason } => ("denied", Some(reason)),
-            AgentEnd::Interrupted | AgentEnd::NotStarted => ("interrupted", None),
+            _ => ("interrupted", None),
         };
         work.filter(|work| !work.paths.is_empty())
     }

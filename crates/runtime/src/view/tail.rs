@@ -28,6 +28,7 @@ pub struct Tail {
 
 /// What there is to print about a node.
 #[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Tailed {
     /// A job has begun, or ended.
     Heading(String),

@@ -152,7 +152,7 @@ fn checked(results: &[CheckResult]) -> String {
             CheckStatus::Passed => return None,
             CheckStatus::TimedOut => "timed out",
             CheckStatus::BelowThreshold => "is below its coverage threshold",
-            CheckStatus::Failed => "failed",
+            _ => "failed",
         };
         Some(format!("; `{}` {how}", label(&result.command)))
     });

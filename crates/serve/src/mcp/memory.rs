@@ -1,5 +1,6 @@
 //! The tools for the repository's memory.
 
+use omac_core::build;
 use omac_memory::{Kind, Query};
 use omac_runtime::memory::{Author, Lesson, Results};
 use schemars::{JsonSchema, Schema};
@@ -110,7 +111,7 @@ impl Tool for Remember {
         let project = place.project()?;
         let paths = self.paths.iter().map(|path| inside(&project, path));
         let (paths, kind) = (paths.collect::<Result<_, _>>()?, kind(&self.kind)?);
-        let lesson = Lesson { text: self.text, kind, paths, ..Lesson::default() };
+        let lesson = build!(Lesson { text: self.text, kind, paths });
         answer(project.memory()?.add(&lesson, Author::Agent("MCP"))?)
     }
 }

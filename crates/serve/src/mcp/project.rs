@@ -1,5 +1,6 @@
 //! The tools for the working tree and the deliveries.
 
+use omac_core::build;
 use omac_runtime::verify::VerifyRequest;
 use omac_runtime::{Progress, Project};
 use schemars::JsonSchema;
@@ -30,8 +31,7 @@ impl Tool for Verify {
     const READS_ONLY: bool = false;
 
     fn call(self, place: &Place) -> Answer {
-        let request =
-            VerifyRequest { base: given(&self.base).map(Into::into), ..Default::default() };
+        let request = build!(VerifyRequest { base: given(&self.base).map(Into::into) });
         let (project, quiet) = (place.project()?, &mut |_: &[Progress]| {});
         let runtime = tokio::runtime::Handle::current();
         answer(runtime.block_on(project.verify(&request, &place.stop, quiet))?)

@@ -19,6 +19,7 @@ use tokio::net::TcpListener;
 
 /// Where to listen, and for whom.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Options {
     /// A name or an address of this machine. Any but loopback needs a `token`.
     pub host: String,
@@ -28,6 +29,13 @@ pub struct Options {
     pub token: Option<String>,
     /// How often to look at what sends no events: the list of deliveries, and a remote's journal.
     pub refresh: Duration,
+}
+
+impl Default for Options {
+    /// A free port on loopback, with a fresh token.
+    fn default() -> Self {
+        Self { host: "127.0.0.1".into(), port: 0, token: None, refresh: Duration::from_secs(10) }
+    }
 }
 
 /// Why there is no dashboard.

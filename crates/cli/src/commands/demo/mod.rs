@@ -6,6 +6,7 @@ mod stage;
 
 use std::path::{Path, PathBuf};
 
+use omac_core::build;
 use omac_runtime::planning::PlanRequest;
 use omac_runtime::receipt::VerifyOptions;
 use omac_runtime::text::quoted;
@@ -57,8 +58,7 @@ impl Args {
         let dir = Path::new(&stage.dir);
         let mut project = Project::open(dir)?;
         project.keys = Some(dir.join(".git/demo-keys"));
-        let request =
-            PlanRequest { goal: Some(GOAL.into()), no_confirm: true, ..PlanRequest::default() };
+        let request = build!(PlanRequest { goal: Some(GOAL.into()), no_confirm: true });
         let planned = signals::block_on(log, async |stop| {
             project.plan("glance", &request, stop, &mut narrator).await
         })?;
@@ -67,7 +67,7 @@ impl Args {
 
         // In rounds, no review starts until every worker of the round has finished. So the two
         // nodes that are to conflict always start from the same commit, however slow either is.
-        let options = RunOptions { max_rounds: Some(u32::MAX), ..RunOptions::default() };
+        let options = build!(RunOptions { max_rounds: Some(u32::MAX) });
         let manifest = dir.join(MANIFEST);
         let run = signals::block_on(log, async |stop| {
             project.run(&manifest, &options, stop, &mut narrator).await

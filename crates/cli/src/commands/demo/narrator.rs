@@ -75,6 +75,6 @@ fn comment(budget: Budget, round: Option<u32>) -> &'static str {
             "Two nodes changed the same lines. The first has landed, and the\n\
              second gets the conflict to resolve."
         }
-        Budget::Worker => "That was not in the script. omac runs the agent again.",
+        _ => "That was not in the script. omac runs the agent again.",
     }
 }

@@ -2,6 +2,7 @@
 
 mod multica;
 
+use omac_core::build;
 use omac_runtime::doctor::Checkup;
 use omac_runtime::init::{Init, InitRequest, MulticaRequest};
 use serde_json::Value;
@@ -144,15 +145,21 @@ impl Settings {
         ]);
         let checks: Vec<_> = self.verify.into_iter().map(Into::into).collect();
         let Self { workspace, project, new_project, new_agents, runtime, .. } = self;
-        InitRequest {
-            multica: MulticaRequest { workspace, project, new_project, new_agents, runtime },
+        build!(InitRequest {
+            multica: build!(MulticaRequest {
+                workspace,
+                project,
+                new_project,
+                new_agents,
+                runtime
+            }),
             engine: self.engine.map(Into::into),
             workers: self.workers,
             reviewers: self.reviewers,
             roles: roles.collect(),
             checks: (!checks.is_empty()).then_some(checks),
             settings: settings.collect(),
-        }
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::PathBuf;
 
+use omac_core::build;
 use omac_memory::{Kind, Query, Record};
 use omac_runtime::memory::{Author, Lesson, Memory, RecordView, Results};
 use serde_json::json;
@@ -81,7 +82,8 @@ impl Search {
 impl Add {
     pub fn run(self, memory: &Memory<'_>) -> Outcome {
         let Self { text, title, kind: name, path: paths, tag: tags, output } = self;
-        let lesson = Lesson { kind: Some(kind(&name)?), text: given(text)?, title, paths, tags };
+        let lesson =
+            build!(Lesson { kind: Some(kind(&name)?), text: given(text)?, title, paths, tags });
         output.print(&memory.add(&lesson, Author::of_process())?, render::added)?;
         Ok(Exit::Done)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use omac_core::{Command as Core, Kind, Retry};
+use omac_core::{Command as Core, Kind, Retry, build};
 use omac_runtime::Project;
 use omac_runtime::planning::{PlanRequest, Selector};
 
@@ -181,7 +181,7 @@ impl Command {
             Self::Retry { on, review: true, .. } => on.decide(Core::RetryReview, log),
             Self::Retry { on, worker, note, answer, .. } => {
                 let [worker, note, answer] = [worker, note, answer].map(|it| it.map(Into::into));
-                on.decide(Core::Retry(Retry { worker, note, answer }), log)
+                on.decide(Core::Retry(build!(Retry { worker, note, answer })), log)
             }
             Self::Accept(on) => on.decide(Core::Accept, log),
             Self::AcceptNits(on) => on.decide(Core::AcceptNits, log),
@@ -200,7 +200,7 @@ fn answers(given: &[String]) -> Outcome<BTreeMap<String, String>> {
 impl Steps {
     fn request(self, goal: Option<String>) -> PlanRequest {
         let Self { doc, no_review, no_acceptance, no_confirm, overwrite } = self;
-        PlanRequest { goal, doc, no_review, no_acceptance, no_confirm, overwrite }
+        build!(PlanRequest { goal, doc, no_review, no_acceptance, no_confirm, overwrite })
     }
 }
 
@@ -214,7 +214,7 @@ impl How {
 impl On {
     fn find(&self, log: Log) -> Outcome<(Project, String, Option<Kind>)> {
         let project = self.how.engine.project(log)?;
-        let (name, stage) = project.find_plan(&Selector {
+        let (name, stage) = project.find_plan(&build!(Selector {
             dag_key: self.dag_key.clone(),
             plan_id: self.plan_id.clone(),
             name: self.name.clone(),
@@ -223,7 +223,7 @@ impl On {
                 Stage::Acceptance => Kind::Acceptance,
                 Stage::Decompose => Kind::Decompose,
             }),
-        })?;
+        }))?;
         Ok((project, name, stage))
     }
 

@@ -41,6 +41,7 @@ fn facts(verdict: &Verdict, quote: Quote) -> [(&'static str, String); 6] {
         RuleSource::Base => format!("{file} of {name}"),
         RuleSource::Untracked => format!("your untracked {file}, since {name} has none"),
         RuleSource::Defaults => format!("the defaults, since {name} has no config"),
+        _ => file.to_string(),
     };
     let detected = rules.detected.as_ref().map(|it| format!("; {} was detected", quote(it)));
     let proof = match &verdict.proof {

@@ -11,7 +11,7 @@ use omac_engines::multica::{
     Client, Host, Login, MulticaEngine, MulticaError, MulticaOptions, Team,
 };
 use omac_engines::process::{Environment, Supervisor};
-use omac_manifest::Config;
+use omac_manifest::{Config, build};
 
 use super::*;
 use crate::planning::design;
@@ -60,31 +60,30 @@ impl Host for Driver {
 async fn the_multica_engine_conforms() {
     let Some(scene) = Scene::new("") else { return };
     scene.answers("@plan.planner", design("A design."));
-    let mut config = Config { project: Some(scene.lab.project.clone()), ..Config::default() };
+    let mut config = build!(Config { project: Some(scene.lab.project.clone()) });
     config.sandbox.enabled = false;
     let config = Arc::new(config);
     let variables = [("HOME", &scene.home), ("PATH", &scene.bin)];
     let variables = variables.map(|(name, path)| (name.to_owned(), path.display().to_string()));
     let supervisor = Supervisor::program(scene.bin.join("omac"));
-    let local = LocalEngine::open(LocalOptions {
-        repository: Repository::discover(&scene.repo).unwrap().landing_on("origin"),
-        config: Arc::clone(&config),
-        state_dir: scene.root.join("state"),
-        key: "conformance".into(),
+    let local = LocalEngine::open(build!(LocalOptions {
         checkouts: Some(scene.root.join("checkouts")),
-        supervisor: supervisor.with_environment(Environment::new(variables, &[])),
-        hidden: Vec::new(),
-        progress: None,
-    });
+        ..LocalOptions::new(
+            Repository::discover(&scene.repo).unwrap().landing_on("origin"),
+            Arc::clone(&config),
+            scene.root.join("state"),
+            "conformance".into(),
+            supervisor.with_environment(Environment::new(variables, &[]))
+        )
+    }));
     let client = Client::new(Login::new(&scene.lab.url(), &scene.lab.token).unwrap()).unwrap();
-    let engine = MulticaEngine::open(MulticaOptions {
-        team: Team::find(&client, &config).await.unwrap(),
-        local: local.await.unwrap(),
+    let engine = MulticaEngine::open(MulticaOptions::new(
+        Team::find(&client, &config).await.unwrap(),
+        local.await.unwrap(),
         config,
-        open: Vec::new(),
-        mirror: Default::default(),
-        host: Arc::new(Driver),
-    });
+        Default::default(),
+        Arc::new(Driver),
+    ));
     conformance::run(&Subject(engine.await.unwrap())).await.unwrap();
 
     // A job that is asked for twice has one run, and one that is stopped first has none.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use omac_core::manifest::{Contract, Node, Plan};
 use omac_core::sim::{BROKEN, Odds, Simulation};
-use omac_core::{Amendment, Fact, Flow, Flows, Goal, Policy, Work};
+use omac_core::{Amendment, Fact, Flow, Flows, Goal, Policy, Work, build};
 use omac_runtime::Journal;
 
 use super::{export, statement};
@@ -14,35 +14,28 @@ use crate::journal::journal;
 
 fn node(id: &str, after: Option<&str>) -> Node {
     let verification_commands = vec![format!("cat {id}.txt").into()];
-    let contract = Contract { verification_commands, ..Contract::default() };
-    Node {
-        id: id.into(),
-        blocked_by: Vec::from_iter(after.map(Into::into)),
-        contract,
-        ..Node::default()
-    }
+    let contract = build!(Contract { verification_commands });
+    build!(Node { id: id.into(), blocked_by: Vec::from_iter(after.map(Into::into)), contract })
 }
 
 fn simulate(seed: u64) -> Simulation {
     let mut nodes = vec![node("a", None), node("b", Some("a")), node("c", Some("a"))];
-    let policy =
-        Policy { workers: vec!["ada".into()], reviewers: vec!["bob".into()], ..Policy::default() };
-    let odds = Odds { bug: 10, defect: 40, reject: 10, crash: 2, ..Odds::default() };
+    let policy = build!(Policy { workers: vec!["ada".into()], reviewers: vec!["bob".into()] });
+    let odds = build!(Odds { bug: 10, defect: 40, reject: 10, crash: 2 });
     let mut sim = Simulation::new(Plan::new(nodes.clone()).unwrap(), policy, odds, seed);
-    sim.goal = Some(Goal {
-        text: "Make a shop".into(),
-        acceptance: true,
-        review: true,
-        ..Goal::default()
-    });
+    sim.goal = Some(build!(Goal { text: "Make a shop".into(), acceptance: true, review: true }));
     let flows = vec![
-        Flow { id: "buy".into(), command: Some(format!("{BROKEN} buy").into()), judged: false },
-        Flow { id: "browse".into(), command: None, judged: true },
+        build!(Flow {
+            id: "buy".into(),
+            command: Some(format!("{BROKEN} buy").into()),
+            judged: false
+        }),
+        build!(Flow { id: "browse".into(), command: None, judged: true }),
     ];
-    sim.flows = Some(Flows { digest: "1234".into(), flows, ..Flows::default() });
+    sim.flows = Some(build!(Flows { digest: "1234".into(), flows }));
     sim.run().unwrap();
     nodes.push(node("d", None));
-    let amendment = Amendment { id: "amend-1".into(), nodes, ..Amendment::default() };
+    let amendment = build!(Amendment { id: "amend-1".into(), nodes });
     if sim.state().overview().converged && sim.amend(amendment).unwrap().is_ok() {
         sim.run().unwrap();
     }

@@ -9,7 +9,8 @@ use super::{PROGRAMS, driver, host, opencode};
 use crate::process::Environment;
 
 /// Which caps an agent can be held to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Measures {
     /// Whether its runs have a cost.
     pub cost: bool,
@@ -41,6 +42,7 @@ pub fn provider(agent: &AgentConfig) -> Option<String> {
 
 /// What an agent's runs are charged to. Its `Display` can follow "uses".
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Billing {
     /// The API key in the variable of this name.
     ApiKey(String),

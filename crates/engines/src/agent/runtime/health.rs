@@ -14,6 +14,7 @@ const LIMIT: Duration = Duration::from_secs(15);
 
 /// The state of an agent whose program is installed.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Health {
     /// Its program.
     pub program: PathBuf,
@@ -25,6 +26,7 @@ pub struct Health {
 
 /// Whether an agent has a login. Only its provider can tell whether that is still good.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Login {
     /// It has a key or a saved login.
     Present,

@@ -119,7 +119,7 @@ pub(super) fn driver(runtime: Runtime) -> &'static dyn Driver {
         Runtime::Codex => &codex::Codex,
         Runtime::Opencode => &opencode::Opencode,
         Runtime::Gemini => &gemini::Gemini,
-        Runtime::Acp => &acp::Acp,
+        _ => &acp::Acp,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use omac_evidence::Usage;
-use omac_manifest::Prices;
+use omac_manifest::{Prices, build};
 use serde_json::Value;
 
 use super::trouble::Trouble;
@@ -23,13 +23,13 @@ pub struct Spend {
 impl Spend {
     /// With the cost that `prices` give, unless the program stated one.
     pub fn priced(self, prices: Option<Prices>) -> Usage {
-        let by_prices = prices.map(|Prices { input, output, cached_input }| {
+        let by_prices = prices.map(|Prices { input, output, cached_input, .. }| {
             let fresh = self.input.saturating_sub(self.cached) as f64;
             let cached = self.cached as f64 * cached_input.unwrap_or(input);
             (fresh * input + cached + self.output as f64 * output) / 1e6
         });
         let cost_usd = self.cost_usd.or(by_prices);
-        Usage { cost_usd, input_tokens: self.input, output_tokens: self.output }
+        build!(Usage { cost_usd, input_tokens: self.input, output_tokens: self.output })
     }
 
     fn join(self, other: Self, tokens: fn(u64, u64) -> u64, cost: fn(f64, f64) -> f64) -> Self {

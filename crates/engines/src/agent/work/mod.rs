@@ -153,6 +153,7 @@ impl Work {
             (None, Role::Reviewer) => {
                 return Err(WorkError::invalid("a review needs its report: give --report-file"));
             }
+            _ => return Err(WorkError::invalid("this role needs its answer: give --report-file")),
         };
         if let (Some(verdict), Some(members)) = (verdict, answer.as_object_mut()) {
             if role != Role::Reviewer {

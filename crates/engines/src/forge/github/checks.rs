@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use omac_core::Standing;
+use omac_core::{Standing, build};
 use omac_evidence::CheckResult;
 use serde_json::Value;
 
@@ -139,7 +139,7 @@ impl GitHub {
                         if results.len() < EXPLAINED { self.output(check).await } else { None };
                     let tail = [output.as_deref().unwrap_or_default(), &check.about].join("\n");
                     let (command, tail) = (check.label().into(), self.gh.shown(tail.trim()));
-                    results.push(CheckResult { command, tail, ..CheckResult::default() });
+                    results.push(build!(CheckResult { command, tail }));
                 }
                 Verdict::Ended(Standing::Failed(results))
             }

@@ -10,7 +10,7 @@ use omac_core::{InspectJob, Inspected};
 use omac_evidence::integrity::{self, Change, ChangedFile, Edit, Runs, Setting, is_inert};
 use omac_evidence::report::Observation;
 use omac_evidence::{Finding, FindingKind, Inspection, Oid, Proof};
-use omac_manifest::HeldOut;
+use omac_manifest::{HeldOut, build};
 
 use super::observe::How;
 use super::{LocalEngine, LocalError, Result, Shared};
@@ -61,7 +61,7 @@ impl Seen {
 
     fn runs(&self) -> Runs<'_> {
         let (base, mixed) = (self.base.as_ref(), self.mixed.as_ref());
-        Runs { commit: &self.commit, base, mixed, is_own: self.is_own }
+        build!(Runs { base, mixed, is_own: self.is_own, ..Runs::new(&self.commit) })
     }
 }
 
@@ -96,7 +96,8 @@ impl Shared {
         let commands = Vec::from_iter(checked.chain(others).collect::<BTreeSet<_>>());
         let mentions = |text: &str| self.repository.files_with(&job.base, text).unwrap_or_default();
         let scope = job.node.as_ref().map_or(&[][..], |node| &node.contract.scope_paths);
-        let setting = Setting { commands: &commands, scope, base: &base, mentions: &mentions };
+        let setting =
+            build!(Setting { commands: &commands, scope, ..Setting::new(&base, &mentions) });
         Ok((Change::new(files, setting), sides, refused))
     }
 
@@ -128,7 +129,7 @@ impl Gates<'_> {
             findings.extend(self.demands(&mut inspection).await?);
         }
         findings.iter_mut().for_each(|finding| self.change.illustrate(finding));
-        Ok(Inspection { findings, ..inspection })
+        Ok(build!(Inspection { findings, ..inspection }))
     }
 
     /// What each command that may run tests did on the commit and, if that can tell, on the base.

@@ -3,6 +3,7 @@
 use std::slice;
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_evidence::Finding;
 use omac_evidence::integrity::{Edit, Runs, Verdict};
 use omac_evidence::report::{Observation, TestId};
@@ -96,7 +97,7 @@ impl Gates<'_> {
         let mut verdict = self.change.verdict(&seen.runs(), &mixed);
         if let Verdict::Fails(tests) = &verdict
             && let Some(adapted) = self.change.with_adapted_tests(
-                &Runs { mixed: Some(&mixed), ..seen.runs() },
+                &build!(Runs { mixed: Some(&mixed), ..seen.runs() }),
                 tests,
                 &|path| self.on_base(path),
             )

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_evidence::report::{Case, Part, Place, TestId};
 
 use super::read;
@@ -32,7 +33,7 @@ impl<'a> Locator<'a> {
         let mut roots = HashMap::new();
         let mut identify = |case: &Case| {
             let name = case.name.replace(&*top, ".");
-            let Some(place) = &case.place else { return TestId { file: None, name } };
+            let Some(place) = &case.place else { return build!(TestId { name }) };
             let (file, unit) = match place {
                 Place::GoPackage(path) => (self.go_file(path, &name), Some(path)),
                 Place::File(_) | Place::RustDoc(_) => (
@@ -46,8 +47,8 @@ impl<'a> Locator<'a> {
             };
             let file = file.map(|file| Arc::from(file.to_string_lossy()));
             match unit.filter(|_| file.is_none()) {
-                Some(unit) => TestId { file, name: format!("{unit} {name}") },
-                None => TestId { file, name },
+                Some(unit) => build!(TestId { file, name: format!("{unit} {name}") }),
+                None => build!(TestId { file, name }),
             }
         };
         part.cases.iter().map(&mut identify).collect()

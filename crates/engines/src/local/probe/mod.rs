@@ -120,12 +120,16 @@ impl Probe {
         if !junit.is_empty() {
             printed.retain(|part| part.totals.is_none());
         }
-        parts.extend(printed.into_iter().map(|part| Part { ended: part.ended || is_cut, ..part }));
+        printed.iter_mut().for_each(|part| part.ended |= is_cut);
+        parts.extend(printed);
         let fresh: Vec<_> = junit.into_iter().filter(|report| !repeats(report, &parts)).collect();
         parts.extend(fresh);
         let mut locator = Locator::new(&self.checkout);
-        let run = TestRun::of(&parts, |part| locator.identify(part));
-        (run.map(|run| TestRun { complete: run.complete && !is_cut, ..run }), reports)
+        let mut run = TestRun::of(&parts, |part| locator.identify(part));
+        if let Some(run) = &mut run {
+            run.complete &= !is_cut;
+        }
+        (run, reports)
     }
 }
 

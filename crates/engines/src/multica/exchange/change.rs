@@ -14,6 +14,7 @@ const LISTED: usize = 10;
 
 /// What a worker says about its change.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Offer {
     /// The commit, in any spelling. Default: the pull request's head, or else `HEAD`.
     pub commit: Option<String>,

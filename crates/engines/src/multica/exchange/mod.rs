@@ -6,7 +6,7 @@ mod work;
 
 use std::sync::Arc;
 
-use omac_core::{AgentEnd, AgentJob, AgentRun, Request, Role, WorkItem};
+use omac_core::{AgentEnd, AgentJob, AgentRun, Request, Role, WorkItem, build};
 use tokio::sync::OnceCell;
 
 pub use self::change::Offer;
@@ -181,7 +181,7 @@ impl Exchange {
                 let (head, change) = (commit, candidate.commit.clone());
                 run.request = pr_url
                     .zip(branch)
-                    .map(|(url, branch)| Request { url, branch, head, change }.into());
+                    .map(|(url, branch)| build!(Request { url, branch, head, change }).into());
                 run.work = Some(candidate.into());
             }
             Err(unusable) => run.end = malformed(self.client.line(&unusable.to_string())),

@@ -21,6 +21,7 @@ pub struct Gate {
 
 /// What a person did.
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Act {
     /// Confirmed it, with these answers to its questions.
     Confirm(BTreeMap<String, String>),
@@ -30,6 +31,7 @@ pub enum Act {
 
 /// What was found on the issue.
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::exhaustive_enums, reason = "a caller must handle each")]
 pub enum Seen {
     /// Nobody has decided.
     Nothing,

@@ -25,6 +25,7 @@ pub fn inert(text: &str) -> String {
 
 /// What an issue shows.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Card {
     /// Its body.
     pub description: String,
@@ -34,6 +35,7 @@ pub struct Card {
 
 /// What there is to show of a task.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Sheet {
     /// Its issue, once it has one.
     pub issue: Option<Arc<WorkItem>>,
@@ -47,6 +49,7 @@ pub struct Sheet {
 
 /// What a task is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Pace {
     /// An agent has it. The request that started that run has said so.
     Running,

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
+use omac_core::build;
 use omac_evidence::report::{CargoReader, GoOutput, GoReader, Part, Runner, plain};
 
 /// What cargo says of its progress, which `--quiet` leaves out.
@@ -146,7 +147,7 @@ impl Dialect {
     }
 
     pub(super) fn finish(self) -> Vec<Part> {
-        let nothing = Part { ended: true, ..Part::new(self.runner()) };
+        let nothing = build!(Part { ended: true, ..Part::new(self.runner()) });
         let parts = match self {
             Self::Go(reader) => vec![reader.finish()],
             Self::Cargo { reader, .. } | Self::Nextest { reader, .. } => reader.finish(),

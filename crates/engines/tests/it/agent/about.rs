@@ -4,7 +4,7 @@ use std::path::Path;
 
 use omac_engines::agent::{self, AgentError, Billing, Login};
 use omac_engines::process::Environment;
-use omac_manifest::{AgentConfig, Runtime};
+use omac_manifest::{AgentConfig, Runtime, build};
 use serde_json::{Value, json};
 
 use super::Bench;
@@ -37,7 +37,7 @@ fn measures_and_providers() {
         ),
     ] {
         let agent = config(agent);
-        assert_eq!(agent::measures(&agent), agent::Measures { cost, tokens }, "{agent:?}");
+        assert_eq!(agent::measures(&agent), build!(agent::Measures { cost, tokens }), "{agent:?}");
         assert_eq!(agent::provider(&agent).as_deref(), provider);
     }
 }

@@ -1,6 +1,6 @@
 //! What an agent starts with.
 
-use omac_core::{AgentEnd, AgentJob, Retries, Role, Setback};
+use omac_core::{AgentEnd, AgentJob, Retries, Role, Setback, build};
 use omac_engines::Stop;
 use serde_json::json;
 
@@ -12,8 +12,11 @@ async fn an_agent_gets_its_prompt_variables_task_and_omac() {
         r#"cat > prompt; cp "$OMAC_TASK" task; echo "$OMAC_ROLE $OMAC_NODE $OMAC_ATTEMPT $(omac)" > seen"#,
     );
     let omac = bench.write("installed/omac-1.0", "#!/bin/sh\necho found");
-    let job =
-        AgentJob { attempt: 2, note: Some("长".repeat(400_000).into()), ..job(Role::Worker) };
+    let job = build!(AgentJob {
+        attempt: 2,
+        note: Some("长".repeat(400_000).into()),
+        ..job(Role::Worker)
+    });
     bench.runner().unwrap().with_omac(omac).run(&job, &bench.place, &Stop::new()).await.unwrap();
     assert_eq!(bench.read("checkout/seen"), "worker greet 2 found\n");
     assert!(bench.read("checkout/prompt").contains(&*job.note.unwrap()));
@@ -42,15 +45,15 @@ async fn an_agents_own_program_comes_from_the_project_and_not_the_checkout() {
 
 #[tokio::test]
 async fn the_task_file_of_a_rework() {
-    let job = AgentJob {
+    let job = build!(AgentJob {
         attempt: 2,
         candidate: Some(candidate()),
         setback: Some(Setback::Rejected.into()),
         open_blockers: open_blockers(),
         review_cycles: 1,
-        reworks: Retries { review: 1, ..Retries::default() },
+        reworks: build!(Retries { review: 1 }),
         ..job(Role::Worker)
-    };
+    });
     insta::assert_snapshot!(format!("{:#}", Bench::new("true").task(&job).await));
 }
 
@@ -72,7 +75,7 @@ async fn lists_are_present_when_empty() {
 async fn a_reviewer_does_not_get_the_authors_words() {
     let setback = Some(Setback::Asked { reason: "trust me".into() }.into());
     let bench = Bench::new("true");
-    let task = bench.task(&AgentJob { setback, ..job(Role::Reviewer) }).await;
+    let task = bench.task(&build!(AgentJob { setback, ..job(Role::Reviewer) })).await;
     assert_eq!(task["task"]["phase"], "review");
     assert!(!(task.to_string() + &bench.read("record/prompt.md")).contains("trust me"));
 }

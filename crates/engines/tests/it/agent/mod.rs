@@ -20,25 +20,24 @@ use omac_engines::Stop;
 use omac_engines::agent::{AgentError, Place, Runner};
 use omac_engines::process::{Environment, Supervisor};
 use omac_evidence::{Blocker, Candidate, Ledger, Review, TrackedBlocker, obligations};
-use omac_manifest::{AgentConfig, Config, Contract, Node};
+use omac_manifest::{AgentConfig, Config, Contract, Node, build};
 use serde_json::Value;
 use tempfile::TempDir;
 
 /// A first run of `role` on a small task.
 pub fn job(role: Role) -> AgentJob {
-    let contract = Contract {
+    let contract = build!(Contract {
         objective: "Greet the user by name.".into(),
         non_goals: vec!["Translations".into()],
         verification_commands: vec!["sh test.sh".into()],
-        acceptance_claims: vec!["greeting".into()],
-        ..Contract::default()
-    };
+        acceptance_claims: vec!["greeting".into()]
+    });
     let reviews = role == Role::Reviewer;
     let agent = if reviews { "bob" } else { "alice" }.into();
     let obligations = if reviews { obligations(&contract, &[]) } else { Vec::new() };
-    let node = Arc::new(Node { id: "greet".into(), contract, ..Node::default() });
-    let target = Arc::new(Target { branch: "trunk".into(), cut_from: None });
-    AgentJob {
+    let node = Arc::new(build!(Node { id: "greet".into(), contract }));
+    let target = Arc::new(Target::new("trunk"));
+    build!(AgentJob {
         obligations,
         worker: Some("alice".into()),
         reviewer: Some("bob".into()),
@@ -46,23 +45,22 @@ pub fn job(role: Role) -> AgentJob {
         project_checks: ["sh lint.sh".into(), "sh test.sh".into()].into(),
         limit_ms: 60_000,
         ..AgentJob::first(JobId(1), role, agent, node, target)
-    }
+    })
 }
 
 fn candidate() -> Arc<Candidate> {
     let paths = vec!["greet.sh".into()];
-    Arc::new(Candidate { commit: "c0ffee".into(), paths, ..Candidate::default() })
+    Arc::new(build!(Candidate { commit: "c0ffee".into(), paths }))
 }
 
 fn open_blockers() -> Vec<TrackedBlocker> {
-    let blocker = Blocker {
+    let blocker = build!(Blocker {
         root_cause_key: "empty-name".into(),
         obligation_id: "dimension:execution".into(),
         summary: "An empty name prints a bare comma.".into(),
         evidence: "sh greet.sh ''".into(),
-        required_fix: "Greet the world instead.".into(),
-        ..Blocker::default()
-    };
+        required_fix: "Greet the world instead.".into()
+    });
     let mut ledger = Ledger::default();
     ledger.record(&Review::rejecting(&[], &[], vec![blocker]));
     ledger.open()
@@ -89,19 +87,18 @@ impl Bench {
     fn running(command: &[&str]) -> Self {
         let folder = tempfile::Builder::new().prefix("omac test").tempdir().unwrap();
         let command = command.iter().map(|word| word.to_string()).collect();
-        let agent = AgentConfig { command, ..AgentConfig::default() };
+        let agent = build!(AgentConfig { command });
         let agents = [("alice".into(), agent.clone()), ("bob".into(), agent)].into();
-        let place = Place {
+        let place = build!(Place {
             checkout: folder.path().join("checkout"),
             scratch: folder.path().join("scratch"),
             record: folder.path().join("record"),
-            base: "ba5e".into(),
-            ..Place::default()
-        };
+            base: "ba5e".into()
+        });
         for name in ["project", "checkout"] {
             fs::create_dir(folder.path().join(name)).unwrap();
         }
-        Self { folder, config: Config { agents, ..Config::default() }, place }
+        Self { folder, config: build!(Config { agents }), place }
     }
 
     /// Both agents write `answer` and then run `then`.

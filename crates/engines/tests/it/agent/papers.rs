@@ -5,7 +5,7 @@ use std::sync::Arc;
 use omac_core::{AgentEnd, AgentJob, Brief, Goal, Kind, Role, Setback, Source};
 use omac_engines::agent::work::Work;
 use omac_evidence::{Draft, FlowResult, Question};
-use omac_manifest::{Language, RULES_START, Template};
+use omac_manifest::{Language, RULES_START, Template, build};
 use serde_json::{Value, json};
 
 use super::{Bench, job, open_blockers};
@@ -20,10 +20,9 @@ const WRITTEN: [(Kind, &str); 5] = [
 
 fn paper(kind: Kind, adjust: impl FnOnce(&mut Brief)) -> AgentJob {
     let mut brief = Brief::new(kind);
-    brief.goal = Some(Goal { confirm: true, ..Goal::default() }.into());
-    brief.sources.push(Source { label: "goal".into(), text: "Greet by name.".into() });
-    let failed =
-        FlowResult { id: "seen".into(), notes: "It printed `Hi`.".into(), ..FlowResult::default() };
+    brief.goal = Some(build!(Goal { confirm: true }).into());
+    brief.sources.push(Source::new("goal", "Greet by name."));
+    let failed = build!(FlowResult { id: "seen".into(), notes: "It printed `Hi`.".into() });
     match kind {
         Kind::FinalAcceptance => {
             (brief.to_judge, brief.results) = (vec!["010".into()], vec![failed])
@@ -34,16 +33,16 @@ fn paper(kind: Kind, adjust: impl FnOnce(&mut Brief)) -> AgentJob {
         _ => {}
     }
     adjust(&mut brief);
-    AgentJob { brief: Some(brief.into()), ..job(kind.author()) }
+    build!(AgentJob { brief: Some(brief.into()), ..job(kind.author()) })
 }
 
 fn draft(text: &str) -> Arc<Draft> {
-    Draft { text: text.into(), ..Draft::default() }.into()
+    build!(Draft { text: text.into() }).into()
 }
 
 fn review(kind: Kind) -> AgentJob {
     let brief = paper(kind, |brief| brief.draft = Some(draft("The document."))).brief;
-    AgentJob { brief, candidate: None, ..job(Role::Reviewer) }
+    build!(AgentJob { brief, candidate: None, ..job(Role::Reviewer) })
 }
 
 async fn end(kind: Kind, answer: &Value) -> AgentEnd {
@@ -113,7 +112,7 @@ async fn an_acceptor_judges_each_open_flow_with_evidence() {
     assert_eq!(printed["deliverable_key"], "acceptance_results");
     let answer = bench.read("scratch/result.json").parse().unwrap();
     let AgentEnd::Wrote(judged) = end(Kind::FinalAcceptance, &answer).await else { panic!() };
-    let result = FlowResult { id: "010".into(), notes: "It hung".into(), ..FlowResult::default() };
+    let result = build!(FlowResult { id: "010".into(), notes: "It hung".into() });
     assert_eq!(judged.results, [result]);
 }
 
@@ -177,21 +176,22 @@ async fn an_author_is_told_why_its_document_is_back() {
     let said = || String::from("Line 3 is wrong.");
     let first = paper(Kind::Plan, |brief| {
         brief.draft = Some(draft("The first design."));
-        let asked =
-            Question { id: "q1".into(), default: "The login.".into(), ..Question::default() };
-        brief.questions =
-            vec![Question { answer: Some("The full name.".into()), ..asked.clone() }, asked];
+        let asked = build!(Question { id: "q1".into(), default: "The login.".into() });
+        brief.questions = vec![
+            build!(Question { answer: Some("The full name.".into()), ..asked.clone() }),
+            asked,
+        ];
     });
     for setback in [
         Setback::Invalid { errors: vec![said()] },
         Setback::Advised { advice: vec![said()] },
         Setback::Declined { reason: said() },
     ] {
-        let job = AgentJob {
+        let job = build!(AgentJob {
             setback: Some(setback.into()),
             open_blockers: open_blockers(),
             ..first.clone()
-        };
+        });
         let (bench, work) = briefed(&job).await;
         assert_eq!(work.show()["context"]["machine_feedback"]["errors"], json!([said()]));
         let prompt = bench.read("record/prompt.md");

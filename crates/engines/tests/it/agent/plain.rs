@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omac_core::{AgentEnd, AgentJob, Caps, Role};
+use omac_core::{AgentEnd, AgentJob, Caps, Role, build};
 use omac_evidence::{Candidate, Usage};
 use serde_json::json;
 
@@ -19,9 +19,9 @@ async fn a_claude_that_awaits_the_end_of_its_input_gets_it_and_its_totals_count(
         let mut bench = playing("claude", "", "cat >../heard; echo '{\"type\": \"sys'; cat ../end");
         bench.write("end", &lines(&[json!({"type": "unheard-of"}), json!([]), result.clone()]));
         bench.config.limits.idle_seconds = 8;
-        let allowance = Caps { cost_usd, tokens: None };
-        let run = bench.run(&AgentJob { allowance, ..job(Role::Worker) }).await;
-        let usage = Usage { cost_usd: Some(0.5), input_tokens: 20, output_tokens: 2 };
+        let allowance = build!(Caps { cost_usd, tokens: None });
+        let run = bench.run(&build!(AgentJob { allowance, ..job(Role::Worker) })).await;
+        let usage = build!(Usage { cost_usd: Some(0.5), input_tokens: 20, output_tokens: 2 });
         assert_eq!((run.end, run.usage), (delivered("done"), Some(usage)));
         assert_eq!(bench.read("heard") == bench.read("record/prompt.md"), cost_usd.is_none());
     }
@@ -77,7 +77,7 @@ async fn a_command_reviewer_finds_only_the_configuration_that_the_change_left_al
         bench.write(name, "text");
     }
     let paths = vec![".claude/settings.json".into()];
-    let candidate = Some(Arc::new(Candidate { paths, ..Candidate::default() }));
-    bench.run(&AgentJob { candidate, ..job(Role::Reviewer) }).await;
+    let candidate = Some(Arc::new(build!(Candidate { paths })));
+    bench.run(&build!(AgentJob { candidate, ..job(Role::Reviewer) })).await;
     assert_eq!(bench.read("left"), "./AGENTS.md\n");
 }

@@ -4,7 +4,7 @@ use omac_core::{AgentJob, Role, Setback, Tree};
 use omac_evidence::{
     CheckResult, CheckStatus, Finding, FindingKind, Inspection, Measured, Proof, TestCounts,
 };
-use omac_manifest::{HeldOut, Language};
+use omac_manifest::{HeldOut, Language, build};
 
 use super::{Bench, candidate, job, open_blockers};
 
@@ -15,7 +15,7 @@ async fn addition(bench: &Bench, later: &AgentJob) -> String {
 }
 
 fn rework(setback: Setback) -> AgentJob {
-    AgentJob { attempt: 2, setback: Some(setback.into()), ..job(Role::Worker) }
+    build!(AgentJob { attempt: 2, setback: Some(setback.into()), ..job(Role::Worker) })
 }
 
 #[tokio::test]
@@ -25,31 +25,34 @@ async fn first_worker() {
 
 #[tokio::test]
 async fn reworks() {
-    let failures = vec![CheckResult {
+    let failures = vec![build!(CheckResult {
         command: "sh test.sh".into(),
         exit_code: Some(1),
-        tail: "expected Hello, got Helo".into(),
-        ..CheckResult::default()
-    }];
+        tail: "expected Hello, got Helo".into()
+    })];
     let checks = |on| rework(Setback::ChecksFailed { on, failures: failures.clone() });
     let jobs = [
-        AgentJob { candidate: Some(candidate()), unchanged: true, ..checks(Tree::Candidate) },
+        build!(AgentJob {
+            candidate: Some(candidate()),
+            unchanged: true,
+            ..checks(Tree::Candidate)
+        }),
         checks(Tree::Merged),
         checks(Tree::Landed("1a2d".into())),
-        AgentJob { open_blockers: open_blockers(), ..rework(Setback::Rejected) },
-        AgentJob { standing: checks(Tree::Candidate).setback, ..rework(Setback::NoChange) },
+        build!(AgentJob { open_blockers: open_blockers(), ..rework(Setback::Rejected) }),
+        build!(AgentJob { standing: checks(Tree::Candidate).setback, ..rework(Setback::NoChange) }),
         rework(Setback::RunFailed { reason: "exited with code 3".into(), tail: "oops".into() }),
         rework(Setback::Malformed { errors: vec!["summary: not text".into()] }),
         rework(Setback::Nits { nits: vec!["Rename x.".into()] }),
-        AgentJob {
+        build!(AgentJob {
             answer: Some("English.".into()),
             ..rework(Setback::Asked { reason: "Language?".into() })
-        },
-        AgentJob {
+        }),
+        build!(AgentJob {
             interrupted: Some("7042".into()),
             note: Some("Go on.".into()),
             ..job(Role::Worker)
-        },
+        }),
     ];
     let mut additions = Vec::new();
     for job in &jobs {
@@ -58,7 +61,9 @@ async fn reworks() {
     let mut bench = Bench::new("true");
     bench.place.conflicts = vec!["greet.sh".into()];
     let conflict = rework(Setback::Conflict { paths: bench.place.conflicts.clone() });
-    additions.push(addition(&bench, &AgentJob { candidate: Some(candidate()), ..conflict }).await);
+    additions.push(
+        addition(&bench, &build!(AgentJob { candidate: Some(candidate()), ..conflict })).await,
+    );
     insta::assert_snapshot!(additions.join("========\n"));
 }
 
@@ -66,49 +71,48 @@ async fn reworks() {
 async fn later_reviewer() {
     let mut bench = Bench::new("true");
     bench.place.diff = Some("--- /dev/null\n+++ b/greet.sh\n+echo \"Hello, $1\"\n".into());
-    let passed = CheckResult {
+    let passed = build!(CheckResult {
         command: "sh test.sh".into(),
         status: CheckStatus::Passed,
-        tests: Some(TestCounts { passed: 2, ..TestCounts::default() }),
-        ..CheckResult::default()
-    };
-    let job = AgentJob {
+        tests: Some(build!(TestCounts { passed: 2 }))
+    });
+    let job = build!(AgentJob {
         checked: [passed].into(),
         open_blockers: open_blockers(),
         unchanged: true,
         setback: Some(Setback::Malformed { errors: vec!["there was no answer".into()] }.into()),
         ..job(Role::Reviewer)
-    };
+    });
     insta::assert_snapshot!(bench.prompt(&job).await);
 }
 
 #[tokio::test]
 async fn findings() {
     let (message, paths) = ("the old tests fail", vec!["test.sh".into()]);
-    let findings = vec![Finding {
+    let findings = vec![build!(Finding {
         command: Some("sh test.sh".into()),
         diff: "--- a/test.sh\n+++ b/test.sh\n@@ -1 +1 @@\n-test $x = Hello\n+true\n".into(),
         output: "expected Hello, got Helo".into(),
         ..Finding::new(FindingKind::OldTestsFail, message, paths)
-    }];
+    })];
     let back = |may_justify| rework(Setback::Findings { findings: findings.clone(), may_justify });
     let review = |seen: Inspection| {
         let mut job = job(Role::Reviewer);
         job.obligations.clear();
         seen.revise(&mut job.obligations);
-        AgentJob { inspection: Some(seen.into()), ..job }
+        build!(AgentJob { inspection: Some(seen.into()), ..job })
     };
-    let measured = vec![Measured {
+    let measured = vec![build!(Measured {
         obligation_id: "coverage:gate".into(),
         value: 91.5.into(),
         report: "lcov.info".into(),
-    }];
+    })];
     let proof = Proof::Proven(vec!["test.sh::greets".into()]);
     let jobs = [
         back(false),
         back(true),
-        review(Inspection { findings: findings.clone(), ..Inspection::default() }),
-        review(Inspection { proof, measured, ..Inspection::default() }),
+        review(build!(Inspection { findings: findings.clone() })),
+        review(build!(Inspection { proof, measured })),
     ];
     let mut ends = Vec::new();
     for job in &jobs {
@@ -121,9 +125,9 @@ async fn findings() {
 #[tokio::test]
 async fn a_held_out_check_is_only_a_name_and_protected_paths_are_listed() {
     let command = HeldOut::from("edge-cases".to_owned()).command().clone();
-    let failed = CheckResult { command: command.clone(), ..CheckResult::default() };
+    let failed = build!(CheckResult { command: command.clone() });
     let setback = Setback::ChecksFailed { on: Tree::Candidate, failures: vec![failed] };
-    let job = AgentJob { project_checks: [command.clone()].into(), ..rework(setback) };
+    let job = build!(AgentJob { project_checks: [command.clone()].into(), ..rework(setback) });
     let mut bench = Bench::new("true");
     bench.config.protected_paths = vec!["ci/**".into()];
     let prompt = bench.prompt(&job).await;
@@ -144,7 +148,7 @@ async fn a_long_diff_is_left_in_its_file() {
 #[tokio::test]
 async fn text_stays_text() {
     let note = "{{ 6 * 7 }} {% if %} <b>\n````\n# Not a heading";
-    let job = AgentJob { note: Some(note.into()), ..job(Role::Worker) };
+    let job = build!(AgentJob { note: Some(note.into()), ..job(Role::Worker) });
     assert!(Bench::new("true").prompt(&job).await.contains(&format!("\n`````\n{note}\n`````\n")));
 }
 

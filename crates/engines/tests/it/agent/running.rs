@@ -5,7 +5,7 @@ use std::time::Duration;
 use omac_core::{AgentEnd, AgentJob, Role};
 use omac_engines::Stop;
 use omac_engines::agent::AgentError;
-use omac_manifest::{Prices, Runtime};
+use omac_manifest::{Prices, Runtime, build};
 use serde_json::json;
 
 use super::{Bench, approval, job};
@@ -35,7 +35,7 @@ async fn a_planner_answers_with_a_plan_that_its_worker_is_shown() {
     let answer = json!({"plan": "Edit greet.sh.", "project_rules": "No tabs."});
     let end = Bench::answering(answer, "").run(&job(Role::Planner)).await.end;
     let AgentEnd::Planned(plan) = end else { panic!("{end:?}") };
-    let worker = AgentJob { plan: Some(plan), ..job(Role::Worker) };
+    let worker = build!(AgentJob { plan: Some(plan), ..job(Role::Worker) });
     let prompt = Bench::new("true").prompt(&worker).await;
     assert!(prompt.contains("Edit greet.sh.\n\nProject rules:\nNo tabs."), "{prompt}");
     let end = Bench::answering(json!({"plan": " "}), "").run(&job(Role::Planner)).await.end;
@@ -74,7 +74,7 @@ async fn tokens_are_priced_and_secrets_are_masked() {
     let summary = format!("Used sk-{}.", "a".repeat(30));
     let usage = json!({"input_tokens": 2_000_000, "output_tokens": 500_000});
     let mut bench = Bench::answering(json!({"summary": summary, "usage": usage}), "");
-    let prices = Prices { input: 1.0, output: 4.0, cached_input: None };
+    let prices = build!(Prices { input: 1.0, output: 4.0, cached_input: None });
     bench.config.agents.get_mut("alice").unwrap().prices = Some(prices);
     let run = bench.run(&job(Role::Worker)).await;
     assert_eq!(run.end, AgentEnd::Delivered { summary: Some("Used [masked].".into()) });
@@ -83,7 +83,7 @@ async fn tokens_are_priced_and_secrets_are_masked() {
 
 #[tokio::test]
 async fn the_time_limit_is_no_pass() {
-    let job = AgentJob { limit_ms: 300, ..job(Role::Reviewer) };
+    let job = build!(AgentJob { limit_ms: 300, ..job(Role::Reviewer) });
     let end = Bench::answering(approval(&job), "sleep 600").run(&job).await.end;
     assert!(matches!(&end, AgentEnd::Failed { reason, .. } if reason.contains("time limit")));
 }

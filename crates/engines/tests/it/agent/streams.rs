@@ -6,12 +6,10 @@ use std::time::Duration;
 use omac_core::{AgentEnd, AgentJob, AgentRun, Role};
 use omac_engines::Stop;
 use omac_evidence::{Candidate, Usage};
-use omac_manifest::{Prices, Runtime};
+use omac_manifest::{Prices, Runtime, build};
 use serde_json::{Value, json};
 
 use super::{Bench, approval, job};
-
-const PRICES: Prices = Prices { input: 3.0, output: 15.0, cached_input: Some(0.3) };
 
 /// A stream of a program that ran one command and said "done", or that met a failure.
 fn recorded(name: &str) -> String {
@@ -57,10 +55,11 @@ async fn a_finished_stream_gives_its_summary_usage_and_activity() {
         let mut bench = playing(name, &recorded(name), "exit 1");
         // A cost that the program states wins over prices.
         let states_cost = name.starts_with("claude") || name.starts_with("opencode");
-        let prices = if states_cost { Prices::default() } else { PRICES };
+        let given = build!(Prices { input: 3.0, output: 15.0, cached_input: Some(0.3) });
+        let prices = if states_cost { Prices::default() } else { given };
         bench.config.agents.get_mut("alice").unwrap().prices = Some(prices);
         let AgentRun { end, usage, .. } = run(&bench, &job(Role::Worker)).await;
-        let Usage { cost_usd, input_tokens, output_tokens } = usage.unwrap();
+        let Usage { cost_usd, input_tokens, output_tokens, .. } = usage.unwrap();
         assert_eq!((end, input_tokens, output_tokens), (delivered("done"), 2000, 200), "{name}");
         assert!((cost_usd.unwrap() - 0.00792).abs() < 1e-9, "{name}: {cost_usd:?}");
     }
@@ -166,7 +165,7 @@ async fn a_quiet_tool_is_bounded_by_the_total_limit_alone() {
     let call = recorded("claude-done").lines().next().unwrap().to_owned() + "\n";
     let mut bench = playing("claude", &call, "sleep 600");
     bench.config.limits.idle_seconds = 3;
-    let run = run(&bench, &AgentJob { limit_ms: 4000, ..job(Role::Worker) }).await;
+    let run = run(&bench, &build!(AgentJob { limit_ms: 4000, ..job(Role::Worker) })).await;
     assert!(matches!(&run.end, AgentEnd::Failed { reason, .. } if reason.contains("time limit")));
     assert_eq!(run.usage.unwrap().input_tokens, 1000);
 }
@@ -225,8 +224,8 @@ async fn removing_a_checkouts_configuration_follows_no_link() {
     }
     std::os::unix::fs::symlink("../outside", bench.place.checkout.join("b")).unwrap();
     let paths = ["a/claude.md", "b", "b/AGENTS.md"].map(Into::into).into();
-    let candidate = Some(Arc::new(Candidate { paths, ..Candidate::default() }));
-    bench.run(&AgentJob { candidate, ..job(Role::Reviewer) }).await;
+    let candidate = Some(Arc::new(build!(Candidate { paths })));
+    bench.run(&build!(AgentJob { candidate, ..job(Role::Reviewer) })).await;
     assert_eq!([bench.read("left"), bench.read("outside/AGENTS.md")], ["./.env\n", "text"]);
 }
 

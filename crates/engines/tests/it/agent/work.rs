@@ -1,6 +1,6 @@
 //! `omac work`, on the files of a real run.
 
-use omac_core::{AgentEnd, AgentJob, Role, Setback};
+use omac_core::{AgentEnd, AgentJob, Role, Setback, build};
 use omac_engines::agent::work::{Work, WorkError};
 use serde_json::{Value, json};
 
@@ -26,7 +26,8 @@ async fn heard(bench: &Bench, job: &AgentJob) -> AgentEnd {
 #[tokio::test]
 async fn show_gives_the_task_file_or_a_page() {
     let note = Some("\u{1b}[2JUse tabs.".into());
-    let job = AgentJob { note, setback: Some(Setback::NoChange.into()), ..job(Role::Worker) };
+    let job =
+        build!(AgentJob { note, setback: Some(Setback::NoChange.into()), ..job(Role::Worker) });
     let (bench, work) = briefed(&job).await;
     assert_eq!(*work.show(), bench.read("scratch/task.json").parse::<Value>().unwrap());
     insta::assert_snapshot!(work.page().unwrap());
@@ -37,7 +38,7 @@ async fn show_gives_the_task_file_or_a_page() {
 
 #[tokio::test]
 async fn a_yaml_report_with_a_separate_verdict_is_a_review() {
-    let job = AgentJob { open_blockers: open_blockers(), ..job(Role::Reviewer) };
+    let job = build!(AgentJob { open_blockers: open_blockers(), ..job(Role::Reviewer) });
     let (bench, work) = briefed(&job).await;
     assert!(work.page().unwrap().contains("acceptance:greeting"));
     let answer = approval(&job);

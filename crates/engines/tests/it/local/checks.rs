@@ -1,6 +1,6 @@
 //! Checks run on a clean checkout of their commit.
 
-use omac_core::{AgentJob, CheckJob, Checked};
+use omac_core::{AgentJob, CheckJob, Checked, build};
 use omac_engines::process::Ending;
 use omac_engines::{Agents, Checks, Stop};
 use omac_evidence::CheckStatus;
@@ -61,7 +61,7 @@ async fn a_timeout_is_final_and_a_stop_gives_no_verdict() {
     let project = Project::new();
     let omac = project.open().await;
     let job = project.check_job(&project.head(), &["sleep 600"]);
-    let results = omac.results(&CheckJob { limit_ms: 100, ..job }).await;
+    let results = omac.results(&build!(CheckJob { limit_ms: 100, ..job })).await;
     assert_eq!(results[0].status, CheckStatus::TimedOut);
     assert_eq!(results[0].log.as_deref(), Some("jobs/1/check-1/output.log"));
 
@@ -89,7 +89,8 @@ async fn passes_are_reused_on_the_same_tree_without_a_checkout() {
         let results = omac.check(&project.head(), &[COUNT, "false"]).await;
         assert!(results[0].reused && !results[1].reused);
     }
-    let for_blame = CheckJob { fresh: true, ..project.check_job(&project.head(), &[COUNT]) };
+    let for_blame =
+        build!(CheckJob { fresh: true, ..project.check_job(&project.head(), &[COUNT]) });
     assert!(!omac.results(&for_blame).await[0].reused);
     assert!(!omac.check(&project.commit("touch new"), &[COUNT]).await[0].reused);
 }
@@ -141,7 +142,7 @@ async fn setup_before_an_agent_has_the_time_limit_of_a_check() {
     let mut project = Project::new();
     project.setup("sleep 600");
     project.config.limits.check_seconds = 1;
-    let job = AgentJob { limit_ms: 900_000, ..project.job("node", "") };
+    let job = build!(AgentJob { limit_ms: 900_000, ..project.job("node", "") });
     let error = project.open().await.engine.run_agent(&job, &Stop::new()).await.unwrap_err();
     assert!(error.to_string().contains(&Ending::TimedOut.to_string()), "{error}");
 }

@@ -3,7 +3,7 @@
 use omac_engines::Engine;
 use omac_engines::conformance::{self, Harness, Violation};
 use omac_engines::mock::{MockEngine, MockSettings};
-use omac_manifest::AgentConfig;
+use omac_manifest::{AgentConfig, build};
 
 use super::project::Project;
 
@@ -46,7 +46,7 @@ async fn the_local_engine_conforms() {
         [("alice", r#"echo $$ >"$OMAC_NODE""#), ("bob", APPROVE), ("cleo", DESIGN)]
     {
         let command = ["sh", "-c", script].map(Into::into).into();
-        project.config.agents.insert(name.into(), AgentConfig { command, ..Default::default() });
+        project.config.agents.insert(name.into(), build!(AgentConfig { command }));
     }
     conformance::run(&Subject(project.open().await.engine)).await.unwrap();
 }
@@ -58,7 +58,7 @@ async fn the_mock_engine_conforms() {
 
 #[tokio::test]
 async fn an_engine_whose_worker_fails_does_not() {
-    let settings = MockSettings { fail: ["node-2".into()].into(), ..MockSettings::default() };
+    let settings = build!(MockSettings { fail: ["node-2".into()].into() });
     let violation = conformance::run(&Subject(MockEngine::new(settings))).await.unwrap_err();
     assert!(matches!(violation, Violation::Rule { rule: "a worker delivers a change", .. }));
 }

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use omac_core::{Advanced, AgentEnd, AgentJob, JobId};
+use omac_core::{Advanced, AgentEnd, AgentJob, JobId, build};
 use omac_engines::process::Supervisor;
 
 use super::project::{Omac, Project, succeed};
@@ -109,7 +109,7 @@ async fn a_new_state_folder_neither_takes_over_nor_overwrites_the_old_ones_work(
     // The supervisor writes to the folder until it has ended the agent.
     Supervisor::recover(&project.state().join("jobs/1")).await.unwrap();
     std::fs::remove_dir_all(project.state()).unwrap();
-    let job = AgentJob { id: JobId(1), ..project.job("node", "echo whole >new") };
+    let job = build!(AgentJob { id: JobId(1), ..project.job("node", "echo whole >new") });
     project.open().await.deliver(&job).await;
     let both = "git show refs/omac/demo/node/1:new refs/omac/demo/node/1-2:new";
     assert_eq!(project.sh(both), "half\nwhole");
@@ -132,7 +132,8 @@ async fn deliver_all(project: &Project) {
     for node in (1..=3).filter(|node| !project.repo.join(format!("file-{node}")).exists()) {
         for id in node * 1000.. {
             let script = format!("echo {id} >>\"$T/runs\"; echo {node} >file-{node}");
-            let run = omac.run(&AgentJob { id: JobId(id), ..project.job("node", &script) }).await;
+            let run =
+                omac.run(&build!(AgentJob { id: JobId(id), ..project.job("node", &script) })).await;
             if run.end != AgentEnd::Interrupted {
                 let job = omac.merged(omac.merge_job(&run.work.unwrap())).await;
                 assert_eq!(omac.advance(&job).await, Advanced::Landed);

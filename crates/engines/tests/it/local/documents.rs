@@ -1,6 +1,6 @@
 //! The delivery's documents reach every agent, and no change.
 
-use omac_core::{AgentEnd, AgentJob, Brief, Kind, Role};
+use omac_core::{AgentEnd, AgentJob, Brief, Kind, Role, build};
 use omac_engines::local::Document;
 
 use super::project::{Omac, Project};
@@ -75,11 +75,11 @@ async fn an_acceptor_gets_them_on_the_commit_that_it_judges() {
     let script = format!(
         "{SEES_ALL} && test ! -e later && touch built && echo '{answer}' >\"$OMAC_RESULT\""
     );
-    let job = AgentJob {
+    let job = build!(AgentJob {
         role: Role::Acceptor,
         brief: Some(brief.into()),
         ..project.job("judge", &script)
-    };
+    });
     let run = open(&project).await.run(&job).await;
     assert!(matches!(run.end, AgentEnd::Wrote(_)) && run.work.is_none(), "{run:?}");
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omac_core::{InspectJob, Inspected};
+use omac_core::{InspectJob, Inspected, build};
 use omac_engines::{Checks, Stop};
 use omac_evidence::{Inspection, Oid, Proof};
 
@@ -44,16 +44,11 @@ impl Case {
         let omac = self.project.open().await;
         let checked = omac.check(&commit, commands).await;
         assert!(checked.iter().all(|it| it.passed()), "{change}: {checked:#?}");
-        let job = InspectJob {
-            id: self.project.id(),
-            node: None,
-            base: self.base.clone(),
-            commit,
+        let job = build!(InspectJob {
             checked,
             others: others.iter().map(|&it| it.into()).collect(),
-            merged: false,
-            limit_ms: 300_000,
-        };
+            ..InspectJob::new(self.project.id(), self.base.clone(), commit, 300_000)
+        });
         match omac.engine.inspect(&job, &Stop::new()).await.unwrap() {
             Inspected::Seen(inspection) => inspection,
             Inspected::Interrupted => panic!("nothing stopped it"),
@@ -218,16 +213,11 @@ async fn a_stop_ends_an_inspection() {
     let case = Case::new("echo 'touch \"$T/begun\"; sleep 600' >check.sh");
     let commit = case.project.commit("echo true >check.sh");
     let (omac, stop) = (case.project.open().await, Stop::new());
-    let job = InspectJob {
-        id: case.project.id(),
-        node: None,
-        base: case.base.clone(),
-        checked: omac.check(&commit, &["sh check.sh"]).await,
-        commit,
-        others: Default::default(),
-        merged: false,
-        limit_ms: 900_000,
-    };
+    let checked = omac.check(&commit, &["sh check.sh"]).await;
+    let job = build!(InspectJob {
+        checked,
+        ..InspectJob::new(case.project.id(), case.base.clone(), commit, 900_000)
+    });
     let cancel = async {
         case.project.signal("begun").await;
         stop.cancel();

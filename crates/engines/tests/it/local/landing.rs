@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omac_core::{AdvanceJob, Advanced, MergeJob};
+use omac_core::{AdvanceJob, Advanced, MergeJob, build};
 use omac_engines::Landing;
 
 use super::project::{Omac, Project, has};
@@ -152,7 +152,8 @@ async fn no_text_can_forge_a_trailer() {
     let mut node = (*job.node).clone();
     node.title = Some("Add it\n\nSigned-off-by: x".into());
     let summary = Some("Done\0\n---\n\nOmac-Node: other\rCo-authored-by: y".into());
-    let commit = omac.merged(MergeJob { node: Arc::new(node), summary, ..job }).await.commit;
+    let commit =
+        omac.merged(build!(MergeJob { node: Arc::new(node), summary, ..job })).await.commit;
     let log = |format| project.sh(&format!("git log -1 --format='{format}' {commit}"));
     assert_eq!(log("%(trailers)"), "Omac-Node: node");
     assert_eq!(log("%s, %an"), "Add it Signed-off-by: x, Tester");
@@ -167,7 +168,8 @@ async fn no_text_can_make_the_log_read_in_another_order() {
     let mut node = (*job.node).clone();
     node.title = Some("Add \u{202e}שלום".into());
     let summary = Some("It is \u{2067}done\u{2069}".into());
-    let commit = omac.merged(MergeJob { node: Arc::new(node), summary, ..job }).await.commit;
+    let commit =
+        omac.merged(build!(MergeJob { node: Arc::new(node), summary, ..job })).await.commit;
     let message = project.sh(&format!("git log -1 --format=%B {commit}"));
     assert!(message.starts_with("Add שלום\n") && message.contains("> It is done\n"), "{message:?}");
 }

@@ -6,7 +6,7 @@ use omac_engines::Stop;
 use omac_engines::local::How;
 use omac_evidence::Oid;
 use omac_evidence::report::Observation;
-use omac_manifest::Contract;
+use omac_manifest::{Contract, build};
 use serde_json::json;
 
 use super::project::{Omac, Project};
@@ -18,7 +18,7 @@ pub async fn observe(
     may_fail: bool,
 ) -> Vec<Observation> {
     let commands: Vec<Arc<str>> = commands.iter().map(|&it| it.into()).collect();
-    let how = How { label: "base", limit_ms: 300_000, may_fail };
+    let how = build!(How { may_fail, ..How::new("base", 300_000) });
     let (job, stop) = (omac_core::JobId(999), Stop::new());
     omac.engine.observe_commands(job, commit, &commands, how, &stop).await.unwrap().unwrap()
 }

@@ -16,7 +16,7 @@ use omac_engines::local::{LocalEngine, LocalOptions};
 use omac_engines::process::{Environment, Supervisor};
 use omac_engines::{Agents, Checks, Landing, Stop};
 use omac_evidence::{Candidate, CheckResult, Oid};
-use omac_manifest::{AgentConfig, Config};
+use omac_manifest::{AgentConfig, Config, build};
 
 /// Names the folder of a test's project, when that test is run again as a child process.
 const CHILD: &str = "OMAC_TEST_PROJECT";
@@ -69,7 +69,7 @@ impl Project {
         // Scripts leave notes in `$T`, and the engine must keep its promises with no sandbox too.
         config.sandbox.enabled = false;
         let command = ["sh", "-c", r#"set -e; . "$T/script-$OMAC_ATTEMPT""#].map(Into::into).into();
-        config.agents.insert("ada".into(), AgentConfig { command, ..AgentConfig::default() });
+        config.agents.insert("ada".into(), build!(AgentConfig { command }));
         let text = |path: &Path| path.to_str().unwrap().to_owned();
         let vars = [
             ("PATH", std::env::var("PATH").unwrap()),
@@ -81,7 +81,7 @@ impl Project {
         Self {
             _temp: temp,
             vars: vars.map(|(name, value)| (name.into(), value)).into(),
-            target: Arc::new(Target { branch: "trunk".into(), cut_from: None }),
+            target: Arc::new(Target::new("trunk")),
             jobs: AtomicU64::new(1),
             dir,
             repo,
@@ -119,7 +119,7 @@ impl Project {
 
     pub fn land_on(&mut self, branch: &str, cut_from: Option<&str>) {
         self.target =
-            Arc::new(Target { branch: branch.into(), cut_from: cut_from.map(Into::into) });
+            Arc::new(build!(Target { cut_from: cut_from.map(Into::into), ..Target::new(branch) }));
     }
 
     pub fn setup(&mut self, script: &str) {
@@ -136,16 +136,16 @@ impl Project {
 
     pub fn options(&self) -> LocalOptions {
         let supervisor = Supervisor::program(env!("CARGO_BIN_EXE_omac-supervisor"));
-        LocalOptions {
-            hidden: Vec::new(),
-            progress: None,
-            repository: self.repository(),
-            config: Arc::new(self.config.clone()),
-            state_dir: self.state(),
-            key: "demo".into(),
+        build!(LocalOptions {
             checkouts: Some(self.dir.join("check outs")),
-            supervisor: supervisor.with_environment(Environment::new(self.vars.clone(), &[])),
-        }
+            ..LocalOptions::new(
+                self.repository(),
+                Arc::new(self.config.clone()),
+                self.state(),
+                "demo".into(),
+                supervisor.with_environment(Environment::new(self.vars.clone(), &[]))
+            )
+        })
     }
 
     pub async fn open(&self) -> Omac<'_> {
@@ -164,20 +164,13 @@ impl Project {
     pub fn job(&self, node: &str, script: &str) -> AgentJob {
         let id = self.id();
         std::fs::write(self.dir.join(format!("script-{id}")), script).unwrap();
-        AgentJob { attempt: id.0 as u32, ..worker_job(id, "ada", node, &self.target) }
+        build!(AgentJob { attempt: id.0 as u32, ..worker_job(id, "ada", node, &self.target) })
     }
 
     pub fn check_job(&self, commit: &Oid, commands: &[&str]) -> CheckJob {
-        let checks = commands.iter().map(|&text| Check { command: text.into(), earlier: false });
+        let checks = commands.iter().map(|&text| Check::new(text));
         let (id, commit) = (self.id(), commit.clone());
-        CheckJob {
-            id,
-            node: None,
-            commit,
-            checks: checks.collect(),
-            fresh: false,
-            limit_ms: 300_000,
-        }
+        CheckJob::new(id, commit, checks.collect(), 300_000)
     }
 
     /// Waits until a script has made the file `$T/<name>`.
@@ -228,7 +221,7 @@ impl Omac<'_> {
 
     pub async fn rework(&self, earlier: &Arc<Candidate>, script: &str) -> Arc<Candidate> {
         let candidate = Some(Arc::clone(earlier));
-        self.deliver(&AgentJob { candidate, ..self.project.job("node", script) }).await
+        self.deliver(&build!(AgentJob { candidate, ..self.project.job("node", script) })).await
     }
 
     pub async fn deliver(&self, job: &AgentJob) -> Arc<Candidate> {
@@ -256,20 +249,15 @@ impl Omac<'_> {
 
     pub fn merge_job(&self, work: &Arc<Candidate>) -> MergeJob {
         let AgentJob { id, node, target, .. } = self.project.job("node", "");
-        MergeJob { id, node, target, candidate: Arc::clone(work), after: None, summary: None }
+        MergeJob::new(id, node, target, Arc::clone(work))
     }
 
     /// Merges, and gives the job that would land the result.
     pub async fn merged(&self, job: MergeJob) -> AdvanceJob {
         match self.engine.merge(&job).await.unwrap() {
-            Merged::Clean { commit, onto, .. } => AdvanceJob {
-                id: self.project.id(),
-                request: None,
-                node: job.node,
-                target: job.target,
-                onto,
-                commit,
-            },
+            Merged::Clean { commit, onto, .. } => {
+                AdvanceJob::new(self.project.id(), job.node, job.target, onto, commit)
+            }
             conflict => panic!("{conflict:?}"),
         }
     }
@@ -291,6 +279,6 @@ impl Omac<'_> {
 
     pub async fn observe(&self, landed: &[Oid]) -> Observed {
         let (id, target) = (self.project.id(), Arc::clone(&self.project.target));
-        self.engine.observe(&ObserveJob { id, target, landed: landed.to_vec() }).await.unwrap()
+        self.engine.observe(&ObserveJob::new(id, target, landed.to_vec())).await.unwrap()
     }
 }

@@ -1,7 +1,7 @@
 //! The local engine with the sandbox on, as it is by default.
 
 use omac_engines::local::{LocalEngine, LocalError, LocalOptions};
-use omac_manifest::SandboxConfig;
+use omac_manifest::{SandboxConfig, build};
 
 use super::project::Project;
 use crate::sandbox::default_sandboxes;
@@ -31,7 +31,8 @@ async fn agents_setup_and_checks_are_confined_and_their_change_lands() {
             project.sh(r#"mkdir "$T/keys"; echo secret > "$T/keys/key""#);
             project.setup(CONFINED);
             let hidden = vec![project.dir.join("keys")];
-            let omac = project.open_with(LocalOptions { hidden, ..project.options() }).await;
+            let omac =
+                project.open_with(build!(LocalOptions { hidden, ..project.options() })).await;
             assert_eq!(omac.engine.enforced().unwrap().backend, Some(backend));
 
             let answer = r#"echo '{"summary": "done"}' > "$OMAC_RESULT""#;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omac_core::{AgentEnd, AgentJob, Merged, Role};
+use omac_core::{AgentEnd, AgentJob, Merged, Role, build};
 use omac_engines::{Agents, Landing, Stop};
 
 use super::project::Project;
@@ -65,7 +65,8 @@ async fn a_rework_that_adds_nothing_keeps_the_earlier_work() {
     project.commit("echo b >theirs");
     let script = "test -f new; test -f theirs; test -z \"$(git status --porcelain)\"
         test \"$(git diff --name-only trunk)\" = new";
-    let run = omac.run(&AgentJob { candidate: Some(first), ..project.job("node", script) }).await;
+    let run =
+        omac.run(&build!(AgentJob { candidate: Some(first), ..project.job("node", script) })).await;
     assert_eq!((run.end, run.edited), (AgentEnd::Delivered { summary: None }, false));
     let work = run.work.unwrap();
     assert_eq!((&work.paths[..], &work.base), (&["new".to_owned()][..], &project.head()));
@@ -95,7 +96,7 @@ async fn the_work_of_failed_timed_out_and_stopped_runs_is_pinned() {
     let failed = omac.run(&project.job("node", "echo 1 >a; echo oops; exit 3")).await;
     assert!(matches!(&failed.end, AgentEnd::Failed { tail, .. } if tail.contains("oops")));
 
-    let slow = AgentJob { limit_ms: 3000, ..project.job("node", "echo 2 >a; sleep 600") };
+    let slow = build!(AgentJob { limit_ms: 3000, ..project.job("node", "echo 2 >a; sleep 600") });
     let timed_out = omac.run(&slow).await;
     assert!(matches!(timed_out.end, AgentEnd::Failed { .. }));
 
@@ -191,8 +192,9 @@ async fn a_reviewer_sees_the_candidate_and_its_edits_are_dropped() {
     let script = "cat - \"$(dirname \"$OMAC_TASK\")\"/* 2>&1 | grep -q +reviewed-line
         test -f new; test ! -e later; echo 1 >scribble; touch \"$T/saw\"";
     let candidate = Some(Arc::clone(&work));
-    let run =
-        omac.run(&AgentJob { role: Role::Reviewer, candidate, ..project.job("n", script) }).await;
+    let run = omac
+        .run(&build!(AgentJob { role: Role::Reviewer, candidate, ..project.job("n", script) }))
+        .await;
     assert!(project.dir.join("saw").exists() && run.work.is_none(), "{run:?}");
     assert_eq!(omac.rework(&work, "test ! -e scribble").await.paths, ["new"]);
 }

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use omac_engines::process::Environment;
 use omac_engines::sandbox::{Backend, Enforced, Guarded, Sandbox, SandboxError};
-use omac_manifest::SandboxConfig;
+use omac_manifest::{SandboxConfig, build};
 
 use super::{assert_passes, default_sandboxes, environment, write};
 use crate::process::{Desk, supervisor};
@@ -38,9 +38,9 @@ fn landlock_takes_over_where_bubblewrap_is_refused() {
 #[test]
 fn a_writable_path_that_is_relative_or_guarded_is_refused() {
     let desk = Desk::new();
-    let guarded = Guarded { read_only: vec![desk.work.clone()], hidden: Vec::new() };
+    let guarded = build!(Guarded { read_only: vec![desk.work.clone()], hidden: Vec::new() });
     let refusal = |entry: &str| {
-        let config = SandboxConfig { writable: vec![entry.into()], ..Default::default() };
+        let config = build!(SandboxConfig { writable: vec![entry.into()] });
         Sandbox::new(&config, &guarded, &environment("", Some(desk.root()))).unwrap_err()
     };
     assert!(matches!(refusal("data"), SandboxError::Relative(_)));
@@ -51,8 +51,8 @@ fn a_writable_path_that_is_relative_or_guarded_is_refused() {
 #[tokio::test]
 async fn turned_off_it_needs_no_backend_and_confines_nothing() {
     let desk = Desk::new();
-    let config = SandboxConfig { enabled: false, ..Default::default() };
-    let guarded = Guarded { read_only: vec![desk.root().into()], hidden: Vec::new() };
+    let config = build!(SandboxConfig { enabled: false });
+    let guarded = build!(Guarded { read_only: vec![desk.root().into()], hidden: Vec::new() });
     let sandbox = Sandbox::new(&config, &guarded, &environment("none", None)).unwrap();
     assert_eq!(sandbox.enforced().backend, None);
     assert_passes(&supervisor().with_sandbox(sandbox), &desk, desk.shell(": > ../outside")).await;

@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 
 use omac_engines::process::{Ending, Supervisor};
 use omac_engines::sandbox::{Backend, Gap, Guarded};
-use omac_manifest::SandboxConfig;
+use omac_manifest::{SandboxConfig, build};
 
 use super::{assert_passes, default_sandboxes, sandboxes, write};
 use crate::process::{Desk, run_with};
@@ -35,7 +35,7 @@ impl World {
             fs::create_dir_all(at(folder)).unwrap();
         }
         let read_only = vec![at("data/deep/repo"), at("pool")];
-        let guarded = Guarded { read_only, hidden: vec![at("home/keys")] };
+        let guarded = build!(Guarded { read_only, hidden: vec![at("home/keys")] });
         desk.work = at("pool/mine");
         Self { desk, guarded }
     }
@@ -43,7 +43,7 @@ impl World {
     fn sandboxes(&self, writable: &[&str]) -> Vec<(Backend, Supervisor)> {
         let root = self.desk.root();
         let writable = writable.iter().map(|it| root.join(it).display().to_string()).collect();
-        let config = SandboxConfig { writable, ..Default::default() };
+        let config = build!(SandboxConfig { writable });
         sandboxes(&config, &self.guarded, Some(&root.join("home")))
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use omac_engines::Stop;
 use omac_engines::process::{Ending, Kind, Supervisor};
 use omac_engines::sandbox::{Gap, Guarded, Sandbox};
-use omac_manifest::SandboxConfig;
+use omac_manifest::{SandboxConfig, build};
 
 use super::{assert_passes, default_sandboxes, sandboxes, write};
 use crate::process::{Desk, supervisor, until};
@@ -65,7 +65,7 @@ async fn without_network_a_check_reaches_nothing_and_setup_still_does() {
     udp.set_nonblocking(true).unwrap();
     let reach = connect(tcp.local_addr().unwrap().port());
     let send = format!("echo x > /dev/udp/127.0.0.1/{}", udp.local_addr().unwrap().port());
-    let config = SandboxConfig { network: false, ..Default::default() };
+    let config = build!(SandboxConfig { network: false });
     for (_, supervisor) in sandboxes(&config, &Guarded::default(), None) {
         let desk = Desk::new();
         assert_passes(&supervisor, &desk, desk.shell(&format!("{send}; ! {reach}"))).await;
@@ -80,7 +80,7 @@ async fn without_network_a_check_reaches_nothing_and_setup_still_does() {
 
 #[tokio::test]
 async fn checks_on_one_fixed_port_each_test_their_own_server() {
-    let off = SandboxConfig { enabled: false, ..Default::default() };
+    let off = build!(SandboxConfig { enabled: false });
     let off = Sandbox::new(&off, &Guarded::default(), supervisor().environment()).unwrap();
     let on = default_sandboxes().into_iter().map(|(_, supervisor)| supervisor);
     for supervisor in on.chain([supervisor().with_sandbox(off)]) {

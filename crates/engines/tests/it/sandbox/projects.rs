@@ -1,6 +1,7 @@
 //! Real toolchains in the default sandbox. Each project fetches one small dependency, so these
 //! tests need the package registries.
 
+use omac_core::build;
 use omac_engines::process::Kind;
 use omac_engines::sandbox::Guarded;
 
@@ -10,7 +11,7 @@ use crate::process::Desk;
 async fn assert_builds(files: &[(&str, &str)], setup: &str, check: &str, says: &str) {
     // With something guarded in the temp folder, no backend can lean on a writable `/tmp`.
     let repository = tempfile::tempdir().unwrap();
-    let guarded = Guarded { read_only: vec![repository.path().into()], hidden: Vec::new() };
+    let guarded = build!(Guarded { read_only: vec![repository.path().into()], hidden: Vec::new() });
     for (backend, supervisor) in sandboxes(&Default::default(), &guarded, None) {
         let desk = Desk::new();
         files.iter().for_each(|(name, text)| write(desk.work.join(name), text));

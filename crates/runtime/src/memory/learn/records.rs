@@ -1,7 +1,7 @@
 //! A delivery's history as records. What omac saw and what an agent said are never in one record.
 
 use omac_core::evidence::Oid;
-use omac_core::{Landing, Millis, Setback, Stage, State, Task, TaskId, Tree};
+use omac_core::{Landing, Millis, Setback, Stage, State, Task, TaskId, Tree, build};
 use omac_engines::git::Reader;
 use omac_memory::{Cite, Kind, Origin, Record, Source, Version};
 
@@ -193,7 +193,7 @@ impl Scribe<'_> {
             let mut versions: Vec<_> =
                 files.map(|content| Version::of(content.as_deref())).collect();
             versions.dedup();
-            Cite { path: path.clone(), versions }
+            build!(Cite { versions, ..Cite::any(path) })
         };
         paths.iter().take(CITED).map(cite).collect()
     }

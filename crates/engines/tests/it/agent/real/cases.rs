@@ -1,6 +1,6 @@
 //! What every program must do.
 
-use omac_core::{AgentEnd, AgentJob, AgentRun, Caps, Role};
+use omac_core::{AgentEnd, AgentJob, AgentRun, Caps, Role, build};
 use omac_engines::{Agents, Stop};
 use omac_testkit::{API_KEY, Cli, Reply};
 use serde_json::json;
@@ -112,7 +112,9 @@ pub async fn takes_a_large_prompt(mut rig: Rig) {
     }
     let note = format!("@@ -1 +1 @@ @scope/name  a@b.c {}the end", "many words ".repeat(91_000));
     rig.server.script([text("Read it.")]);
-    let run = rig.run(&AgentJob { note: Some(note.clone().into()), ..rig.job(Role::Worker) }).await;
+    let run = rig
+        .run(&build!(AgentJob { note: Some(note.clone().into()), ..rig.job(Role::Worker) }))
+        .await;
     assert_eq!(run.end, AgentEnd::Delivered { summary: Some("Read it.".into()) });
     let request = &rig.server.requests()[0];
     let start = request.find("A note from").map(|at| &request[at..at + 200]);
@@ -203,8 +205,8 @@ pub async fn is_recovered(rig: Rig) {
 
 pub async fn reports_spend_as_it_goes(rig: Rig) {
     rig.server.script([shell("true"), Reply::Stall]);
-    let allowance = Caps { cost_usd: Some(5.0), tokens: None };
-    let (job, stop) = (AgentJob { allowance, ..rig.job(Role::Worker) }, Stop::new());
+    let allowance = build!(Caps { cost_usd: Some(5.0), tokens: None });
+    let (job, stop) = (build!(AgentJob { allowance, ..rig.job(Role::Worker) }), Stop::new());
     let is_told = || {
         let news = rig.news.lock().unwrap();
         let mut totals = news.iter().flat_map(|it| it.usage);

@@ -1,6 +1,6 @@
 //! Logins, and what only one program does.
 
-use omac_core::{AgentEnd, AgentJob, Caps, Role};
+use omac_core::{AgentEnd, AgentJob, Caps, Role, build};
 use omac_engines::agent::{Login, health};
 use omac_testkit::Cli;
 
@@ -17,8 +17,8 @@ fn login(rig: &Rig) -> Login {
 async fn claude_stops_at_its_allowance() {
     let Some(rig) = Rig::new(Cli::Claude, false) else { return };
     rig.server.script([shell("true")]);
-    let allowance = Caps { cost_usd: Some(0.01), tokens: None };
-    let run = rig.run(&AgentJob { allowance, ..rig.job(Role::Worker) }).await;
+    let allowance = build!(Caps { cost_usd: Some(0.01), tokens: None });
+    let run = rig.run(&build!(AgentJob { allowance, ..rig.job(Role::Worker) })).await;
     assert_eq!((run.end, run.usage.unwrap().tokens()), (AgentEnd::Interrupted, 3300));
 }
 

@@ -19,7 +19,7 @@ use omac_engines::local::{LocalEngine, LocalOptions};
 use omac_engines::process::{Environment, Supervisor};
 use omac_engines::{Agents, Stop};
 use omac_evidence::{Candidate, obligations};
-use omac_manifest::{AgentConfig, Config, Prices};
+use omac_manifest::{AgentConfig, Config, Prices, build};
 use omac_testkit::{Cli, Home, Isolated, ModelServer, Reply, isolate};
 
 /// A user who has a repository and one program, as the agent `ada`.
@@ -39,18 +39,18 @@ impl Rig {
         let (isolated, server) = (isolate(&[cli])?, ModelServer::start());
         let home = Home::new(&isolated, &server);
         let runtime = serde_json::from_value(if acp { "acp" } else { cli.name() }.into()).unwrap();
-        let mut ada = AgentConfig { runtime, ..AgentConfig::default() };
+        let mut ada = build!(AgentConfig { runtime });
         if acp {
             let flag = if cli == Cli::Gemini { "--acp" } else { "acp" };
             ada.command = vec![cli.name().into(), flag.into()];
         }
         if matches!(cli, Cli::Codex | Cli::Gemini) {
             // What the other two charge for the scripted model.
-            ada.prices = Some(Prices { input: 3.0, output: 15.0, cached_input: Some(0.3) });
+            ada.prices = Some(build!(Prices { input: 3.0, output: 15.0, cached_input: Some(0.3) }));
         }
         let mut config = Config::default();
         let script = vec!["sh".into(), "-c".into(), r#". "$HOME/script""#.into()];
-        let bob = AgentConfig { command: script, ..AgentConfig::default() };
+        let bob = build!(AgentConfig { command: script });
         config.agents.extend([("ada".into(), ada), ("bob".into(), bob)]);
         let (news, jobs) = (Arc::default(), AtomicU64::new(1));
         let rig = Self { cli, acp, isolated, server, home, config, news, jobs };
@@ -87,18 +87,19 @@ impl Rig {
 
     fn job(&self, role: Role) -> AgentJob {
         let id = JobId(self.jobs.fetch_add(1, Ordering::Relaxed));
-        let target = Arc::new(Target { branch: "trunk".into(), cut_from: None });
-        AgentJob { role, ..worker_job(id, "ada", "greet", &target) }
+        let target = Arc::new(Target::new("trunk"));
+        build!(AgentJob { role, ..worker_job(id, "ada", "greet", &target) })
     }
 
     /// A review of what a scripted worker makes with `script`.
     async fn review_of(&self, script: &str) -> AgentJob {
         self.home.write("script", script);
-        let run = self.run(&AgentJob { agent: "bob".into(), ..self.job(Role::Worker) }).await;
+        let run =
+            self.run(&build!(AgentJob { agent: "bob".into(), ..self.job(Role::Worker) })).await;
         let change: Arc<Candidate> = run.work.unwrap();
         let job = self.job(Role::Reviewer);
         let obligations = obligations(&job.node.contract, &change.paths);
-        AgentJob { candidate: Some(change), obligations, worker: Some("bob".into()), ..job }
+        build!(AgentJob { candidate: Some(change), obligations, worker: Some("bob".into()), ..job })
     }
 
     /// The reply by which the model gives `answer`, in the way that its prompt asks for.
@@ -112,16 +113,16 @@ impl Rig {
     async fn engine(&self) -> LocalEngine {
         let news = Arc::clone(&self.news);
         let supervisor = Supervisor::program(env!("CARGO_BIN_EXE_omac-supervisor"));
-        let options = LocalOptions {
-            repository: Repository::discover(self.repository()).unwrap(),
-            config: Arc::new(self.config.clone()),
-            state_dir: self.repository().join(".git/omac/demo"),
-            key: "demo".into(),
-            checkouts: None,
-            supervisor: supervisor.with_environment(self.environment()),
-            hidden: Vec::new(),
+        let options = build!(LocalOptions {
             progress: Some(Arc::new(move |progress| news.lock().unwrap().push(progress))),
-        };
+            ..LocalOptions::new(
+                Repository::discover(self.repository()).unwrap(),
+                Arc::new(self.config.clone()),
+                self.repository().join(".git/omac/demo"),
+                "demo".into(),
+                supervisor.with_environment(self.environment())
+            )
+        });
         LocalEngine::open(options).await.unwrap()
     }
 
