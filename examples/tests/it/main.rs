@@ -21,6 +21,29 @@ fn the_core_goes_on_after_a_crash_and_repeats_nothing() {
 }
 
 #[test]
+fn the_smallest_delivery_is_the_one_in_the_docs() {
+    let printed = output(&mut Command::new(env!("CARGO_BIN_EXE_smallest")));
+    assert_eq!(printed, "api lands\nclient lands\ndocs lands\n");
+    let source = include_str!("../../src/bin/smallest.rs");
+    assert!(include_str!("../../../docs/embedding.md").contains(source));
+    assert!(source.lines().count() < 40);
+}
+
+#[test]
+fn the_engine_conforms() {
+    assert_eq!(output(&mut Command::new(env!("CARGO_BIN_EXE_own-engine"))), "it conforms\n");
+}
+
+#[test]
+fn the_policy_holds_and_one_with_no_reworks_does_not() {
+    let program = env!("CARGO_BIN_EXE_test-policy");
+    assert_eq!(output(&mut Command::new(program)), "the policy holds\n");
+    let failed = Command::new(program).arg("0").output().unwrap();
+    let said = String::from_utf8(failed.stderr).unwrap();
+    assert!(!failed.status.success() && said.contains("a person is needed"), "{said}");
+}
+
+#[test]
 fn the_sample_project_is_delivered_and_its_receipt_verified_from_rust() {
     let home = tempfile::tempdir().unwrap();
     let sh = |script: &str| {
