@@ -9,7 +9,7 @@
 //! ```
 //! use omac_manifest::{Node, Plan, build};
 //!
-//! let node = |id: &str, after: &str| build!(Node { id: id.into(), blocked_by: vec![after.into()] });
+//! let node = |id: &str, on: &str| build!(Node { id: id.into(), blocked_by: vec![on.into()] });
 //! let plan = Plan::new([build!(Node { id: "api".into() }), node("client", "api")])?;
 //! assert_eq!(plan.nodes().len(), 2);
 //!

@@ -89,7 +89,8 @@ proptest! {
             let start = text.floor_char_boundary(place.index(text.len()));
             text.replace_range(start..text.floor_char_boundary(start + removed), &added);
         }
-        let full = build!(omac_manifest::Context { level: omac_manifest::Level::Full, ..context() });
+        let level = omac_manifest::Level::Full;
+        let full = build!(omac_manifest::Context { level, ..context() });
         let gated = omac_manifest::gate_manifest(&text, "a".as_ref(), None, &Default::default(), &full);
         let amended = crate::amendment::amend(&text, None, "- {op: update, node: cart, set: {title: t}}");
         // Whatever loads can be edited in place.
