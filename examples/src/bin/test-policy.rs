@@ -8,7 +8,7 @@ use omac_core::sim::{Odds, Simulation};
 use omac_core::{Policy, Retries, build};
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::TestRunner;
+use proptest::test_runner::{RngSeed, TestRunner};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let reworks = std::env::args().nth(1).map_or(Ok(6), |number| number.parse())?;
@@ -16,19 +16,27 @@ fn main() -> Result<(), Box<dyn Error>> {
         workers: vec!["ada".into()],
         reviewers: vec!["bob".into()],
         max_parallel: 3,
+        silent_reviews: 5,
         retries: build!(Retries { worker: reworks, ci: reworks, review: reworks, merge: reworks }),
     });
     // What you expect of your agents and your machine, in percent.
     let odds = build!(Odds { agent_fails: 5, bug: 15, conflict: 10, duplicate: 5, crash: 2 });
 
     let cases = (prop::collection::vec(any::<Index>(), 1..12), any::<u64>());
-    TestRunner::deterministic().run(&cases, |(parents, seed)| {
+    // The same cases on every run, and no file of past failures.
+    let config = ProptestConfig {
+        failure_persistence: None,
+        rng_seed: RngSeed::Fixed(1),
+        ..ProptestConfig::default()
+    };
+    TestRunner::new(config).run(&cases, |(parents, seed)| {
         let plan = Plan::new(parents.iter().enumerate().map(node))?;
         let mut simulation = Simulation::new(plan, policy.clone(), odds, seed);
         // This checks omac's own invariants, after every event.
         simulation.run()?;
         // These are yours.
-        prop_assert!(simulation.state().overview().converged, "a person is needed");
+        let overview = simulation.state().overview();
+        prop_assert!(overview.converged, "a person is needed: {:?}", overview.attention);
         prop_assert!(simulation.now() < 8 * 3_600_000, "it takes more than a working day");
         Ok(())
     })?;

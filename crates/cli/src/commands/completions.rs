@@ -31,6 +31,7 @@ fn shown(command: &Command) -> Command {
     Command::new(&*command.get_name().to_owned().leak())
         .about(command.get_about().cloned().unwrap_or_default())
         .disable_help_subcommand(true)
+        .allow_missing_positional(command.is_allow_missing_positional_set())
         .groups(command.get_groups().cloned())
         .args(arguments.cloned())
         .subcommands(commands.map(shown))

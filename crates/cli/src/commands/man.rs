@@ -1,8 +1,10 @@
 //! `omac man`.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
+use clap_mangen::Man;
 
 use crate::args::Cli;
 use crate::exit::{Exit, Failure, Outcome};
@@ -16,8 +18,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let Self { folder } = self;
-        let written = std::fs::create_dir_all(&folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+        let mut omac = Cli::command().disable_help_subcommand(true);
+        omac.build();
+        let written = std::fs::create_dir_all(&folder).and_then(|()| write(&omac, &folder));
         written.map(|()| Exit::Done).map_err(|error| {
             let folder = folder.display();
             let message =
@@ -25,4 +28,12 @@ impl Args {
             Failure::new(Exit::Error, message)
         })
     }
+}
+
+/// Writes the page of `command`, and those of the commands below it.
+fn write(command: &Command, folder: &Path) -> io::Result<()> {
+    let source = concat!("omac ", env!("CARGO_PKG_VERSION"));
+    Man::new(command.clone()).source(source).generate_to(folder)?;
+    let mut below = command.get_subcommands().filter(|it| !it.is_hide_set());
+    below.try_for_each(|command| write(command, folder))
 }

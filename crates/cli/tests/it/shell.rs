@@ -77,7 +77,7 @@ fn every_command_in_the_reference_has_a_page_that_man_shows() {
     }
     let man = scratch.program("man").args(["omac-dag-run"]).env("PATH", "/usr/bin:/bin");
     let shown = man.env("MANPATH", scratch.repo.join("share/man")).run();
-    shown.exits(0).says("omac dag run").says("--wait-decisions");
+    shown.exits(0).says("Deliver").says("--wait-decisions").says(env!("CARGO_PKG_VERSION"));
 }
 
 #[test]
