@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use omac_core::{AgentEnd, AgentJob, JobId, Outcome, Role, Target};
+use omac_core::{AgentEnd, AgentJob, JobId, Outcome, Role, Target, build};
 use omac_engines::agent::{Place, of_stream};
 use omac_engines::process::{Ending, Environment};
 use omac_evidence::answer::{self, Form, PaperAnswer, WorkerAnswer};
@@ -24,11 +24,11 @@ libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let role = [Role::Worker, Role::Reviewer, Role::Planner][bytes.len() % 3];
     let ending = [Ending::Exited(0), Ending::Exited(1), Ending::Stopped][bytes.len() / 3 % 3];
-    let target = Arc::new(Target { branch: "main".into(), cut_from: None });
-    let job = AgentJob {
+    let target = Arc::new(Target::new("main"));
+    let job = build!(AgentJob {
         obligations: obligations(&Default::default(), &[]),
         ..AgentJob::first(JobId(1), role, "ada".into(), Arc::default(), target)
-    };
+    });
     stream(&job, bytes, ending);
     if let Ok(answer) = answer::parse(bytes) {
         answers(&job, &answer);
@@ -37,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
 fn stream(job: &AgentJob, bytes: &[u8], ending: Ending) {
     let nowhere = Path::new(env!("CARGO_MANIFEST_DIR")).join("nowhere");
-    let place = Place { scratch: nowhere.clone(), record: nowhere, ..Place::default() };
+    let place = build!(Place { scratch: nowhere.clone(), record: nowhere });
     for runtime in [Claude, Codex, Opencode, Gemini, Acp] {
         let run = of_stream(runtime, job, &place, &ENVIRONMENT, bytes, ending).unwrap();
         let cost = run.usage.and_then(|usage| usage.cost_usd);

@@ -5,18 +5,21 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use omac_core::build;
 use omac_fuzz::{accepted, from_windows};
 use omac_manifest::*;
 
 const SHOP: &str = include_str!("../../crates/manifest/tests/it/files/shop.yaml");
 const FLOWS: &str = include_str!("../../crates/manifest/tests/it/files/shop.acceptance.yaml");
 
-static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context {
-    variables: Arc::new(|name| (name == "SET").then(|| "value".into())),
-    agents: Some(["ada", "bob", "cy"].map(String::from).into()),
-    workers: vec!["ada".into()],
-    project_checks: true,
-    ..Context::new(&Config::default())
+static CONTEXT: LazyLock<Context> = LazyLock::new(|| {
+    build!(Context {
+        variables: Arc::new(|name| (name == "SET").then(|| "value".into())),
+        agents: Some(["ada", "bob", "cy"].map(String::from).into()),
+        workers: vec!["ada".into()],
+        project_checks: true,
+        ..Context::new(&Config::default())
+    })
 });
 static KNOWN: LazyLock<Manifest> = LazyLock::new(|| {
     Manifest::parse(SHOP, file(), Acceptance::parse(FLOWS, file()).ok(), &CONTEXT).unwrap()
@@ -41,7 +44,7 @@ fn file() -> &'static Path {
 }
 
 fn load(text: &str) -> Result<Manifest, Diagnostics> {
-    Manifest::parse(text, file(), None, &Context { level: Level::Shape, ..CONTEXT.clone() })
+    Manifest::parse(text, file(), None, &build!(Context { level: Level::Shape, ..CONTEXT.clone() }))
 }
 
 #[track_caller]
@@ -69,7 +72,7 @@ fn manifest(text: &str) -> Option<()> {
         }
         _ => {
             let (name, plan_id, scale) = ("a: #b".into(), "010".into(), PlanScale::Light);
-            let stamp = Stamp { name, plan_id, acceptance_file: None, design_file: None, scale };
+            let stamp = Stamp::new(name, plan_id, scale);
             let stamped = accepted(stamp.apply(text, file()))?;
             assert_eq!(stamp.apply(&stamped, file()).as_ref(), Ok(&stamped));
             // The stamp names the newest schema, which has more rules.
@@ -95,12 +98,10 @@ fn amendment(text: &str) -> Option<()> {
     if let Some(annotated) = accepted(amendment.annotated(&keys)) {
         assert_eq!(Amendment::parse(&annotated, file()).unwrap().digest(), amendment.digest());
     }
-    let before = Documents {
-        manifest: SHOP,
-        manifest_file: file(),
+    let before = build!(Documents {
         acceptance: Some(FLOWS),
-        acceptance_file: Path::new("flows.yaml"),
-    };
+        ..Documents::new(SHOP, file(), Path::new("flows.yaml"))
+    });
     let after = accepted(amendment.apply(before, &CONTEXT))?.manifest;
     assert_is_a_plan(nodes(&after));
     let is_named = |id| amendment.operations.iter().any(|it| it.target() == Some(id));

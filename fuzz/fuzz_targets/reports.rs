@@ -8,6 +8,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_evidence::integrity::*;
 use omac_evidence::report::*;
 use omac_evidence::{CheckResult, CheckStatus, Finding, FindingKind};
@@ -62,7 +63,7 @@ fn go(text: &str) -> Part {
 }
 
 fn run(parts: &[Part]) {
-    let id = |case: &Case| TestId { file: None, name: case.name.clone() };
+    let id = |case: &Case| build!(TestId { file: None, name: case.name.clone() });
     let Some(run) = TestRun::of(parts, |part| part.cases.iter().map(id).collect()) else { return };
     run.tests.keys().for_each(|id| assert_printable(&id.name));
     let fails = parts.iter().flat_map(|part| &part.cases).any(|it| it.outcome == Outcome::Failed);
@@ -83,16 +84,18 @@ fn change(command: &str, text: &str) {
     let mut paths: Vec<_> = old.keys().chain(new.keys()).copied().collect();
     paths.sort_unstable();
     paths.dedup();
-    let versions = |path: &str| ChangedFile {
-        path: path.into(),
-        old: old.get(path).cloned(),
-        new: new.get(path).cloned(),
+    let versions = |path: &str| {
+        build!(ChangedFile {
+            path: path.into(),
+            old: old.get(path).cloned(),
+            new: new.get(path).cloned(),
+        })
     };
     let files: Vec<_> = paths.into_iter().map(versions).filter(|it| it.old != it.new).collect();
 
     let redacted = redact(text);
     assert_eq!(redacted.matches('\n').count(), text.matches('\n').count());
-    for Added { secret, finding } in added_credentials(&files) {
+    for Added { secret, finding, .. } in added_credentials(&files) {
         assert!(finding.line.is_some() && new[&*finding.paths[0]].contains(secret));
     }
     let touches_omac = files.iter().any(|file| file.path.starts_with(".omac/"));
@@ -104,29 +107,28 @@ fn change(command: &str, text: &str) {
     };
     may_build(command);
     may_run_tests(command, &base);
-    let setting =
-        Setting { commands: &[command.into()], scope: &[], base: &base, mentions: &mentions };
+    let setting = build!(Setting { commands: &[command.into()], ..Setting::new(&base, &mentions) });
     judge(&Change::new(files, setting), command, &base);
 }
 
 /// Has a test vanish under `change`.
 fn judge(change: &Change, command: &str, base: Read<'_>) {
     let file = change.files().first().map(|file| Arc::from(&*file.path));
-    let seen = |name: &str| Observation {
-        result: CheckResult {
-            command: command.into(),
-            status: CheckStatus::Passed,
-            ..Default::default()
-        },
-        tests: Some(Arc::new(TestRun {
-            tests: [(TestId { file: file.clone(), name: name.into() }, Outcome::Passed)].into(),
-            complete: true,
-            ..TestRun::default()
-        })),
-        ..Observation::default()
+    let seen = |name: &str| {
+        build!(Observation {
+            result: build!(CheckResult { command: command.into(), status: CheckStatus::Passed }),
+            tests: Some(Arc::new(build!(TestRun {
+                tests: [(
+                    build!(TestId { file: file.clone(), name: name.into() }),
+                    Outcome::Passed
+                )]
+                .into(),
+                complete: true
+            })))
+        })
     };
     let (before, after) = (seen("test_a"), seen("test_b"));
-    let runs = Runs { commit: &after, base: Some(&before), mixed: None, is_own: true };
+    let runs = build!(Runs { base: Some(&before), is_own: true, ..Runs::new(&after) });
     let failed: Vec<_> = before.tests.iter().flat_map(|run| run.tests.keys().cloned()).collect();
     let adapted = change.with_adapted_tests(&runs, &failed, base).unwrap_or_default();
     for edits in

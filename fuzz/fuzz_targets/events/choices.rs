@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_core::evidence::{Defect, DefectClass, Reproduction, Usage};
 use omac_core::manifest::{Node, Plan};
 use omac_core::sim::{BROKEN, Odds, World};
@@ -77,15 +78,14 @@ impl Choices<'_> {
     pub fn policy(&mut self) -> Policy {
         let [worker, ci, review, merge] = [(); 4].map(|()| self.of(&[3, 0, 1, 2]));
         let agents = |count| AGENTS.into_iter().take(count).map(Into::into).collect();
-        let mut policy = Policy {
+        let mut policy = build!(Policy {
             max_parallel: self.of(&[4, 1, 2]),
-            retries: Retries { worker, ci, review, merge },
+            retries: build!(Retries { worker, ci, review, merge }),
             workers: agents(self.of(&[1, 2, 3])),
             reviewers: agents(self.of(&[0, 3, 2])),
             checks: self.one_in(2).then(|| "make lint".into()).into_iter().collect(),
-            requests: self.one_in(4).then_some(Requests { ci_ms: 1, merge_ms: 1 }),
-            ..Policy::default()
-        };
+            requests: self.one_in(4).then_some(build!(Requests { ci_ms: 1, merge_ms: 1 }))
+        });
         for _ in 0..self.below(4) {
             match self.below(8) {
                 0 => policy.decide_nits = true,
@@ -97,7 +97,7 @@ impl Choices<'_> {
                 6 => policy.acceptance_rounds = 1,
                 _ => {
                     let [provider, escalate_to, fallback] = [(); 3].map(|()| self.agent());
-                    let profile = Profile { provider, escalate_to, fallback, ..Profile::default() };
+                    let profile = build!(Profile { provider, escalate_to, fallback });
                     policy.agents.insert(self.of(&AGENTS).into(), profile);
                 }
             }
@@ -118,51 +118,55 @@ impl Choices<'_> {
     }
 
     pub fn goal(&mut self) -> Option<Goal> {
-        self.one_in(4).then(|| Goal {
-            name: "shop".into(),
-            text: self.of(&["Sell things", "Sell more"]).into(),
-            design: self.one_in(4).then(|| "A cart".into()),
-            acceptance: self.one_in(2),
-            review: self.one_in(2),
-            confirm: self.one_in(2),
-            ..Goal::default()
+        self.one_in(4).then(|| {
+            build!(Goal {
+                name: "shop".into(),
+                text: self.of(&["Sell things", "Sell more"]).into(),
+                design: self.one_in(4).then(|| "A cart".into()),
+                acceptance: self.one_in(2),
+                review: self.one_in(2),
+                confirm: self.one_in(2)
+            })
         })
     }
 
     pub fn flows(&mut self) -> Option<Flows> {
-        let flow = |number| Flow {
-            id: format!("f{number}"),
-            command: self.of(&[
-                Some("run".into()),
-                Some(format!("{BROKEN} f{number}").into()),
-                None,
-            ]),
-            judged: self.one_in(2),
+        let flow = |number| {
+            build!(Flow {
+                id: format!("f{number}"),
+                command: self.of(&[
+                    Some("run".into()),
+                    Some(format!("{BROKEN} f{number}").into()),
+                    None,
+                ]),
+                judged: self.one_in(2),
+            })
         };
-        let flows =
-            (0..2).map(flow).map(|it| Flow { judged: it.judged || it.command.is_none(), ..it });
+        let flows = (0..2).map(flow).map(|mut it| {
+            it.judged |= it.command.is_none();
+            it
+        });
         let flows: Vec<_> = flows.collect();
-        self.one_in(3).then(|| Flows { digest: format!("{flows:?}"), flows, ..Flows::default() })
+        self.one_in(3).then(|| build!(Flows { digest: format!("{flows:?}"), flows }))
     }
 
     pub fn amendment(&mut self, plan: &Plan) -> Amendment {
         let stages = [Resume::Authoring, Resume::Review, Resume::Merging];
-        Amendment {
+        build!(Amendment {
             nodes: nodes_of(&self.edit(plan)),
             resume: self.one_in(2).then(|| (self.key(), self.of(&stages))).into_iter().collect(),
             migrated: vec![self.key()],
-            flows: self.flows(),
-            ..Amendment::default()
-        }
+            flows: self.flows()
+        })
     }
 
     pub fn command(&mut self) -> Command {
         match self.below(8) {
-            0 => Command::Retry(Retry {
+            0 => Command::Retry(build!(Retry {
                 worker: self.agent(),
                 note: None,
                 answer: self.one_in(4).then(|| "Yes".into()),
-            }),
+            })),
             1 => Command::RetryReview,
             2 => Command::Accept,
             3 => Command::AcceptNits,
@@ -175,17 +179,16 @@ impl Choices<'_> {
 
     pub fn defect(&mut self) -> Defect {
         let command = self.of(&[Some(BROKEN), Some("sound"), None]);
-        Defect {
+        build!(Defect {
             class: self.of(&[DefectClass::DesignGap, DefectClass::Tradeoff]),
             suspected_node: self.key(),
-            repro: command.map(|it| Reproduction { command: it.into(), exit_code: None }),
-            ..Defect::default()
-        }
+            repro: command.map(|it| build!(Reproduction { command: it.into(), exit_code: None }))
+        })
     }
 
     pub fn usage(&mut self) -> Usage {
         let cost_usd = self.of(&[Some(0.5), Some(1e6), None]);
-        Usage { cost_usd, input_tokens: self.of(&[500, u64::MAX]), output_tokens: 1 }
+        build!(Usage { cost_usd, input_tokens: self.of(&[500, u64::MAX]), output_tokens: 1 })
     }
 
     /// Somebody else commits, and breaks or mends a command.
@@ -197,7 +200,7 @@ impl Choices<'_> {
 }
 
 fn node(id: String, blocked_by: Vec<String>) -> Node {
-    let mut node = Node { id, blocked_by, ..Node::default() };
+    let mut node = build!(Node { id, blocked_by });
     node.contract.verification_commands.push(format!("test {}", node.id).into());
     node
 }

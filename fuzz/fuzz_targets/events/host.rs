@@ -191,7 +191,7 @@ impl Host {
     }
 
     fn poll(&mut self) {
-        let Output { records, effects, deadline } = self.delivery.poll(self.now);
+        let Output { records, effects, deadline, .. } = self.delivery.poll(self.now);
         for record in &records {
             let stored = serde_json::to_string(record).unwrap();
             assert_eq!(self.replayed.replay(&serde_json::from_str(&stored).unwrap()), Ok(()));

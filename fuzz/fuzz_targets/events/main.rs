@@ -8,7 +8,7 @@ mod outcomes;
 
 use choices::Choices;
 use omac_core::sim::Simulation;
-use omac_core::{Delivery, Target};
+use omac_core::{Delivery, Target, build};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut choices = Choices(bytes);
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 });
 
 fn main_branch() -> Target {
-    Target { branch: "main".into(), cut_from: None }
+    Target::new("main")
 }
 
 fn simulate(choose: &mut Choices<'_>) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use omac_core::build;
 use omac_core::evidence::{CheckStatus, Finding, FindingKind, Inspection, Review, Verdict};
 use omac_core::*;
 
@@ -29,7 +30,7 @@ pub fn distort(honest: Outcome, choose: &mut Choices<'_>) -> Outcome {
         Outcome::Inspected(_) => {
             let kind = choose.of(&[FindingKind::TestsMissing, FindingKind::ProtectedPath]);
             let findings = vec![Finding::new(kind, reason(), vec![choose.key()])];
-            let seen = Inspection { findings, ..Inspection::default() };
+            let seen = build!(Inspection { findings });
             Outcome::Inspected(Inspected::Seen(Arc::new(seen)))
         }
         Outcome::Merged(_) => Outcome::Merged(Merged::Conflict { paths: Vec::new() }),
@@ -41,11 +42,11 @@ pub fn distort(honest: Outcome, choose: &mut Choices<'_>) -> Outcome {
         Outcome::Observed(Observed { head, .. }) => {
             // The world numbers its commits.
             let missing = vec![format!("{:010}", choose.below(32)).into()];
-            Outcome::Observed(Observed { head, missing })
+            Outcome::Observed(build!(Observed { head, missing }))
         }
         Outcome::Vetted(_) => {
             let nodes = choose.plan().nodes().iter().map(|it| (**it).clone()).collect();
-            Outcome::Vetted(Arc::new(Vetted { nodes, ..Vetted::default() }))
+            Outcome::Vetted(Arc::new(build!(Vetted { nodes })))
         }
         Outcome::Published(_) => Outcome::Published(Published::Obstructed { reason: reason() }),
         Outcome::Request(_) => Outcome::Request(choose.of(&[
@@ -62,7 +63,7 @@ pub fn distort(honest: Outcome, choose: &mut Choices<'_>) -> Outcome {
                 head: "z".into(),
             },
         ])),
-        Outcome::Fault(_) => honest,
+        _ => honest,
     }
 }
 
@@ -93,12 +94,12 @@ fn run_of(mut run: AgentRun, choose: &mut Choices<'_>) -> AgentRun {
         (8, _) => AgentEnd::Planned(reason.into()),
         (9, _) => AgentEnd::Wrote(Arc::default()),
         (10, _) => AgentEnd::Reviewed(Arc::new(Review::approving(&[], &[]))),
-        (11 | 12, AgentEnd::Reviewed(review)) => AgentEnd::Reviewed(Arc::new(Review {
+        (11 | 12, AgentEnd::Reviewed(review)) => AgentEnd::Reviewed(Arc::new(build!(Review {
             verdict: choose.of(&[Verdict::PassWithNits, Verdict::Pass, Verdict::Reject]),
             nits: vec![reason],
             defects: choose.one_in(3).then(|| choose.defect()).into_iter().collect(),
             ..Review::clone(&review)
-        })),
+        }))),
         (_, end) => end,
     };
     run
