@@ -107,7 +107,8 @@ fn change(command: &str, text: &str) {
     };
     may_build(command);
     may_run_tests(command, &base);
-    let setting = build!(Setting { commands: &[command.into()], ..Setting::new(&base, &mentions) });
+    let commands = &[command.into()];
+    let setting = build!(Setting { commands, ..Setting::new(&base, &mentions) });
     judge(&Change::new(files, setting), command, &base);
 }
 

@@ -8,7 +8,7 @@ mod outcomes;
 
 use choices::Choices;
 use omac_core::sim::Simulation;
-use omac_core::{Delivery, Target, build};
+use omac_core::{Delivery, Target};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut choices = Choices(bytes);

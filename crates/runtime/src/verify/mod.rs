@@ -6,7 +6,7 @@
 //!
 //! # async fn gate() -> Result<(), omac_runtime::Error> {
 //! let project = Project::unconfigured(".".as_ref())?;
-//! let request = VerifyRequest { base: Some("main".into()), ..VerifyRequest::default() };
+//! let request = omac_core::build!(VerifyRequest { base: Some("main".into()) });
 //! let verdict = project.verify(&request, &Stop::new(), &mut |_: &[Progress]| {}).await?;
 //! assert!(verdict.passed, "{}", verdict.summary);
 //! # Ok(())
