@@ -65,7 +65,7 @@ fn many_files() {
 }
 
 fn long_journal() {
-    let project = project(Shape::Layers, 60_000);
+    let project = project(Shape::Layers, 65_000);
     project.time(OMAC, &RUN);
     let (checked, said) = project.output(OMAC, &["dag", "log", "--verify", "--output", "json"]);
     let records = serde_json::from_str::<Value>(&said).unwrap()["records"].as_u64().unwrap();
