@@ -13,6 +13,8 @@ use crate::{Error, Project, Result};
 
 /// The journal's name in a delivery's folder.
 pub(crate) const JOURNAL: &str = "journal.db";
+/// Locked by a run that stays up for a decision.
+const WAITING: &str = "waiting";
 
 /// One delivery's own folder: `omac/<key>` under the repository's common git directory.
 #[derive(Clone, Debug)]
@@ -23,10 +25,10 @@ pub(crate) struct Folder {
     manifest: PathBuf,
 }
 
-/// The right to write a delivery's journal. The system takes it back when the process ends.
+/// A right to a delivery that only one process has. The system takes it back when that ends.
 #[derive(Debug)]
 pub(crate) struct Lock {
-    _folder: File,
+    _file: File,
 }
 
 impl Folder {
@@ -60,10 +62,25 @@ impl Folder {
         let private = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path);
         let folder =
             private.and_then(|()| File::open(&self.path)).map_err(Error::at(&self.path))?;
-        // A killed omac's child keeps the lock for the instant between its fork and its exec.
+        self.take(folder)
+    }
+
+    /// Whether a run on this machine stays up for a decision.
+    pub fn is_awaited(&self) -> bool {
+        is_locked(&self.path.join(WAITING))
+    }
+
+    /// Two runs that waited would each take the other's for a change, and wake each other for ever.
+    pub fn wait_alone(&self) -> Result<Lock> {
+        let path = self.path.join(WAITING);
+        self.take(File::create(&path).map_err(Error::at(&path))?)
+    }
+
+    fn take(&self, file: File) -> Result<Lock> {
+        // A reader has the lock for an instant, as has a killed omac's child until its exec.
         for _ in 0..20 {
-            match folder.try_lock() {
-                Ok(()) => return Ok(Lock { _folder: folder }),
+            match file.try_lock() {
+                Ok(()) => return Ok(Lock { _file: file }),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
                 Err(TryLockError::Error(error)) => return Err(Error::at(&self.path)(error)),
             }

@@ -1,6 +1,5 @@
 //! Staying up while a delivery needs a person, and going on when they have acted.
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -39,7 +38,7 @@ impl Project {
         let mut run = self.run_once(manifest, options, stop, notifier).await?;
         let (mut records, folder) = (run.records, Folder::of(self, manifest)?);
         let waits = run.conclusion == Conclusion::NeedsDecision;
-        let _alone = waits.then(|| wait_alone(&folder, manifest)).transpose()?;
+        let _alone = waits.then(|| folder.wait_alone()).transpose()?;
         while run.conclusion == Conclusion::NeedsDecision {
             announce(&run, notifier);
             let heads = || self.heads(&run);
@@ -106,17 +105,6 @@ impl Project {
             project.config = config;
         }
         Ok(project)
-    }
-}
-
-/// Two that waited would each take the other's run for a change, and wake each other for ever.
-fn wait_alone(folder: &Folder, manifest: &Path) -> Result<File> {
-    let path = folder.path.join("waiting");
-    let file = File::create(&path).map_err(Error::at(&path))?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(Error::Busy(manifest.into())),
-        Err(TryLockError::Error(error)) => Err(Error::at(&path)(error)),
     }
 }
 

@@ -217,7 +217,8 @@ impl Bench {
 
     fn tools(&mut self) {
         let mut number = 0;
-        let mut calls: [(_, _, &mut dyn FnMut(&Self) -> Value); _] = [
+        type Arguments<'a> = &'a mut dyn FnMut(&Bench) -> Value;
+        let mut calls: [(_, _, Arguments); _] = [
             ("search", "", &mut |_| json!({"query": TASK})),
             ("brief", "", &mut |_| json!({"task": TASK})),
             (

@@ -19,6 +19,7 @@ macro_rules! answer {
     }) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+        #[non_exhaustive]
         pub struct $name {
             $(#[$first_doc])*
             pub $first: $first_kind,

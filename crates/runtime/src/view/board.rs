@@ -105,6 +105,7 @@ impl Live {
         let phase = match (self.is_running, snapshot.counts().converged) {
             (true, _) => "running",
             (_, true) => "complete",
+            _ if self.is_awaited => "waiting",
             _ if self.is_elsewhere() => "elsewhere",
             _ if state.has_run() => "stopped",
             _ => "new",

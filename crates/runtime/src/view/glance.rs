@@ -51,7 +51,8 @@ impl Live {
     /// logs read.
     pub fn glance(&self, snapshot: &Snapshot, most: usize) -> Glance {
         let (state, now) = (&snapshot.state, Clock::after(0).now());
-        let is_running = self.is_running || (self.is_elsewhere() && !state.open_jobs().is_empty());
+        let is_running =
+            self.is_running() || (self.is_elsewhere() && !state.open_jobs().is_empty());
         let (mut rows, mut shown) = (Vec::new(), vec![false; state.all_tasks().count()]);
         for job in self.spans.open().filter(|_| is_running) {
             let (agent, attempt) = match &job.work {
@@ -119,9 +120,9 @@ impl Live {
         self.project.history()
     }
 
-    /// Whether an omac on this machine has the delivery.
+    /// Whether an omac on this machine has the delivery, or stays up for a decision on it.
     pub fn is_running(&self) -> bool {
-        self.is_running
+        self.is_running || self.is_awaited
     }
 }
 

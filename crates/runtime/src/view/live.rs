@@ -30,6 +30,7 @@ pub struct Live {
     pub(super) recent: VecDeque<Happening>,
     pub(super) head: Head,
     pub(super) is_running: bool,
+    pub(super) is_awaited: bool,
     pub(super) folder: Folder,
     journal: Readable,
     /// How long an answer of the remote holds, and when it was last asked.
@@ -54,6 +55,7 @@ impl Project {
             recent: VecDeque::new(),
             head: Head::default(),
             is_running: false,
+            is_awaited: false,
             asked: (patience, now),
             sources: Vec::new(),
             records: Vec::new(),
@@ -75,7 +77,9 @@ impl Live {
             self.sources = sources;
             self.fault = self.reload().err().map(|error| error.to_string());
         }
-        let has_turned = std::mem::replace(&mut self.is_running, is_running) != is_running;
+        let now = (is_running, self.folder.is_awaited());
+        let has_turned = (self.is_running, self.is_awaited) != now;
+        (self.is_running, self.is_awaited) = now;
         if is_edited || has_turned || self.asked.1.elapsed() > self.asked.0 {
             // A run here comes first, so its last records do not wait for the remote.
             let has_more = has_turned && self.read()?;

@@ -74,3 +74,16 @@ fn a_run_that_is_killed_shows_as_stopped_and_the_next_one_is_followed() {
     scratch.dag("run").exits(0);
     events.until("patch", |it| it["summary"]["phase"] == "complete");
 }
+
+#[test]
+fn a_run_that_stays_up_for_a_decision_shows_as_waiting() {
+    let scratch = Scratch::delivering("a", WRITE, None, "");
+    scratch.node("hold", "a").exits(0);
+    let (web, _server) = serve(&scratch, "--refresh 86400");
+    let mut events = web.events(MANIFEST);
+    let run = scratch.call("dag run --wait-decisions").spawn();
+    events.until("patch", |it| it["summary"]["phase"] == "waiting");
+    scratch.node("release", "a").exits(0);
+    events.until("patch", |it| it["summary"]["phase"] == "complete");
+    run.wait().exits(0);
+}

@@ -11,7 +11,7 @@ import { LOOKS, compact, count, duration, grouped, lookOf, moment, money, spend,
 /** @type {Record<string, [string, string]>} */
 const PHASES = {
   running: ["author", "Running"], complete: ["done", "Complete"], stopped: ["held", "Not running"],
-  new: ["todo", "Not started"], elsewhere: ["review", "On another machine"],
+  waiting: ["held", "Waiting for you"], new: ["todo", "Not started"], elsewhere: ["review", "On another machine"],
 };
 
 /** A browser may refuse storage, as some do for a file. @param {string} [theme] */

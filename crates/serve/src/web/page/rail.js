@@ -35,6 +35,7 @@ function railNow({ phase, again, max_parallel, targets, decisions }, jobs) {
     return section("Complete", h("a", { href: addressOf({ v: "receipt", n: "" }) }, "Receipt"), lines);
   }
   if (store.fault) return null;
+  if (phase === "waiting") return section("Waiting", "", h("p.quiet", "The run goes on by itself when you have decided."));
   const [title, next] = phase === "new" ? ["Not started", "To start it:"] : ["Not running", decisions.length ? "When you have decided, go on with:" : "Nothing is lost. To go on:"];
   return section(title, "", h("p.quiet", next), command(again));
 }
