@@ -36,18 +36,18 @@ for n in $(seq "$1"); do
 done
 "#;
 
-/// A check that only looks at files, and one that runs the project's own code.
-const CHECKS: [&str; 2] = ["test -f", "sh check.sh"];
+/// No check but the review, one that only looks at files, and one that runs the project's own code.
+const CHECKS: [Option<&str>; 3] = [None, Some("test -f"), Some("sh check.sh")];
 
 /// Independent nodes that each add a file.
 pub fn project(nodes: usize, files: usize) -> Scratch {
-    checked_by(CHECKS[0], nodes, files)
+    checked_by(CHECKS[1], nodes, files)
 }
 
-fn checked_by(check: &str, nodes: usize, files: usize) -> Scratch {
+fn checked_by(check: Option<&str>, nodes: usize, files: usize) -> Scratch {
     let node = |n| {
-        let contract =
-            format!("{{objective: Add n{n}, verification_commands: [{check} n{n}.txt]}}");
+        let commands = check.map(|check| format!("{check} n{n}.txt")).unwrap_or_default();
+        let contract = format!("{{objective: Add n{n}, verification_commands: [{commands}]}}");
         format!("- {{id: n{n}, contract: {contract}}}\n")
     };
     let manifest = format!("nodes:\n{}", (1..=nodes).map(node).collect::<String>());
@@ -62,7 +62,7 @@ fn checked_by(check: &str, nodes: usize, files: usize) -> Scratch {
 
 pub fn delivery() {
     head(&["Files in the repository", "Check", "omac", "Bare git, unchecked", "Ratio"]);
-    for (files, check) in [(100, CHECKS[0]), (10_000, CHECKS[0]), (10_000, CHECKS[1])] {
+    for (files, check) in [(100, CHECKS[1])].into_iter().chain(CHECKS.map(|it| (10_000, it))) {
         // Deleting one would slow the disk for the next.
         let projects = [(); 6].map(|()| checked_by(check, NODES, files));
         let (mut fresh, count) = (projects.iter(), NODES.to_string());
@@ -71,9 +71,10 @@ pub fn delivery() {
         };
         let (ours, bare) =
             (run(OMAC, &["dag", "run"]), run("sh", &["-ec", BARE_GIT, "sh", &count]));
-        println!("| {files} | `{check}` | {} | {} | {:.1} |", time(ours), time(bare), ours / bare);
+        let check = check.map_or("no command".into(), |check| format!("`{check}`"));
+        println!("| {files} | {check} | {} | {} | {:.1} |", time(ours), time(bare), ours / bare);
         if files == 10_000 {
-            let work = format!("Local engine, 100 reviewed nodes, 10,000 files, `{check}`");
+            let work = format!("Local engine, 100 reviewed nodes, 10,000 files, {check}");
             let beside = format!("Bare git: {}", time(bare));
             targets::row(&work, &time(ours), &beside, ours / bare, Target::AtMost(1.0));
         }

@@ -19,17 +19,22 @@ fn deliver(shape: Shape, nodes: usize, runs: usize) -> Cost {
 }
 
 pub fn mock() {
-    head(&["Graph", "300 nodes", "10,000 nodes", "100,000 nodes", "Last step"]);
+    head(&["Graph", "300 nodes", "10,000 nodes", "100,000 nodes", "Last step", "Peak memory"]);
     let (mut steepest, mut most_memory) = ([1.0; 2], 0.0_f64);
     for shape in [Shape::Chain, Shape::Wide, Shape::Layers, Shape::Random] {
         let costs = [(300, 9), (10_000, 5), (100_000, 1)].map(|it| deliver(shape, it.0, it.1));
-        let cells = costs.map(|it| format!("{}, {:.0} MB", time(it.seconds), it.megabytes));
+        // A child's peak counts from this process's own, so that of a small run says nothing.
+        let (cells, megabytes) = (costs.map(|it| time(it.seconds)), costs[2].megabytes);
         let [_, usual, large] = costs.map(|it| it.seconds);
-        println!("| {shape:?} | {} | {:.1} |", cells.join(" | "), large / usual);
+        println!(
+            "| {shape:?} | {} | {:.1} | {megabytes:.0} MB |",
+            cells.join(" | "),
+            large / usual
+        );
         if large / usual > steepest[0] / steepest[1] {
             steepest = [large, usual];
         }
-        most_memory = most_memory.max(costs[2].megabytes);
+        most_memory = most_memory.max(megabytes);
     }
     let ([large, usual], work) = (steepest, "Mock `dag run`, 100,000 nodes, worst graph");
     let beside = format!("10,000 nodes: {}", time(usual));
