@@ -42,9 +42,10 @@ impl Project {
         let mut tries = 3;
         while !orders::send(&folder, &order, stop).await? {
             tries -= 1;
+            let is_awaited = folder.is_awaited();
             match self.steer(manifest, lands, apply, stop, watcher).await {
                 Err(Error::Busy(_)) if tries > 0 => {}
-                steered => return steered,
+                steered => return Ok(build!(Snapshot { is_awaited, ..steered? })),
             }
         }
         let mut snapshot = self.read(manifest)?;

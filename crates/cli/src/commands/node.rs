@@ -145,20 +145,19 @@ impl On {
         let row = snapshot.row(task);
         let said = render::node::commanded(&snapshot, task, &command);
         on.format().print(&said, |_| format!("{key} is now {}.", render::dag::standing(&row)))?;
-        if snapshot.is_steered {
-            log.say("advice", "info", "The run goes on from there.");
-            return Ok(Exit::Done);
-        }
-        let next = snapshot.after(key);
+        let next = match snapshot.is_steered || snapshot.is_awaited {
+            true => "The run goes on from there.".into(),
+            false => format!("Next: {}", snapshot.after(key)),
+        };
         // An amendment whose review is waived still waits for its approval.
         let is_through =
             row.status == Status::Done || snapshot.state[task].kind() == Some(Kind::Amendment);
-        if command == Core::Accept && !is_through {
+        if command == Core::Accept && !is_through && !snapshot.is_steered {
             let decisions = render::decisions(&snapshot.decisions());
-            let advice = if decisions.is_empty() { format!("Next: {next}") } else { decisions };
+            let advice = if decisions.is_empty() { next } else { decisions };
             return Err(Failure::new(Exit::Decide, format!("{key} has not landed\n\n{advice}")));
         }
-        log.say("advice", "info", &format!("Next: {next}"));
+        log.say("advice", "info", &next);
         Ok(Exit::Done)
     }
 }

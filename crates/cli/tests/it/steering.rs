@@ -189,6 +189,6 @@ fn a_second_run_does_not_wait_beside_the_first() {
     scratch.omac(&line).exits(5).says("another omac");
     // The first looks again after the second's run.
     await_said(&first, "waiting for you", 2);
-    scratch.node("release", "a").exits(0);
+    scratch.node("release", "a").exits(0).says("The run goes on");
     first.wait().exits(0);
 }

@@ -65,6 +65,8 @@ pub struct Snapshot {
     pub notices: Vec<String>,
     /// Whether the command that gave this was carried out by a run, which goes on.
     pub is_steered: bool,
+    /// Whether a run was staying up for the command that gave this, and goes on by itself.
+    pub is_awaited: bool,
     /// The flag that commands need to reach this delivery's journal, or nothing.
     engine_flag: &'static str,
     /// The delivery branches that do not exist: nothing has landed, or they were deleted.
@@ -95,6 +97,7 @@ impl Snapshot {
             absent,
             remote: targets.and_then(|it| it.landing_remote().map(Into::into)),
             is_steered: false,
+            is_awaited: false,
             manifest: manifest.path.clone(),
             folder: Folder::of(project, &manifest.path)?.path,
             state,
