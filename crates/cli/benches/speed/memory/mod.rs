@@ -25,7 +25,9 @@ pub fn search() {
             let mut times: Vec<_> = queries.iter().map(time).collect();
             times.sort_by(f64::total_cmp);
             println!("| {records} | {name} | {:.1} ms | {:.1} ms |", times[10], times[19]);
-            worst = worst.max(times[10]);
+            if records == 100_000 {
+                worst = worst.max(times[10]);
+            }
         }
     }
     within("`memory search`, 100,000 records, the slowest sort of query", worst / 1e3, 0.020);
