@@ -40,6 +40,7 @@ pub use self::home::free_mib;
 pub use self::observe::How;
 use self::passes::Passes;
 use self::pool::Pool;
+pub use self::pool::relative_to_checkout;
 use self::prepare::Recipe;
 use self::records::Records;
 use crate::Engine;

@@ -1,9 +1,11 @@
 //! The pools of checkouts, which all deliveries in a repository share.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use omac_core::JobId;
+use regex::Regex;
 
 use super::claim::{self, Claim};
 use super::home::Home;
@@ -88,6 +90,17 @@ impl Pool {
             number += 1;
         }
     }
+}
+
+/// `output` with each path into a checkout, of any machine, given from the top of the repository.
+pub fn relative_to_checkout(output: &str) -> Cow<'_, str> {
+    static CHECKOUT: LazyLock<Regex> = LazyLock::new(|| {
+        let (folder, pools) = (r#"/[^/\n"'=:(]*[^/\s"'=:(]"#, Pool::ALL.map(Pool::name).join("|"));
+        let slot = format!("-[0-9a-f]{{8}}/(?:{pools})/[0-9]+/{TREE}");
+        Regex::new(&format!(r"(?:file://)?(?:{folder})+{slot}(/|\b)")).expect("a valid pattern")
+    });
+    CHECKOUT
+        .replace_all(output, |found: &regex::Captures| if found[1].is_empty() { "." } else { "" })
 }
 
 impl Slot {

@@ -83,6 +83,16 @@ fn a_dead_end_and_what_then_worked_reach_the_next_worker_without_the_agents_word
 }
 
 #[test]
+fn a_dead_end_names_files_from_the_top_of_the_repository() {
+    let said = r#"Error: /bin/cp $PWD/total.txt (file://$PWD/a.js:3) in '$PWD'"#;
+    let scratch =
+        scratch(&format!(r#"grep -q half total.txt || {{ echo "{said}"; exit 1; }}"#), "");
+    scratch.dag("run").exits(0);
+    let details = observed(&scratch, "dead-end")[0]["details"].to_string();
+    assert!(details.contains("Error: /bin/cp total.txt (a.js:3) in '.'"), "{details}");
+}
+
+#[test]
 fn a_killed_runs_failures_are_learned_by_the_next_run_of_any_delivery() {
     let scratch = scratch(CHECK, "");
     scratch.kill_in("a.worker.2", &format!("dag run {MANIFEST}"));

@@ -2,6 +2,7 @@
 
 use omac_core::Setback;
 use omac_core::evidence::{CheckResult, CheckStatus, Finding};
+use omac_engines::local::relative_to_checkout;
 use omac_manifest::HeldOut;
 use omac_memory::is_boilerplate;
 
@@ -84,8 +85,9 @@ impl Failure {
         if HeldOut::named_by(&check.command).is_some() {
             return Self { what, gist: String::new(), output: "its output is hidden".into() };
         }
-        let lines: Vec<_> = check
-            .tail
+        // A record outlives the checkout, and may be shared.
+        let output = relative_to_checkout(&check.tail);
+        let lines: Vec<_> = output
             .lines()
             .filter(|line| line.contains(char::is_alphanumeric) && !is_boilerplate(line))
             .map(short)
