@@ -33,3 +33,4 @@ pub use plain::Plain;
 pub use record::Record;
 pub use serve::serve_if_asked;
 pub use supervisor::Supervisor;
+pub(crate) use tree::descends_from;

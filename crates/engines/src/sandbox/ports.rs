@@ -7,7 +7,7 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux watches ports"))]
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
@@ -16,6 +16,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::{oneshot, watch};
+
+use crate::process::descends_from;
 
 /// How a command holds ports.
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,18 +38,20 @@ pub(super) struct PortPlan {
 
 impl PortPlan {
     pub fn new(claim: Claim) -> Self {
-        // An omac inside a check has another temp folder, so it never waits for that check.
         let name = format!(".omac-ports-{}", rustix::process::getuid().as_raw());
         Self { file: std::env::temp_dir().join(name).into(), claim }
     }
 
     pub fn open(&self) -> io::Result<Ports> {
-        let mut options = File::options();
-        options.read(true).append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-        let file = options.open(&self.file).map_err(|error| {
-            let advice = "Set TMPDIR to a folder that you can write to";
-            io::Error::other(format!("cannot open {}: {error}. {advice}", self.file.display()))
-        })?;
+        let mut path = self.file.clone();
+        let mut file = open(&path)?;
+        // An omac inside a check would wait for that check, so those there take turns by themselves.
+        while let holder @ 1.. = lock(&file, libc::F_GETLK, Lock::Alone, None)?.l_pid
+            && descends_from(holder)
+        {
+            path.push("-inner");
+            file = open(&path)?;
+        }
         let mut held = Held::default();
         if let Claim::UntilTheEnd(known) = &self.claim {
             held.contested.clone_from(known);
@@ -55,6 +59,15 @@ impl PortPlan {
         let clashed = watch::Sender::new(false);
         Ok(Ports { file, claim: self.claim.clone(), held: Mutex::new(held), clashed })
     }
+}
+
+fn open(path: &OsStr) -> io::Result<File> {
+    let mut options = File::options();
+    options.read(true).append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
+    options.open(path).map_err(|error| {
+        let advice = "Set TMPDIR to a folder that you can write to";
+        io::Error::other(format!("cannot open {}: {error}. {advice}", path.display()))
+    })
 }
 
 #[derive(Default)]
@@ -155,22 +168,31 @@ impl Ports {
         self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Locks the byte of `port`, or every byte.
-    #[allow(unsafe_code)]
-    fn lock(&self, operation: libc::c_int, lock: Lock, port: Option<u16>) -> io::Result<()> {
-        // SAFETY: `flock` holds only integers, for which all zeroes are valid.
-        let mut range: libc::flock = unsafe { std::mem::zeroed() };
-        range.l_type = match lock {
-            Lock::Alone => libc::F_WRLCK,
-            Lock::Shared => libc::F_RDLCK,
-            Lock::Free => libc::F_UNLCK,
-        } as _;
-        (range.l_start, range.l_len) = port.map_or((0, 0), |port| (port.into(), 1));
-        // SAFETY: the file is open, and both operations only read the `flock`.
-        match unsafe { libc::fcntl(self.file.as_raw_fd(), operation, &range) } {
-            -1 => Err(io::Error::last_os_error()),
-            _ => Ok(()),
-        }
+    fn lock(&self, operation: libc::c_int, kind: Lock, port: Option<u16>) -> io::Result<()> {
+        lock(&self.file, operation, kind, port).map(drop)
+    }
+}
+
+/// Locks the byte of `port`, or every byte. `F_GETLK` only asks for a lock that is in the way.
+#[allow(unsafe_code)]
+fn lock(
+    file: &File,
+    operation: libc::c_int,
+    kind: Lock,
+    port: Option<u16>,
+) -> io::Result<libc::flock> {
+    // SAFETY: `flock` holds only integers, for which all zeroes are valid.
+    let mut range: libc::flock = unsafe { std::mem::zeroed() };
+    range.l_type = match kind {
+        Lock::Alone => libc::F_WRLCK,
+        Lock::Shared => libc::F_RDLCK,
+        Lock::Free => libc::F_UNLCK,
+    } as _;
+    (range.l_start, range.l_len) = port.map_or((0, 0), |port| (port.into(), 1));
+    // SAFETY: the file is open, and the call uses the `flock` only while it lasts.
+    match unsafe { libc::fcntl(file.as_raw_fd(), operation, &raw mut range) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(range),
     }
 }
 

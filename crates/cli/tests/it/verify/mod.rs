@@ -42,6 +42,25 @@ fn kinds(findings: &Value) -> Vec<&str> {
 }
 
 #[test]
+fn an_omac_inside_a_check_does_not_wait_for_that_checks_turn() {
+    let scratch = Scratch::new();
+    scratch.write(
+        ".omac/config.yaml",
+        "checks: ['true']\nsandbox: {enabled: false}\nlimits: {check_seconds: 30}",
+    );
+    scratch.commit("Config");
+    // Checks take turns only where omac is not root.
+    let is_root = rustix::process::getuid().is_root();
+    let user = if is_root && scratch.link("unshare") { "unshare --map-user=1000" } else { "" };
+    let omac = env!("CARGO_BIN_EXE_omac");
+    scratch
+        .sh(&format!(
+            r#"{user} '{omac}' verify --verify "TMPDIR='$TMPDIR' '{omac}' verify --base HEAD""#
+        ))
+        .exits(0);
+}
+
+#[test]
 fn committed_staged_edited_and_untracked_files_are_all_part_of_the_change() {
     let scratch = checked();
     scratch.write(".gitignore", "*.log\n");

@@ -26,6 +26,13 @@ const KILL_PATIENCE: Duration = Duration::from_secs(5);
 /// How often to look again while processes that are not our own children are ending.
 const RECHECK: Duration = Duration::from_millis(20);
 
+/// Whether this process descends from `pid`.
+pub(crate) fn descends_from(pid: i32) -> bool {
+    let parent = |pid: &i32| Some(system::process(*pid)?.parent).filter(|parent| *parent > 0);
+    let first = parent(&rustix::process::getpid().as_raw_pid());
+    std::iter::successors(first, parent).any(|ancestor| ancestor == pid)
+}
+
 fn send(pids: impl IntoIterator<Item = i32>, signal: Signal) {
     for pid in pids.into_iter().filter_map(Pid::from_raw) {
         // It may have ended since it was listed.
